@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import rpe
+from reference.outputs import shown
 from rpe._models import kinds, storage
 
 FOLDER = Path(__file__).parent / "saved"
@@ -25,7 +26,17 @@ def test_files_and_pickles_predict_as_they_did(path):
         assert model.predict(expected["rows"]).tolist() == expected["labels"]
         np.testing.assert_allclose(model.predict_proba(expected["rows"]), expected["probabilities"], atol=1e-9)
     assert estimator.get_params().keys() <= vars(estimator).keys()
-    assert np.sum(getattr(estimator, "feature_importances_", 1)) == pytest.approx(1)
+
+
+@FILES
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_pickles_show_the_importances_and_plots_that_they_did(path):
+    sample, expected = (json.loads(path.with_suffix(end).read_text()) for end in (".json", ".shown.json"))
+    estimator = pickle.loads(path.with_suffix(".pickle").read_bytes())
+    for each in (estimator, pickle.loads(pickle.dumps(estimator))):
+        found = shown(each, np.array(sample["rows"]), sample["labels"])
+        for name in expected:
+            np.testing.assert_allclose(found[name], expected[name], atol=1e-7, err_msg=name)
 
 
 @FILES
