@@ -64,8 +64,8 @@ def extension(name: str, sources: list[Path]) -> Extension:
 
 GENERATED = Path("build/checked" if SANITIZE else "build/cython")
 extensions = [
-    extension(f"rpe._core.{path.stem}", [path, *(sorted(SIMD.glob("*.c")) if path.stem == "loops" else [])])
-    for path in sorted(CORE.glob("*.pyx"))
+    extension(".".join(path.with_suffix("").parts), [path, *(sorted(SIMD.glob("*.c")) if path.stem == "loops" else [])])
+    for path in sorted(CORE.rglob("*.pyx"))
 ]
 setup(
     ext_modules=cythonize(

@@ -17,7 +17,7 @@ from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_limits
 
 import rpe
-from rpe._core.loops import AVAILABLE
+from rpe._core.common.loops import AVAILABLE
 from suite.data import sample, seconds
 
 B1, B2, D, TIMED_BLOCKS = 500, 50, 5, 4

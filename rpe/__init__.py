@@ -24,8 +24,8 @@ if _typing.TYPE_CHECKING:
         PerturbedNeighborClassifier,
     )
     from rpe._estimators.projections import sample_projections
-    from rpe._fit.alpha import estimate_alpha
-    from rpe._models.model import Model, load
+    from rpe._fit.ensemble.alpha import estimate_alpha
+    from rpe._model import Model, load
 
 __all__ = [
     "AutoRPEnsembleClassifier",
@@ -52,13 +52,13 @@ _HOMES = {
     "BaggedNeighborClassifier": "_estimators.neighbors",
     "BreimanForestClassifier": "_estimators.forests",
     "LayeredNeighborClassifier": "_estimators.neighbors",
-    "Model": "_models.model",
+    "Model": "_model",
     "PerturbedNeighborClassifier": "_estimators.neighbors",
     "PurelyRandomForestClassifier": "_estimators.forests",
     "RPEnsembleClassifier": "_estimators.ensemble",
     "ScaleInvariantForestClassifier": "_estimators.forests",
-    "estimate_alpha": "_fit.alpha",
-    "load": "_models.model",
+    "estimate_alpha": "_fit.ensemble.alpha",
+    "load": "_model",
     "sample_projections": "_estimators.projections",
 }
 

@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rpe._core.loops import HAS_OPENMP
+from rpe._core.common.loops import HAS_OPENMP
 from rpe._limits import allowed_threads
 
 T = TypeVar("T")
 
-#: Positions in an operation's flags, as in _core/workspace.pxd. Unit `first + i` may set flags[DONE + i].
+#: Positions in an operation's flags, as in _core/common/workspace.pxd. Unit `first + i` may set flags[DONE + i].
 STOP, OUT_OF_MEMORY, DONE = range(3)
 
 #: operation(first, last, n_threads, flags)
@@ -101,3 +101,16 @@ def run(
     if progress:
         progress(last - first - reported)
     return results
+
+
+def run_whole(work: Callable[[int, np.ndarray], T], n_threads: int = 1) -> T:
+    """The result of work(n_threads, flags), which is not split into ranges but can still be interrupted."""
+    (result,) = run(lambda _first, _last, n_threads, flags: work(n_threads, flags), 0, 1, n_threads)
+    return result
+
+
+def join(parts: list[Any]) -> Any:
+    """Arrays or lists from consecutive ranges, end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    return [each for part in parts for each in part] if isinstance(parts[0], list) else np.concatenate(parts)

@@ -1,6 +1,7 @@
 """What a server relies on, for every estimator."""
 
 import copy
+import operator
 import pickle
 import signal
 import sys
@@ -32,7 +33,7 @@ def test_the_same_model_on_any_number_of_threads(estimator, plain_threads, many_
     with threadpool_limits(1):
         serial = clone(estimator).set_params(n_jobs=1).fit(X, Y)
     monkeypatch.setattr(_parallel, "HAS_OPENMP", _parallel.HAS_OPENMP and not plain_threads)
-    monkeypatch.setattr("rpe._models.rule.SERIAL_WORK", 0)
+    monkeypatch.setattr("rpe._models.scorer.SERIAL_WORK", 0)
     for n_jobs in (2, 7):
         assert_same_model(estimator.set_params(n_jobs=n_jobs).fit(X, Y), serial, NEW)
 
@@ -69,13 +70,15 @@ def test_eight_threads_score_one_model(estimator):
 @each(["knn", "breiman", "bagged"])
 def test_scoring_releases_the_gil(estimator, monkeypatch):
     """With thread switching off, another thread runs only if the kernel lets it, and then stops the kernel."""
-    rule = estimator.fit(X, Y).model_._rule
-    kernel = {"ensemble": "voters.score", "forest": "forest.count_votes", "neighbors": "averager.average"}[
-        rule.state["kind"]
-    ]
-    kernel = getattr(getattr(rule, kernel.split(".")[0]), kernel.split(".")[1])
+    scorer = estimator.fit(X, Y).model_._contents.scorer
+    paths = {"ensemble": "ballot.voters.score", "forest": "walker.count_votes", "neighbors": "averager.average"}
+    kernel = operator.attrgetter(paths[scorer.description])(scorer)
     rows, flags, go = np.tile(NEW, (2000, 1)), _parallel.new_flags(), threading.Event()
-    out, matrix, interval = np.full((len(rows), 3), np.nan), rpe._core.matrix.Matrix(rows), sys.getswitchinterval()
+    out, matrix, interval = (
+        np.full((len(rows), 3), np.nan),
+        rpe._core.common.matrix.Matrix(rows),
+        sys.getswitchinterval(),
+    )
     stopper = threading.Thread(target=lambda: go.wait() and flags.fill(1))
     stopper.start()
     sys.setswitchinterval(100)

@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from reference.states import python
 from rpe import _limits
-from rpe._core.loops import HAS_OPENMP
+from rpe._core.common.loops import HAS_OPENMP
 from rpe._fit.runner import Runner
 from rpe._parallel import count_threads
 

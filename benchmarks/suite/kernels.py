@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from rpe._core import algebra
-from rpe._core.matrix import Matrix
-from rpe._core.summary import summarise
-from rpe._fit.blocks import Blocks
-from rpe._fit.ensemble import plan_blocks
+from rpe._core.common import algebra
+from rpe._core.common.matrix import Matrix
+from rpe._core.common.summary import summarise
+from rpe._fit.data import Training
+from rpe._fit.ensemble.bases import BASES
+from rpe._fit.ensemble.blocks import Blocks
+from rpe._fit.ensemble.fit import plan_blocks
+from rpe._fit.ensemble.settings import Settings
+from rpe._fit.ensemble.span import gram_matrix
 from rpe._fit.runner import Runner
-from rpe._fit.settings import Settings
-from rpe._fit.span import gram_matrix
-from rpe._fit.training import Training
 from rpe._parallel import new_flags
 
 from .data import sample
@@ -21,7 +22,7 @@ N_BLOCKS = 64
 
 
 def planned(base: str, projection: str, n: int = 200, p: int = 166, n_candidates: int = 50) -> Blocks:
-    settings = Settings(base, 5, N_BLOCKS, n_candidates, projection, "loo")
+    settings = Settings(BASES[base], 5, N_BLOCKS, n_candidates, projection, "loo")
     return plan_blocks(Training(*sample(n, p), np.ones(2)), settings, 0, Runner(1))
 
 
@@ -36,7 +37,7 @@ class Search:
         self.blocks.search(0, N_BLOCKS, 1, new_flags(N_BLOCKS))
 
     def time_float64(self, *_: str) -> None:
-        replace(self.blocks, wide=True).search(0, N_BLOCKS, 1, new_flags(N_BLOCKS))
+        replace(self.blocks, use_float64=True).search(0, N_BLOCKS, 1, new_flags(N_BLOCKS))
 
     def time_members(self, *_: str) -> None:
         self.single.fit(0, N_BLOCKS, 1, new_flags(N_BLOCKS))
@@ -45,8 +46,8 @@ class Search:
 class Stages:
     def setup(self) -> None:
         self.narrow, self.wide = planned("qda", "haar"), planned("qda", "haar", 100, 5000)
-        self.keys = np.arange(N_BLOCKS), np.zeros(N_BLOCKS, np.int64)
-        self.projections = self.narrow.projections(self.narrow.draw(*self.keys, 1, new_flags()))
+        self.keys = np.arange(N_BLOCKS, dtype=np.int64), np.zeros(N_BLOCKS, np.int64)
+        self.projections = self.narrow.draw(*self.keys, 1, new_flags()).projector
         self.positive = np.eye(500) + 1
 
     def time_haar_sampling(self) -> None:
@@ -59,7 +60,7 @@ class Stages:
         self.wide.draw(*self.keys, 1, new_flags())
 
     def time_gram(self) -> None:
-        gram_matrix(self.wide.X, self.wide.frame, 1)
+        gram_matrix(self.wide.X, self.wide.scaling, 1)
 
     def time_summary(self) -> None:
         summarise(Matrix(self.wide.X))

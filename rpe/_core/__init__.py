@@ -1,13 +1,8 @@
-"""Compiled kernels. They trust their arrays: `rpe._fit` and `rpe._models` check them first.
+"""Compiled kernels. They trust their arrays: `rpe._fit` and `rpe._format` check them first.
 
-A *block* is one of the B1 searches, a *candidate* one of its B2 projections, and a *member* the
-classifier that it keeps. Sixteen candidates or members form a *panel* and lie side by side in the
-last axis of every array, one per *lane*, so the same vector loops (``simd/``) serve both searching
-and scoring, for one row or many.
-
-The steps of the method, by file: `bags` picks a block's rows; `sampling` draws projections (and
-`span` lifts them when p > n); `projection` applies them; `discriminant` and `knn` are the base
-classifiers; `search` keeps the best candidate of each block; `members` fits it; `voting` scores.
+There is one package for each family of classifier, and `common` for what they share. Sixteen candidates, members
+or rows form a *panel* and lie side by side in the last axis of an array, one per *lane*, so the same vector loops
+(``simd/``) serve both fitting and scoring, for one row or many.
 
 Each ``def`` driver releases the GIL and owns its ``prange``. What it calls is serial and
 ``noexcept nogil``. Random numbers are keyed by (seed, block, candidate), and sums over members are
@@ -15,7 +10,7 @@ taken in a fixed order or in integers, so no result depends on threads or worker
 """
 
 try:
-    from rpe._core import loops as loops
+    from rpe._core.common import loops as loops
 except ImportError as error:
     raise ImportError(
         f"rpe's compiled extensions did not load from {__path__[0]} ({error}). If this is a source checkout, "

@@ -3,16 +3,16 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from rpe._estimators import arguments
 from rpe._estimators.base import Classifier
-from rpe._fit.importances import mixture_importances
-from rpe._fit.mixture import fit_mixture
+from rpe._fit.data import Training
+from rpe._fit.mixture.fit import fit_mixture
+from rpe._fit.mixture.importances import mixture_importances
 from rpe._fit.runner import Runner
-from rpe._fit.training import Training
-from rpe._models.fields import State
-from rpe._models.mixture import MixtureRule
+from rpe._models.mixture.mixture import Mixture
+from rpe._models.mixture.summary import Summary
+from rpe._models.scorer import Scorer
 
 
 class AutoRPEnsembleClassifier(Classifier):
@@ -47,7 +47,7 @@ class AutoRPEnsembleClassifier(Classifier):
 
     __module__ = "rpe"
 
-    _summary_: tuple[list[np.ndarray], dict[str, np.ndarray], np.ndarray]
+    _summary_: Summary
 
     def __init__(
         self, *, class_weight: Any = None, n_jobs: int | None = None, random_state: Any = None, verbose: int = 0
@@ -57,12 +57,12 @@ class AutoRPEnsembleClassifier(Classifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[State, dict[str, Any]]:
-        mixture = fit_mixture(data, arguments.seed(self.random_state), runner)
-        return mixture.state, {
-            "ensembles_": mixture.report,
-            "oob_score_": float((mixture.held_out.argmax(axis=1) == data.y).mean()),
-            "_summary_": (mixture.part_weights, mixture.deviations, data.counts),
+    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
+        fitted = fit_mixture(data, arguments.seed(self.random_state), runner)
+        return fitted.mixture, {
+            "ensembles_": fitted.report,
+            "oob_score_": float((fitted.held_out.argmax(axis=1) == data.y).mean()),
+            "_summary_": fitted.summary,
         }
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -72,6 +72,4 @@ class AutoRPEnsembleClassifier(Classifier):
     @property
     def feature_importances_(self) -> np.ndarray:
         """The importances of `ensembles_`, as `RPEnsembleClassifier` defines them, mixed by their weights."""
-        check_is_fitted(self, "model_")
-        assert isinstance(self.model_._rule, MixtureRule)
-        return mixture_importances(self.model_._rule, *self._summary_)
+        return mixture_importances(self._scorer(Mixture), self._summary_)

@@ -9,9 +9,9 @@ from rpe._estimators import arguments
 from rpe._estimators.base import Classifier
 from rpe._estimators.labels import for_class_numbers
 from rpe._fit.averaged import fit_averaged
+from rpe._fit.data import Training
 from rpe._fit.runner import Runner
-from rpe._fit.training import Training
-from rpe._models.fields import State
+from rpe._models.scorer import Scorer
 
 
 class AveragedClassifier(Classifier):
@@ -66,16 +66,16 @@ class AveragedClassifier(Classifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[State, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
         if not arguments.is_sklearn_classifier(self.estimator):
             arguments.refuse("estimator", self.estimator, "an instance of a scikit-learn classifier")
         n_members, q = arguments.integer("n_estimators", self.n_estimators), arguments.fraction("q", self.q, whole=True)
         estimator = for_class_numbers(self.estimator, self.classes_)
-        state = fit_averaged(data, estimator, n_members, q, arguments.seed(self.random_state), runner)
-        if 2 * len(state["estimators"]) < n_members:
-            problem = f"Only {len(state['estimators'])} of {n_members} copies could be fitted on their samples."
+        averaged = fit_averaged(data, estimator, n_members, q, arguments.seed(self.random_state), runner)
+        if 2 * len(averaged.estimators) < n_members:
+            problem = f"Only {len(averaged.estimators)} of {n_members} copies could be fitted on their samples."
             warnings.warn(f"{problem} Raise q.", UserWarning, stacklevel=3)
-        return state, {"estimators_": list(state["estimators"])}
+        return averaged, {"estimators_": list(averaged.estimators)}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

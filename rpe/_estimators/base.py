@@ -4,7 +4,7 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -13,18 +13,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rpe._estimators import arguments
 from rpe._estimators.labels import class_weights, encode_labels, warn_of_small_classes
+from rpe._fit.data import Training
 from rpe._fit.runner import Runner
-from rpe._fit.training import Training
-from rpe._models import storage
-from rpe._models.fields import State
-from rpe._models.inputs import Data, as_data, batches, check_columns, column_names, unmasked
-from rpe._models.model import Model, build_model
+from rpe._format.fields import State
+from rpe._format.pickles import decode_estimator, encode_estimator
+from rpe._model import Model, build_model
+from rpe._models.contents import Contents
+from rpe._models.scorer import Scorer
+from rpe._tables.table import Data, as_data, batches, check_columns, column_names, unmasked
+
+S = TypeVar("S", bound=Scorer)
 
 READING = {"accept_sparse": "csr", "ensure_all_finite": False}
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """A subclass implements `_fit`, which returns its rule's state and its other fitted attributes."""
+    """A subclass implements `_fit`, which returns its scorer and its other fitted attributes."""
 
     model_: Model
     classes_: np.ndarray
@@ -32,7 +36,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     n_jobs: int | None
     verbose: int = 0
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[State, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
         raise NotImplementedError
 
     def _too_few_rows(self, data: Training) -> int:
@@ -64,15 +68,21 @@ class Classifier(ClassifierMixin, BaseEstimator):
         classes, codes = encode_labels(y, X.shape[0])
         data = Training(X, codes, class_weights(getattr(self, "class_weight", None), classes, codes))
         draft.classes_ = classes
-        rule, attributes = draft._fit(data, Runner(self.n_jobs, verbose))
-        draft.__dict__.update(attributes, model_=build_model(rule, classes, X.shape[1], names))
+        scorer, attributes = draft._fit(data, Runner(self.n_jobs, verbose))
+        draft.__dict__.update(attributes, model_=build_model(Contents(scorer, classes, names)))
         warn_of_small_classes(classes, data.counts, draft._too_few_rows(data))
         self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")} | vars(draft)
         return self
 
+    def _scorer(self, kind: type[S]) -> S:
+        check_is_fitted(self, "model_")
+        scorer = self.model_._contents.scorer
+        assert isinstance(scorer, kind)
+        return scorer
+
     def _read(self, X: Any) -> Any:
         check_is_fitted(self, "model_")
-        check_columns(X, self.model_._names)
+        check_columns(X, self.model_._contents.feature_names)
         return validate_data(self, unmasked(X), reset=False, **READING)
 
     def _threads(self) -> int | None:
@@ -91,14 +101,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _stack_sparse(self, X: Any, function: Callable[[Data], Any], n_columns: int, n_rows: int) -> Any:
         """The rows that `function` gives for X, taken `n_rows` at a time, as one sparse matrix."""
         parts = [sparse.csr_array((0, n_columns))]
-        for _, rows in batches(self._read(X), self.model_._names):
+        for _, rows in batches(self._read(X), self.model_._contents.feature_names):
             for first in range(0, rows.shape[0], n_rows):
                 parts.append(sparse.csr_array(function(rows[first : first + n_rows])))
         return sparse.vstack(parts, format="csr")
 
     def _decision_function(self, X: Any) -> np.ndarray:
-        X, rule, n_jobs = self._read(X), self.model_._rule, self._threads()
-        scores = self.model_._map(X, lambda rows: rule.scores(rows, n_jobs), self.classes_.shape)
+        X, scorer, n_jobs = self._read(X), self._scorer(Scorer), self._threads()
+        scores = self.model_._map(X, lambda rows: scorer.scores(rows, n_jobs), self.classes_.shape)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -113,11 +123,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def __getstate__(self) -> State:
         """Arguments, arrays and `model_`, which pickles as the state that `save` writes: no private class."""
-        return {**vars(self), "_format": storage.VERSION}
+        return encode_estimator(self.__dict__)
 
     def __setstate__(self, state: State) -> None:
-        state = dict(state)
-        storage.check_version(state.pop("_format"))
         # An argument that is newer than the pickle takes its default.
         parameters = inspect.signature(type(self)).parameters.values()
-        self.__dict__.update({each.name: each.default for each in parameters if each.default is not each.empty} | state)
+        defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
+        self.__dict__.update(defaults | decode_estimator(state))

@@ -3,21 +3,21 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from rpe._estimators import arguments
 from rpe._estimators.base import Classifier
 from rpe._estimators.labels import for_class_numbers
-from rpe._fit.ensemble import fit_ensemble, voted_rows
-from rpe._fit.importances import ensemble_importances
+from rpe._fit.data import Training
+from rpe._fit.ensemble.bases import BASES, Base, Foreign
+from rpe._fit.ensemble.fit import fit_ensemble, voted_rows
+from rpe._fit.ensemble.importances import ensemble_importances
+from rpe._fit.ensemble.settings import Settings
 from rpe._fit.runner import Runner
-from rpe._fit.settings import Settings
-from rpe._fit.training import Training
-from rpe._models.ensemble import EnsembleRule, vote_logits
-from rpe._models.fields import State
+from rpe._models.ensemble.ensemble import Ensemble, vote_logits
+from rpe._models.ensemble.members import ForeignMembers
+from rpe._models.ensemble.projections import AxisProjections
 from rpe._models.panels import by_member
-
-DEFAULT_ESTIMATE = {"lda": "resubstitution", "qda": "loo", "knn": "loo"}
+from rpe._models.scorer import Scorer
 
 
 class RPEnsembleClassifier(Classifier):
@@ -160,18 +160,24 @@ class RPEnsembleClassifier(Classifier):
         values = list(self.n_neighbors) if np.iterable(self.n_neighbors) else [self.n_neighbors]
         return tuple(arguments.integer("n_neighbors", k) for k in values or [self.n_neighbors])
 
+    def _base(self) -> Base:
+        if isinstance(self.base, str) and self.base in BASES:
+            return BASES[self.base]
+        if not arguments.is_sklearn_classifier(self.base):
+            names = ", ".join(map(repr, BASES))
+            arguments.refuse("base", self.base, f"{names} or an instance of a scikit-learn classifier")
+        return Foreign(for_class_numbers(self.base, self.classes_))
+
     def _settings(self, data: Training) -> Settings:
-        named = isinstance(self.base, str) and self.base in DEFAULT_ESTIMATE
-        if not named and not arguments.is_sklearn_classifier(self.base):
-            arguments.refuse("base", self.base, "'lda', 'qda', 'knn' or an instance of a scikit-learn classifier")
+        base = self._base()
         estimate = arguments.choice("error_estimate", self.error_estimate, ("auto", "resubstitution", "loo", "split"))
         settings = Settings(
-            base=self.base if named else for_class_numbers(self.base, self.classes_),
+            base=base,
             d=min(arguments.integer("n_components", self.n_components), data.X.shape[1]),
             n_blocks=arguments.integer("n_estimators", self.n_estimators),
             n_candidates=arguments.integer("n_candidates", self.n_candidates),
             projection=arguments.choice("projection", self.projection, ("haar", "gaussian", "axis")),
-            error_estimate=estimate if estimate != "auto" else DEFAULT_ESTIMATE[self.base] if named else "split",
+            error_estimate=estimate if estimate != "auto" else base.default_estimate,
             validation_fraction=arguments.fraction("validation_fraction", self.validation_fraction, whole=False),
             ks=self._ks(),
             subsample=arguments.fraction("subsample", self.subsample, whole=True),
@@ -180,43 +186,40 @@ class RPEnsembleClassifier(Classifier):
             standardize=arguments.flag("standardize", self.standardize),
             n_refinements=arguments.integer("n_refinements", self.n_refinements, 0),
         )
-        if settings.base_name == "knn" and estimate == "resubstitution":
+        if settings.base.uses_neighbors and estimate == "resubstitution":
             raise ValueError("Under resubstitution each row is its own neighbour. For kNN use 'loo' or 'split'.")
         if settings.n_refinements and settings.projection != "axis":
             raise ValueError("n_refinements redraws features, so it needs projection='axis'.")
-        if settings.soft and not named and not hasattr(self.base, "predict_proba"):
+        if settings.soft and not base.compiled and not hasattr(self.base, "predict_proba"):
             raise ValueError(f"voting='soft' needs predict_proba, which {self.base!r} does not have.")
         return settings
 
     def _too_few_rows(self, data: Training) -> int:
         return max(2, min(self.n_components, data.X.shape[1]))
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[State, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
         settings = self._settings(data)
-        mixes_units = settings.projection != "axis" or settings.base_name == "knn"
+        mixes_units = settings.projection != "axis" or settings.base.uses_neighbors
         if mixes_units and not settings.standardize:
             self._warn_of_units(data, "Pass standardize=True.")
-        state, errors, out_of_bag, _ = fit_ensemble(data, settings, arguments.seed(self.random_state), runner)
+        ensemble, errors, out_of_bag, _ = fit_ensemble(data, settings, arguments.seed(self.random_state), runner)
         attributes = {
-            "alpha_": float(state["alpha"][1]) if data.n_classes == 2 else state["alpha"].copy(),
+            "alpha_": float(ensemble.alpha[1]) if data.n_classes == 2 else ensemble.alpha.copy(),
             "estimator_errors_": errors,
             "_deviation_": data.columns.deviation.copy(),
             "_labels_": data.y,
         }
-        if settings.base_name == "foreign":
-            rule = EnsembleRule(state, data.X.shape[1], data.n_classes)
-            attributes["_importances_"] = ensemble_importances(rule, data.columns.deviation, data.counts, data)
+        if not settings.base.compiled:
+            attributes["_importances_"] = ensemble_importances(ensemble, data.columns.deviation, data.counts, data)
         if out_of_bag is not None:
             shares, y, _ = voted_rows(out_of_bag, data)
-            right = vote_logits(shares, state["alpha"], state["sharpness"]).argmax(axis=1) == y
+            right = vote_logits(shares, ensemble.alpha, ensemble.sharpness).argmax(axis=1) == y
             attributes |= {"oob_vote_shares_": out_of_bag, "oob_score_": float(right.mean())}
-        return state, attributes
+        return ensemble, attributes
 
     @property
-    def _ensemble(self) -> EnsembleRule:
-        check_is_fitted(self, "model_")
-        assert isinstance(self.model_._rule, EnsembleRule)
-        return self.model_._rule
+    def _ensemble(self) -> Ensemble:
+        return self._scorer(Ensemble)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The log odds of ``classes_[1]`` or, with more than two classes, each one's logit."""
@@ -224,8 +227,8 @@ class RPEnsembleClassifier(Classifier):
 
     def vote_shares(self, X: Any) -> np.ndarray:
         """The share of members that vote for each class, as an array of shape (n_rows, n_classes)."""
-        X, rule, n_jobs = self._read(X), self._ensemble, self._threads()
-        return self.model_._map(X, lambda rows: rule.shares(rows, n_jobs), self.classes_.shape)
+        X, ensemble, n_jobs = self._read(X), self._ensemble, self._threads()
+        return self.model_._map(X, lambda rows: ensemble.shares(rows, n_jobs), self.classes_.shape)
 
     @property
     def projections_(self) -> np.ndarray:
@@ -233,23 +236,23 @@ class RPEnsembleClassifier(Classifier):
 
         With ``standardize=True`` they apply to the standardised features.
         """
-        rule = self._ensemble
-        if not rule.axis:
-            return by_member(rule.array, rule.n_members).astype(float)
-        matrices = np.zeros((rule.n_members, rule.d, rule.n_features))
+        ensemble = self._ensemble
+        if not isinstance(ensemble.projections, AxisProjections):
+            return by_member(ensemble.projections.array, ensemble.n_members).astype(float)
+        matrices = np.zeros((ensemble.n_members, ensemble.projections.d, ensemble.n_features))
         np.put_along_axis(matrices, self.selected_features_[:, :, None], 1, axis=2)
         return matrices
 
     @property
     def selected_features_(self) -> np.ndarray:
         """The columns that each member uses, of shape (n_estimators, d). Only for axis projections."""
-        if not self._ensemble.axis:
+        if not isinstance(self._ensemble.projections, AxisProjections):
             raise AttributeError("selected_features_ exists only with projection='axis'.")
-        return np.array(by_member(self._ensemble.array, self._ensemble.n_members))
+        return np.array(by_member(self._ensemble.projections.array, self._ensemble.n_members))
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """The mean squared effect on the log odds of one standard deviation of each feature, scaled to sum to 1."""
-        if self._ensemble.base == "foreign":
+        if isinstance(self._ensemble.members, ForeignMembers):
             return self._importances_.copy()
         return ensemble_importances(self._ensemble, self._deviation_, np.bincount(self._labels_))

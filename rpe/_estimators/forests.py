@@ -5,22 +5,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
 from rpe._estimators import arguments
 from rpe._estimators.base import Classifier
+from rpe._fit.data import Training
 from rpe._fit.forest import fit_forest, plan_trees
 from rpe._fit.runner import Runner
-from rpe._fit.training import Training
-from rpe._models.fields import State
-from rpe._models.forest import ForestRule
-from rpe._models.inputs import Data
+from rpe._models.forest import Forest
+from rpe._models.scorer import Scorer
+from rpe._tables.table import Data
 
 
 class RandomCutForest(Classifier):
     """A forest whose cuts do not look at the labels."""
 
-    _rule_name: ClassVar[str]
+    _cut_rule: ClassVar[str]
     _rows_: Data
 
     def __init__(
@@ -38,14 +37,14 @@ class RandomCutForest(Classifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[State, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
         n_trees = arguments.integer("n_estimators", self.n_estimators)
         n_cuts = (
             0 if arguments.is_word(self.n_cuts, "auto") else arguments.integer("n_cuts, unless 'auto',", self.n_cuts)
         )
-        trees = plan_trees(data, self._rule_name, arguments.seed(self.random_state), n_cuts=n_cuts)
-        state, n_cuts = fit_forest(trees, n_trees, runner)
-        return state, {"n_cuts_": n_cuts, "_rows_": data.X.copy()}
+        trees = plan_trees(data, self._cut_rule, arguments.seed(self.random_state), n_cuts=n_cuts)
+        forest, n_cuts = fit_forest(trees, n_trees, runner)
+        return forest, {"n_cuts_": n_cuts, "_rows_": data.X.copy()}
 
     def local_weights(self, X: Any) -> Any:
         """Stone's weights: how much each training row counts toward each row of X.
@@ -59,14 +58,12 @@ class RandomCutForest(Classifier):
         scipy.sparse.csr_array of shape (n_rows, n_training_rows)
             Each row sums to 1.
         """
-        check_is_fitted(self, "model_")
-        rule, n_jobs = self.model_._rule, self._threads()
-        assert isinstance(rule, ForestRule)
+        forest, n_jobs = self._scorer(Forest), self._threads()
 
         def membership(rows: Data) -> Any:
-            leaves = rule.leaves(rows, n_jobs).ravel()
-            starts = np.arange(0, len(leaves) + 1, rule.n_members)
-            return sparse.csr_array((np.ones(len(leaves)), leaves, starts), (rows.shape[0], rule.n_nodes))
+            leaves = forest.leaves(rows, n_jobs).ravel()
+            starts = np.arange(0, len(leaves) + 1, forest.n_members)
+            return sparse.csr_array((np.ones(len(leaves)), leaves, starts), (rows.shape[0], len(forest.nodes)))
 
         by_leaf = _rows_to_one(membership(self._rows_).T.tocsr())
         n = by_leaf.shape[1]
@@ -113,7 +110,7 @@ class PurelyRandomForestClassifier(RandomCutForest):
     """
 
     __module__ = "rpe"
-    _rule_name = "purely_random"
+    _cut_rule = "purely_random"
 
 
 class ScaleInvariantForestClassifier(RandomCutForest):
@@ -130,7 +127,7 @@ class ScaleInvariantForestClassifier(RandomCutForest):
     """
 
     __module__ = "rpe"
-    _rule_name = "scale_invariant"
+    _cut_rule = "scale_invariant"
 
 
 class BreimanForestClassifier(Classifier):
@@ -192,7 +189,7 @@ class BreimanForestClassifier(Classifier):
             return min(p, arguments.integer("max_features", wanted))
         return max(1, int(arguments.fraction("max_features", wanted, whole=True) * p))
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[State, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
         n_trees = arguments.integer("n_estimators", self.n_estimators)
         max_features, bootstrap = self._count_features(data.X.shape[1]), arguments.flag("bootstrap", self.bootstrap)
         seed = arguments.seed(self.random_state)

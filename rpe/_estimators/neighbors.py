@@ -3,16 +3,15 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from rpe._estimators import arguments
 from rpe._estimators.base import Classifier
 from rpe._fit import neighbors
+from rpe._fit.data import Training
 from rpe._fit.runner import Runner
-from rpe._fit.training import Training
-from rpe._models.fields import State
-from rpe._models.inputs import BATCH_VALUES
-from rpe._models.neighbors import NeighborRule
+from rpe._models.neighbors import Neighbors
+from rpe._models.scorer import Scorer
+from rpe._tables.table import BATCH_VALUES
 
 MOST_LAYERED_ROWS = 50_000
 SCALING_ADVICE = "Put a StandardScaler before this classifier."
@@ -29,11 +28,9 @@ class NeighborClassifier(Classifier):
         scipy.sparse.csr_array of shape (n_rows, n_training_rows)
             Each row sums to 1.
         """
-        check_is_fitted(self, "model_")
-        rule, n_jobs = self.model_._rule, self._threads()
-        assert isinstance(rule, NeighborRule)
-        n = len(rule.labels)
-        return self._stack_sparse(X, lambda rows: rule.row_weights(rows, n_jobs), n, max(1, BATCH_VALUES // n))
+        scorer, n_jobs = self._scorer(Neighbors), self._threads()
+        n = len(scorer.labels)
+        return self._stack_sparse(X, lambda rows: scorer.row_weights(rows, n_jobs), n, max(1, BATCH_VALUES // n))
 
 
 class PerturbedNeighborClassifier(NeighborClassifier):
@@ -70,7 +67,7 @@ class PerturbedNeighborClassifier(NeighborClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[State, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
         m: Any = self.m
         if arguments.is_word(m, "auto"):
             choices = neighbors.perturbed_choices(len(data.y))
@@ -78,7 +75,7 @@ class PerturbedNeighborClassifier(NeighborClassifier):
         elif not (arguments.is_number(m) and 0 < m < np.inf):
             arguments.refuse("m", m, "'auto' or a finite number above 0")
         self._warn_of_units(data, SCALING_ADVICE)
-        return neighbors.neighbor_state(data, neighbors.perturbed_weights(float(m), len(data.y))), {"m_": float(m)}
+        return neighbors.fit_neighbors(data, neighbors.perturbed_weights(float(m), len(data.y))), {"m_": float(m)}
 
 
 class BaggedNeighborClassifier(NeighborClassifier):
@@ -114,14 +111,14 @@ class BaggedNeighborClassifier(NeighborClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[State, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
         if arguments.is_word(self.q, "auto"):
             choices = neighbors.bagged_choices(len(data.y))
             q = neighbors.choose_parameter(data, neighbors.bagged_weights, choices, runner)
         else:
             q = arguments.fraction("q, unless 'auto',", self.q, whole=True)
         self._warn_of_units(data, SCALING_ADVICE)
-        return neighbors.neighbor_state(data, neighbors.bagged_weights(q, len(data.y))), {"q_": q}
+        return neighbors.fit_neighbors(data, neighbors.bagged_weights(q, len(data.y))), {"q_": q}
 
 
 class LayeredNeighborClassifier(NeighborClassifier):
@@ -153,10 +150,10 @@ class LayeredNeighborClassifier(NeighborClassifier):
     def __init__(self, *, n_jobs: int | None = None) -> None:
         self.n_jobs = n_jobs
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[State, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
         if len(data.y) > MOST_LAYERED_ROWS:
             raise ValueError(
                 f"X has {len(data.y):,} rows, and the layered rule takes {MOST_LAYERED_ROWS:,} at most, since a query "
                 "can cost their square. Fit on a sample, or use BreimanForestClassifier."
             )
-        return neighbors.neighbor_state(data, None), {}
+        return neighbors.fit_neighbors(data, None), {}

@@ -1,15 +1,16 @@
 """`sample_projections`."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rpe._core import sampling
-from rpe._core.loops import PANEL
+from rpe._core.common.loops import PANEL
+from rpe._core.ensemble import sampling
 from rpe._estimators import arguments
 from rpe._limits import require_memory
 from rpe._models.panels import by_member, count_panels
-from rpe._parallel import run
+from rpe._parallel import run_whole
 
 
 def sample_projections(
@@ -42,11 +43,11 @@ def sample_projections(
         arguments.refuse("n_components", d, f"at most n_features, {p}")
     require_memory(16 * (size + PANEL) * d * p, "Lower size or n_components.")
     sampler = sampling.Sampler(kind, p, d, arguments.seed(random_state))
-    keys = np.arange(size, dtype=np.int64), np.zeros(size, np.int64)
+    blocks, candidates = np.arange(size, dtype=np.int64), np.zeros(size, np.int64)
     if kind == "axis":
         features = np.empty((count_panels(size), d, PANEL), np.int64)
-        sampling.draw_features(sampler, *keys, features)
+        sampling.draw_features(sampler, blocks, candidates, features)
         return (by_member(features, size)[:, :, None] == np.arange(p)).astype(float)
     matrices = np.empty((count_panels(size), d, p, PANEL))
-    run(lambda _, __, *how: sampling.draw_matrices(sampler, *keys, matrices, *how), 0, 1, 1)
+    run_whole(partial(sampling.draw_matrices, sampler, blocks, candidates, matrices))
     return np.ascontiguousarray(by_member(matrices, size))

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from sklearn.dummy import DummyClassifier
 
-from rpe._fit.ensemble import join
-from rpe._fit.foreign import reseeded
+from rpe._fit.data import Training
+from rpe._fit.ensemble.foreign import reseeded
 from rpe._fit.runner import Runner
-from rpe._fit.training import Training
-from rpe._models.fields import State
-from rpe._models.inputs import Data
-from rpe._parallel import DONE, STOP
+from rpe._models.averaged import Averaged
+from rpe._parallel import DONE, STOP, join
+from rpe._tables.table import Data
 
 
 @dataclass(frozen=True)
@@ -47,10 +46,10 @@ class Copies:
         return members
 
 
-def fit_averaged(data: Training, estimator: Any, n_members: int, q: float, seed: int, runner: Runner) -> State:
+def fit_averaged(data: Training, estimator: Any, n_members: int, q: float, seed: int, runner: Runner) -> Averaged:
     with runner.progress(n_members, "member") as runner:
         results = join(runner.map(Copies(estimator, data.X, data.y, q, seed), n_members, compiled=False))
     members = [result for result in results if not isinstance(result, Exception)]
     if len(members) < len(results) and all(isinstance(member, DummyClassifier) for member in members):
         raise next(result for result in results if isinstance(result, Exception))
-    return {"kind": "averaged", "estimators": members}
+    return Averaged(n_features=data.X.shape[1], n_classes=data.n_classes, estimators=members)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rpe._core import algebra
+from rpe._core.common import algebra
 
 #: Normal priors on log w. Its mean is near log(TYPICAL_WEIGHT), which keeps separable votes from giving
 #: certainty. Each class stays within about 2 / K of that mean, since many classes have few rows each.

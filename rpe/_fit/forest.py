@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rpe._core.matrix import Matrix
-from rpe._core.trees import Grower
-from rpe._fit.ensemble import join
+from rpe._core.common.matrix import Matrix
+from rpe._core.forest.trees import Grower
+from rpe._fit.data import Training
 from rpe._fit.runner import Runner
-from rpe._fit.subsample import edges
-from rpe._fit.training import Training
+from rpe._fit.splits import edges
 from rpe._limits import require_memory
-from rpe._models.fields import State
-from rpe._models.inputs import Data, is_sparse
+from rpe._models.forest import Forest
+from rpe._parallel import join
+from rpe._tables.table import Data, is_sparse
 
 PILOT_TREES, PILOT_CHOICES = 32, 5
 NODE_BYTES = 16
@@ -28,9 +28,9 @@ class Grown(NamedTuple):
 
 @dataclass(frozen=True)
 class Trees:
-    """The operation "grow trees a to b". `keys` and `box` are described in `_core.trees.Grower`."""
+    """The operation "grow trees a to b". `keys` and `box` are described in `_core.forest.trees.Grower`."""
 
-    rule: str
+    cut_rule: str
     X: Data
     keys: Data
     y: np.ndarray
@@ -43,18 +43,35 @@ class Trees:
 
     @property
     def most_nodes(self) -> int:
-        return 2 * (len(self.y) - 1 if self.rule == "breiman" else self.n_cuts) + 1
+        return 2 * (len(self.y) - 1 if self.cut_rule == "breiman" else self.n_cuts) + 1
 
     def __call__(self, first: int, last: int, n_threads: int, flags: np.ndarray) -> Grown:
         shape, K = (last - first, self.most_nodes), int(self.y.max()) + 1
         nodes, thresholds, sizes = np.empty((*shape, 2), np.int32), np.empty(shape), np.zeros(shape[0], np.int64)
         left_out = np.zeros((n_threads, len(self.y), K), np.int32) if self.leave_out else None
-        settings = self.box, self.n_cuts, self.max_features, self.bootstrap, self.seed
-        grower = Grower(self.rule, Matrix(self.X), Matrix(self.keys), self.y, K, *settings)
-        grower.grow(first, nodes, thresholds, sizes, left_out, n_threads, flags)
-        return Grown(
-            _used(nodes, sizes), _used(thresholds, sizes), sizes, None if left_out is None else left_out.sum(axis=0)
+        grower = Grower(
+            rule=self.cut_rule,
+            X=Matrix(self.X),
+            keys=Matrix(self.keys),
+            y=self.y,
+            n_classes=K,
+            box=self.box,
+            n_cuts=self.n_cuts,
+            max_features=self.max_features,
+            bootstrap=self.bootstrap,
+            seed=self.seed,
         )
+        grower.grow(
+            first=first,
+            nodes=nodes,
+            thresholds=thresholds,
+            sizes=sizes,
+            left_out=left_out,
+            n_threads=n_threads,
+            flags=flags,
+        )
+        left_out = None if left_out is None else left_out.sum(axis=0)
+        return Grown(_used(nodes, sizes), _used(thresholds, sizes), sizes, left_out)
 
 
 def _used(by_tree: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -78,12 +95,12 @@ def _ranks(keys: Data) -> Data:
     return ranks
 
 
-def plan_trees(data: Training, rule: str, seed: int, **settings: Any) -> Trees:
+def plan_trees(data: Training, cut_rule: str, seed: int, **settings: Any) -> Trees:
     X, box = data.X, None
     keys = X.T.tocsr() if is_sparse(X) else np.ascontiguousarray(X.T)
-    if rule == "purely_random":
+    if cut_rule == "purely_random":
         box = np.array([end.toarray().ravel() if is_sparse(X) else end for end in (X.min(axis=0), X.max(axis=0))])
-    return Trees(rule, X, _ranks(keys) if rule == "breiman" else keys, data.y, box, seed, **settings)
+    return Trees(cut_rule, X, _ranks(keys) if cut_rule == "breiman" else keys, data.y, box, seed, **settings)
 
 
 def cut_choices(n: int) -> np.ndarray:
@@ -102,26 +119,27 @@ def choose_cuts(trees: Trees, runner: Runner) -> int:
     return min(losses, key=losses.__getitem__)
 
 
-def fit_forest(trees: Trees, n_trees: int, runner: Runner) -> tuple[State, int]:
-    """The state, and the number of cuts, which is chosen here if a random rule has 0."""
-    choose = trees.rule != "breiman" and not trees.n_cuts
+def fit_forest(trees: Trees, n_trees: int, runner: Runner) -> tuple[Forest, int]:
+    """The forest, and the number of cuts, which is chosen here if a random rule has 0."""
+    choose = trees.cut_rule != "breiman" and not trees.n_cuts
     largest = replace(trees, n_cuts=int(cut_choices(len(trees.y))[-1])) if choose else trees
     if largest.most_nodes >= 2**31:
         raise ValueError(f"A tree may have {2**30 - 1:,} cuts at most. Lower n_cuts.")
     # An empty cell is not cut further, and Breiman's trees seldom have a leaf for each row.
-    nodes = min(largest.most_nodes, len(trees.y) * (1 if trees.rule == "breiman" else 40))
+    nodes = min(largest.most_nodes, len(trees.y) * (1 if trees.cut_rule == "breiman" else 40))
     needed = 3 * NODE_BYTES * n_trees * nodes + 4 * trees.n_cuts * 2 * runner.n_threads
-    require_memory(needed, "Lower n_estimators" + ("." if trees.rule == "breiman" else " or n_cuts."))
+    require_memory(needed, "Lower n_estimators" + ("." if trees.cut_rule == "breiman" else " or n_cuts."))
     with runner.progress(n_trees + choose * PILOT_TREES * len(cut_choices(len(trees.y))), "tree") as runner:
         if choose:
             trees = replace(trees, n_cuts=choose_cuts(trees, replace(runner, local=True)))
         parts: list[Grown] = runner.map(trees, n_trees)
-    nodes_, thresholds, sizes = (join([part[field] for part in parts]) for field in range(3))
-    priors = np.bincount(trees.y) / len(trees.y)
-    return {
-        "kind": "forest",
-        "nodes": nodes_,
-        "thresholds": thresholds,
-        "starts": edges(sizes),
-        "priors": priors,
-    }, trees.n_cuts
+    counts = np.bincount(trees.y)
+    forest = Forest(
+        n_features=trees.X.shape[1],
+        n_classes=len(counts),
+        nodes=join([part.nodes for part in parts]),
+        thresholds=join([part.thresholds for part in parts]),
+        starts=edges(join([part.sizes for part in parts])),
+        priors=counts / len(trees.y),
+    )
+    return forest, trees.n_cuts

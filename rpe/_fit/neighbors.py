@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rpe._core.matrix import Matrix
-from rpe._core.neighbors import Averager
+from rpe._core.common.matrix import Matrix
+from rpe._core.neighbors.averaging import Averager
+from rpe._fit.data import Training
 from rpe._fit.runner import Runner
-from rpe._fit.training import Training
-from rpe._models.fields import State
-from rpe._models.inputs import Data, is_sparse
-from rpe._models.neighbors import cumulate, index_points
+from rpe._models.neighbors import Neighbors, SparseRows, cumulate, index_points
+from rpe._tables.table import Data, is_sparse
 
 #: Ranks are dropped from the far end while their total weight is below this: in a model, and while choosing.
 NEGLIGIBLE, NEGLIGIBLE_WHILE_CHOOSING = 1e-14, 1e-3
@@ -93,13 +92,20 @@ def choose_parameter(
     return float(choices[losses.sum(axis=0).round(9).argmin()])
 
 
-def neighbor_state(data: Training, rank_weights: np.ndarray | None) -> State:
-    X, state = data.X, {"kind": "neighbors", "labels": data.y.copy()}
-    if rank_weights is not None:
-        state["rank_weights"] = without_tail(np.minimum(rank_weights, 1), NEGLIGIBLE)
+def _own_copy(X: Data) -> np.ndarray | SparseRows:
     if not is_sparse(X):
-        return state | {"rows": X.copy()}
+        return X.copy()
     if not X.nnz:  # a model has no empty arrays, so the last row stores one zero
         X = type(X)(([0.0], [0], [0] * X.shape[0] + [1]), X.shape)
     columns, starts = X.indices[: X.nnz].astype(np.int64), X.indptr.astype(np.int64)
-    return state | {"values": X.data[: X.nnz].copy(), "columns": columns, "starts": starts}
+    return SparseRows(data=X.data[: X.nnz].copy(), indices=columns, indptr=starts, shape=X.shape)
+
+
+def fit_neighbors(data: Training, rank_weights: np.ndarray | None) -> Neighbors:
+    return Neighbors(
+        n_features=data.X.shape[1],
+        n_classes=data.n_classes,
+        rows=_own_copy(data.X),
+        labels=data.y.copy(),
+        rank_weights=None if rank_weights is None else without_tail(np.minimum(rank_weights, 1), NEGLIGIBLE),
+    )

@@ -1,1 +1,1 @@
-"""Frozen models: their arrays, their invariants, scoring and the file format. Imports NumPy alone."""
+"""Fitted models as typed, frozen records that can score rows. They need NumPy alone, and know no file format."""

@@ -1,16 +1,17 @@
 """A fitted neighbour rule: the training rows, their classes, and a weight for each rank if it has them."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rpe._core.matrix import Matrix
-from rpe._core.neighbors import Averager
-from rpe._core.ranking import Points
-from rpe._models.fields import Fields, require
-from rpe._models.inputs import Data, unit_scale
+from rpe._core.common.matrix import Matrix
+from rpe._core.neighbors.averaging import Averager
+from rpe._core.neighbors.ranking import Points
 from rpe._models.panels import in_panels
-from rpe._models.rule import Rule, score_rows
+from rpe._models.scorer import Scorer, score_rows
+from rpe._tables.table import Data, unit_scale
 
 
 class SparseRows(NamedTuple):
@@ -34,30 +35,39 @@ def cumulate(weights: np.ndarray) -> np.ndarray:
     return np.pad(np.cumsum(weights, axis=1), ((0, 0), (1, 0)))
 
 
-class NeighborRule(Rule):
-    def read(self, fields: Fields) -> None:
-        self.labels = fields.array("labels", "i8", (None,), 0, self.n_classes - 1)
-        n, p = len(self.labels), self.n_features
-        rows: Any = fields.array("rows", "f8", (n, p)) if "rows" in fields else self._read_sparse(fields)
-        self.points, self.cumulative = index_points(rows), None
-        self.cost = (rows.size if "rows" in fields else 10 * (len(rows.data) + p)) + 100 * n
-        if "rank_weights" in fields:
-            weights = fields.array("rank_weights", "f8", (None,), 0, 1)
-            require(weights[0] > 1e-100, "'rank_weights' gives the nearest row no weight")
-            self.cumulative = cumulate(weights[None])
-        else:
-            self.cost += 10 * n * n
-        self.averager = Averager(self.points, self.labels, self.cumulative)
+@dataclass(frozen=True, eq=False)
+class Neighbors(Scorer):
+    description = "neighbors"
 
-    def _read_sparse(self, fields: Fields) -> SparseRows:
-        values = fields.array("values", "f8", (None,))
-        columns = fields.array("columns", "i8", values.shape, 0, self.n_features - 1)
-        starts = fields.starts("starts", len(self.labels), len(values), shortest=0)
-        require(np.isin(np.flatnonzero(np.diff(columns) <= 0) + 1, starts).all(), "'columns' is not sorted within rows")
-        return SparseRows(values, columns, starts, (len(self.labels), self.n_features))
+    rows: np.ndarray | SparseRows
+    labels: np.ndarray
+    rank_weights: np.ndarray | None  # None for the layered rule
+
+    @cached_property
+    def _points(self) -> Points:
+        return index_points(self.rows)
+
+    @cached_property
+    def _cost(self) -> int:
+        n = len(self.labels)
+        distances = (
+            10 * (len(self.rows.data) + self.n_features) if isinstance(self.rows, SparseRows) else self.rows.size
+        )
+        return distances + 100 * n + (10 * n * n if self.rank_weights is None else 0)
+
+    @cached_property
+    def averager(self) -> Averager:
+        return self._averager_by(self.labels)
+
+    def prepare(self) -> None:
+        _ = self.averager
+
+    def _averager_by(self, labels: np.ndarray) -> Averager:
+        cumulative = None if self.rank_weights is None else cumulate(self.rank_weights[None])
+        return Averager(self._points, labels, cumulative)
 
     def _average(self, averager: Averager, X: Data, width: int, n_jobs: int | None) -> np.ndarray:
-        totals = score_rows(averager.average, X, width, self.cost, n_jobs)
+        totals = score_rows(averager.average, X, width, self._cost, n_jobs)
         return totals / totals.sum(axis=1, keepdims=True)
 
     def scores(self, X: Data, n_jobs: int | None) -> np.ndarray:
@@ -66,4 +76,4 @@ class NeighborRule(Rule):
     def row_weights(self, X: Data, n_jobs: int | None) -> np.ndarray:
         """Stone's weights: the same average, with every training row as a class of its own."""
         n = len(self.labels)
-        return self._average(Averager(self.points, np.arange(n, dtype=np.int64), self.cumulative), X, n, n_jobs)
+        return self._average(self._averager_by(np.arange(n, dtype=np.int64)), X, n, n_jobs)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rpe._core.loops import PANEL
-from rpe._models.fields import aligned_empty
+from rpe._core.common.loops import PANEL
+from rpe._models.record import aligned_empty
 
 
 def count_panels(n_members: int) -> int:

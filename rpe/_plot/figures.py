@@ -5,21 +5,21 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from rpe._core.loops import PANEL
-from rpe._core.matrix import Matrix
-from rpe._core.projection import Projections
+from rpe._core.common.loops import PANEL
 from rpe._estimators.projections import sample_projections
-from rpe._models.ensemble import EnsembleRule
-from rpe._models.inputs import Data, as_data, is_sparse, some
+from rpe._model import Model
+from rpe._models.ensemble.ensemble import Ensemble
+from rpe._models.ensemble.projections import AxisProjections, DenseProjections
 from rpe._models.panels import in_panels
+from rpe._tables.table import Data, as_data, is_sparse, some
 
 
-def rule_of(estimator: Any, kinds: Any, wanted: str) -> Any:
+def scorer_of(estimator: Any, kinds: Any, wanted: str) -> Any:
     check_is_fitted(estimator)
-    rule = getattr(getattr(estimator, "model_", None), "_rule", None)
-    if not isinstance(rule, kinds):
+    model = getattr(estimator, "model_", None)
+    if not isinstance(model, Model) or not isinstance(model._contents.scorer, kinds):
         raise ValueError(f"This plot needs {wanted}, not {type(estimator).__name__}.")
-    return rule
+    return model._contents.scorer
 
 
 def class_numbers(estimator: Any, labels: Any) -> np.ndarray:
@@ -33,7 +33,7 @@ def class_numbers(estimator: Any, labels: Any) -> np.ndarray:
 def labelled_rows(estimator: Any, X: Any, y: Any) -> tuple[Data, np.ndarray]:
     if X is None or y is None:
         raise ValueError("This plot needs both X and y. Out-of-bag votes stand in only if the fit left rows out.")
-    X, codes = as_data(estimator._read(X), estimator.model_._names), class_numbers(estimator, y)
+    X, codes = as_data(estimator._read(X), estimator.model_._contents.feature_names), class_numbers(estimator, y)
     if X.shape[0] != len(codes):
         raise ValueError(f"X has {X.shape[0]} rows and y has {len(codes)}.")
     return X, codes
@@ -47,15 +47,17 @@ def standing(shares: np.ndarray, alpha: np.ndarray, k: int) -> tuple[np.ndarray,
     return shares[:, k] / (shares[:, k] + rivals.max(axis=1)), rivals.argmax(axis=1)
 
 
-def selected_and_unselected(rule: EnsembleRule, X: Data, count: int) -> list[list[np.ndarray]]:
+def selected_and_unselected(ensemble: Ensemble, X: Data, count: int) -> list[list[np.ndarray]]:
     """The rows under the first members' projections, and under as many that had no contest to win."""
-    selected, rng = list(rule.project(X, 0)[:count]), np.random.default_rng(0)
-    if rule.axis:
-        drawn = [X[:, rng.choice(rule.n_features, rule.d, replace=False)] for _ in selected]
+    projections, p, rng = ensemble.projections, ensemble.n_features, np.random.default_rng(0)
+    selected = list(projections.project(X, 0)[:count])
+    if isinstance(projections, AxisProjections):
+        drawn = [X[:, rng.choice(p, projections.d, replace=False)] for _ in selected]
         return [selected, [each.toarray() if is_sparse(each) else each for each in drawn]]
-    matrices = sample_projections(rule.n_features, rule.d, PANEL, random_state=rng)
-    panel = np.stack([in_panels(matrices[:, a]) for a in range(rule.d)], axis=1)
-    return [selected, list(Projections(panel, rule.centre, rule.scale).project(Matrix(X), 0, 1)[0].T[:count])]
+    matrices = sample_projections(p, projections.d, PANEL, random_state=rng)
+    panel = np.stack([in_panels(matrices[:, a]) for a in range(projections.d)], axis=1)
+    unselected = DenseProjections(centre=projections.centre, scale=projections.scale, matrices=panel)
+    return [selected, list(unselected.project(X, 0)[:count])]
 
 
 def best_plane(Z: np.ndarray, y: np.ndarray) -> np.ndarray:

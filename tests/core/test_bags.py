@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rpe._fit.subsample import plan_subsample
-from rpe._fit.training import Training
+from rpe._fit.data import Training
+from rpe._fit.splits import plan_subsample
 
 
 def subsample(counts, share, held=0):

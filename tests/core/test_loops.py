@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rpe._core import loops
+from rpe._core.common import loops
 
 HERE = Path(__file__).parent
 

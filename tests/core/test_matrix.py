@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from rpe._core import algebra
-from rpe._core.matrix import Matrix
-from rpe._core.projection import Projections
-from rpe._core.summary import summarise
-from rpe._fit.span import gram_matrix
-from rpe._fit.training import Frame
+from rpe._core.common import algebra
+from rpe._core.common.matrix import Matrix
+from rpe._core.common.projection import Projector
+from rpe._core.common.summary import summarise
+from rpe._fit.data import Scaling
+from rpe._fit.ensemble.span import gram_matrix
 
 
 def table(n, p):
@@ -30,15 +30,15 @@ def test_summary_matches_numpy_and_sparse(n, p, unit):
 def test_projection_matches_numpy(n, p, d, dtype):
     X, rng = table(n, p)
     A, centre, scale = rng.standard_normal((2, d, p, 16)).astype(dtype), rng.random(p), rng.random(p)
-    Z = Projections(A, centre, scale).project(Matrix(X), 0, 2)
+    Z = Projector(A, centre, scale).project(Matrix(X), 0, 2)
     np.testing.assert_allclose(Z, np.einsum("ij,qajl->qail", (X - centre) * scale, A), atol=1e-11)
-    np.testing.assert_array_equal(Z[1:], Projections(A, centre, scale).project(Matrix(sparse.csr_array(X)), 1, 1))
+    np.testing.assert_array_equal(Z[1:], Projector(A, centre, scale).project(Matrix(sparse.csr_array(X)), 1, 1))
 
 
 @given(st.integers(1, 140), st.sampled_from([2, 300]))
 def test_gram_and_solve_match_numpy(n, p):
     X, rng = table(n, p)
-    gram, right = gram_matrix(X, Frame(np.ones(p), np.full(p, 0.5)), 2), rng.random((n, 19))
+    gram, right = gram_matrix(X, Scaling(np.ones(p), np.full(p, 0.5)), 2), rng.random((n, 19))
     np.testing.assert_allclose(gram, (X - 1) @ (X - 1).T / 4, atol=1e-10)
     factor, inverse = algebra.cholesky(gram + np.eye(n)), np.linalg.inv(gram + np.eye(n))
     np.testing.assert_allclose(algebra.solve(factor, right), inverse @ right, atol=1e-10)

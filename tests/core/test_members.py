@@ -10,10 +10,9 @@ from reference import bases
 from reference import blocks as twin
 from reference.samples import blobs
 from rpe import RPEnsembleClassifier
-from rpe._fit.ensemble import fit_ensemble
+from rpe._fit.data import Training
+from rpe._fit.ensemble.fit import fit_ensemble
 from rpe._fit.runner import Runner
-from rpe._fit.training import Training
-from rpe._models.ensemble import EnsembleRule
 
 
 @pytest.mark.parametrize("soft", [False, True])
@@ -33,15 +32,15 @@ def test_votes(base, estimate, projection, weights, soft):
         (A,), roles = twin.matrices(blocks, block, [candidate]), blocks.subsample.bags().roles(block)
         Z, kept = twin.projected(blocks, A), roles > 0
         new += bases.votes(
-            base, Z[kept], y[kept], (queries - blocks.frame.centre) * blocks.frame.scale @ A.T, weights, k, soft
+            base, Z[kept], y[kept], (queries - blocks.scaling.centre) * blocks.scaling.scale @ A.T, weights, k, soft
         )
         left_out[~kept] += bases.votes(base, Z[kept], y[kept], Z[~kept], weights, k, soft)
         rows, votes = bases.counted_votes(base, estimate, Z, y, roles, weights, k, soft)
         counted[rows] += votes
-    ensemble = fit_ensemble(Training(X, y, weights), blocks.settings, 5, Runner())
-    np.testing.assert_allclose(EnsembleRule(ensemble.state, 7, K).shares(queries, 1), new / n_blocks, atol=1e-7)
-    np.testing.assert_allclose(ensemble.out_of_bag, left_out / left_out.sum(axis=1, keepdims=True), atol=1e-7)
-    np.testing.assert_allclose(ensemble.counted, counted / counted.sum(axis=1, keepdims=True), atol=1e-7)
+    fitted = fit_ensemble(Training(X, y, weights), blocks.settings, 5, Runner())
+    np.testing.assert_allclose(fitted.ensemble.shares(queries, 1), new / n_blocks, atol=1e-7)
+    np.testing.assert_allclose(fitted.out_of_bag, left_out / left_out.sum(axis=1, keepdims=True), atol=1e-7)
+    np.testing.assert_allclose(fitted.counted, counted / counted.sum(axis=1, keepdims=True), atol=1e-7)
 
 
 PEERS = {"lda": LinearDiscriminantAnalysis(), "qda": QuadraticDiscriminantAnalysis(), "knn": KNeighborsClassifier(7)}

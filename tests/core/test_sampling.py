@@ -4,7 +4,7 @@ from scipy import stats
 
 import rpe
 from reference import streams
-from rpe._core import sampling
+from rpe._core.ensemble import sampling
 from rpe._parallel import new_flags
 
 

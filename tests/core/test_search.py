@@ -21,18 +21,18 @@ def assert_first_best_wins(blocks):
         candidate, k = np.unravel_index(table.argmin(), table.shape)
         assert winners.errors[block] == pytest.approx(table.min(), abs=1e-4)
         assert winners.candidates[block] == candidate
-        assert blocks.settings.base != "knn" or winners.ks[block] == blocks.ks[k]
+        assert blocks.settings.base.name != "knn" or winners.ks[block] == blocks.ks[k]
 
 
-@pytest.mark.parametrize("wide", [False, True])
+@pytest.mark.parametrize("use_float64", [False, True])
 @pytest.mark.parametrize(("projection", "weights"), [("haar", [1, 1]), ("gaussian", [1, 0.5, 0.25]), ("axis", [1] * 4)])
 @pytest.mark.parametrize(("base", "estimate"), ESTIMATES)
-def test_winner(base, estimate, projection, weights, wide):
+def test_winner(base, estimate, projection, weights, use_float64):
     X, y = blobs(53, 9, len(weights))
     blocks = twin.plan(
         X, y, weights, base=base, error_estimate=estimate, projection=projection, ks=(1, 2, 5), n_blocks=2
     )
-    assert_first_best_wins(replace(blocks, wide=wide))
+    assert_first_best_wins(replace(blocks, use_float64=use_float64))
 
 
 @given(
@@ -80,6 +80,6 @@ def awkward(kind):
 @pytest.mark.parametrize("base", ["lda", "qda", "knn"])
 def test_float32_ranks_as_float64_does(base, kind):
     blocks = twin.plan(*awkward(kind), base=base, d=5, n_blocks=100, n_candidates=20)
-    default, exact = twin.search(blocks), twin.search(replace(blocks, wide=True))
+    default, exact = twin.search(blocks), twin.search(replace(blocks, use_float64=True))
     assert (default.candidates == exact.candidates).mean() >= 0.97
     assert np.abs(default.errors - exact.errors).max() <= 1

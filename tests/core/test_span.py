@@ -23,7 +23,7 @@ def test_lifted_projections_are_haar():
     blocks = in_span()
     A = twin.matrices(blocks, 0, range(20_000))
     np.testing.assert_allclose(A @ A.transpose(0, 2, 1), np.broadcast_to(np.eye(D), (len(A), D, D)), atol=1e-6)
-    basis = np.linalg.svd(blocks.X - blocks.frame.centre)[2]
+    basis = np.linalg.svd(blocks.X - blocks.scaling.centre)[2]
     inside, outside = basis[0], basis[-1]
     for x in (inside, outside, (inside + outside) / np.sqrt(2), np.eye(P)[0]):
         assert stats.kstest(((A @ x) ** 2).sum(axis=1), stats.beta(D / 2, (P - D) / 2).cdf).pvalue > 0.001

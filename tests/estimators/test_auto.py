@@ -6,9 +6,11 @@ from sklearn.linear_model import Ridge
 
 import rpe
 from reference.samples import blobs, planted
-from rpe._fit import kernels, recipes
-from rpe._fit.training import Training
-from rpe._models.kernels import KernelRule
+from rpe._fit.data import Training
+from rpe._fit.mixture import kernel_ridge, recipes
+from rpe._fit.mixture.members import Award
+from rpe._fit.runner import Runner
+from rpe._models.mixture.views import Standardised
 
 
 def auto(**options):
@@ -19,7 +21,7 @@ def auto(**options):
 def test_ridge_and_its_leave_one_out_equal_scikit_learn_refits(weights):
     X, y = blobs(30, 40, 3)
     Y, weights = np.eye(3)[y], np.array(weights, float)[y]
-    coefficients, intercept, held_out = kernels.ridge_fit(X @ X.T, Y, weights, 7.0)
+    coefficients, intercept, held_out = kernel_ridge.ridge_fit(X @ X.T, Y, weights, 7.0)
     expected = Ridge(7.0).fit(X, Y, weights).predict(X) - np.average(Y, axis=0, weights=weights)
     np.testing.assert_allclose(X @ X.T @ coefficients.T + intercept, expected, atol=1e-10)
     for i, rest in enumerate(~np.eye(30, dtype=bool)):
@@ -30,14 +32,12 @@ def test_ridge_and_its_leave_one_out_equal_scikit_learn_refits(weights):
 
 
 def test_rows_beyond_the_cap_are_scored_as_new_rows(monkeypatch):
-    monkeypatch.setattr(kernels, "MOST_ROWS", 40)
+    monkeypatch.setattr(kernel_ridge, "MOST_ROWS", 40)
     X, y = blobs(100, 5)
-    state, families = kernels.fit_kernels(Training(X, y, np.ones(2)), True, 0)
-    for gamma, coefficients, intercept, held_out in (family[3] for family in families.values()):
-        fields = dict(
-            gammas=np.array([gamma]), weights=np.ones(1), coefficients=coefficients[None], intercepts=intercept[None]
-        )
-        assert np.isclose(KernelRule(state | fields, 5, 2).scores(X, 1), held_out).all(axis=1).sum() == 60
+    entry = kernel_ridge.KernelKind().fit(Standardised(), Training(X, y, np.ones(2)), 0, Runner(1))
+    for entrant in entry.entrants:
+        part = entry.part([Award(3, float(each is entrant)) for each in entry.entrants])
+        assert np.isclose(part.class_scores(X, 1), entrant.held_out[3]).all(axis=1).sum() == 60
 
 
 def test_the_report_lists_only_ensembles_with_weight():
@@ -45,7 +45,7 @@ def test_the_report_lists_only_ensembles_with_weight():
     weights = [entry["weight"] for entry in model.ensembles_]
     assert weights == sorted(weights, reverse=True) and min(weights) > 0 and sum(weights) == pytest.approx(1)
     assert all(0 < entry["oob_error"] < 0.6 for entry in model.ensembles_)
-    assert sum(len(getattr(part.rule, "gammas", [0])) for part in model.model_._rule.parts) == len(weights) < 32
+    assert sum(len(getattr(part, "gammas", [0])) for part in model.model_._contents.scorer.parts) == len(weights) < 32
 
 
 def test_pure_noise_scores_near_chance():
@@ -78,7 +78,7 @@ def test_balanced_weights_find_a_small_class():
 
 def test_wide_sparse_data_is_viewed_within_a_budget():
     X = sparse.random_array((2000, 200_000), density=0.001, random_state=np.random.default_rng(0), format="csr")
-    assert len(recipes.plan_views(Training(X, np.arange(2000) % 2, np.ones(2))).columns) < 5000
+    assert len(recipes.choose_columns(Training(X, np.arange(2000) % 2, np.ones(2))).columns) < 5000
 
 
 def test_one_huge_column_costs_little():

@@ -215,7 +215,7 @@ def test_axis_members_are_indices():
     rows = sparse.random_array((60, 1_000_000), density=1e-4, random_state=np.random.default_rng(0), format="csr")
     model = ensemble("lda", projection="axis").fit(rows, Y[:60])
     assert model.selected_features_.shape == (40, 5) and model.selected_features_.max() > 900_000
-    assert sum(np.asarray(field).nbytes for field in model.model_._rule.state.values()) < 50_000
+    assert sum(np.asarray(field).nbytes for field in model.model_.__getstate__()["rule"].values()) < 50_000
 
 
 def test_a_few_tiny_columns_give_a_warning():

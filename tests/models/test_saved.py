@@ -10,7 +10,7 @@ import pytest
 
 import rpe
 from reference.outputs import shown
-from rpe._models import kinds, storage
+from rpe._format import codec, migrations
 
 FOLDER = Path(__file__).parent / "saved"
 FILES = pytest.mark.parametrize(
@@ -46,8 +46,8 @@ def test_pickles_name_no_private_module(path):
 
 
 def test_every_kind_has_a_file_in_the_current_format():
-    saved = {rpe.load(path)._rule.state["kind"] for path in FOLDER.glob(f"v{storage.VERSION}/*.rpe")}
-    assert saved == kinds.KINDS.keys() - {"averaged"}
+    saved = {rpe.load(path).__getstate__()["rule"]["kind"] for path in FOLDER.glob(f"v{migrations.VERSION}/*.rpe")}
+    assert saved == codec.KINDS.keys() - {"averaged"}
 
 
 def test_a_pickle_gains_newer_arguments_and_refuses_newer_formats():
@@ -57,4 +57,4 @@ def test_a_pickle_gains_newer_arguments_and_refuses_newer_formats():
     estimator.__setstate__(state)
     assert (estimator.base, estimator.n_refinements) == ("lda", 0)
     with pytest.raises(ValueError, match="Upgrade rpe"):
-        estimator.__setstate__(state | {"_format": storage.VERSION + 1})
+        estimator.__setstate__(state | {"_format": migrations.VERSION + 1})

@@ -16,7 +16,7 @@ import rpe
 from reference.estimators import PICKLED, SAVED, each, ensemble
 from reference.samples import blobs
 from reference.states import leaves, python
-from rpe._models.storage import MAGIC, PREAMBLE
+from rpe._format.container import MAGIC, PREAMBLE
 
 X, Y = blobs(40, 3, 3)
 FILES = {path.stem: path.read_bytes() for path in sorted((Path(__file__).parent / "saved" / "v1").glob("*.rpe"))}
@@ -223,3 +223,10 @@ def test_saving_keeps_links_and_permissions(tmp_path):
     (link := tmp_path / "link").symlink_to(target)
     ensemble("lda").fit(X, Y).save(link)
     assert link.is_symlink() and target.stat().st_mode & 0o777 == 0o600 and rpe.load(target).n_features_in_ == 3
+
+
+@pytest.mark.parametrize(("name", "known"), [("mixture", "shape"), ("ensemble-qda", "qda")])
+def test_an_unknown_view_or_base_is_an_error(name, known, path):
+    header, arrays = parts(FILES[name])
+    with pytest.raises(ValueError, match="is 'novel', not one of"):
+        opened(path, sealed(json.dumps(header).replace(f'"{known}"', '"novel"').encode(), arrays))

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from rpe._models.storage import VERSION
 from scipy import sparse
 
 import rpe
 from rpe._fit import mixture, recipes
-from rpe._models.storage import VERSION
 
 rng = np.random.default_rng(0)
 y = np.arange(24) % 3

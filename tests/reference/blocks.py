@@ -3,10 +3,12 @@
 import numpy as np
 
 from reference import bases
-from rpe._fit.ensemble import plan_blocks
+from rpe._fit.data import Training
+from rpe._fit.ensemble.bases import BASES
+from rpe._fit.ensemble.fit import plan_blocks
+from rpe._fit.ensemble.settings import Settings
 from rpe._fit.runner import Runner
-from rpe._fit.settings import Settings
-from rpe._fit.training import Training
+from rpe._models.ensemble.projections import AxisProjections
 from rpe._models.panels import by_member
 from rpe._parallel import new_flags
 
@@ -14,7 +16,9 @@ from rpe._parallel import new_flags
 def plan(X, y, weights=None, seed=5, **settings):
     settings = dict(d=3, n_blocks=3, n_candidates=5, projection="haar", error_estimate="loo") | settings
     weights = np.ones(y.max() + 1) if weights is None else np.array(weights, float)
-    return plan_blocks(Training(X, y, weights), Settings(**settings), seed, Runner())
+    return plan_blocks(
+        Training(X, y, weights), Settings(**settings | {"base": BASES[settings["base"]]}), seed, Runner()
+    )
 
 
 def search(blocks):
@@ -25,14 +29,14 @@ def matrices(blocks, block, candidates):
     """[candidate, d, p]"""
     candidates = np.array(candidates, np.int64)
     drawn = blocks.draw(np.zeros_like(candidates) + block, candidates, 1, new_flags())
-    if "features" in drawn:
-        return np.eye(blocks.X.shape[1])[by_member(drawn["features"], len(candidates))]
-    return by_member(drawn["projections"], len(candidates)).astype(float)
+    if isinstance(drawn, AxisProjections):
+        return np.eye(blocks.X.shape[1])[by_member(drawn.features, len(candidates))]
+    return by_member(drawn.matrices, len(candidates)).astype(float)
 
 
 def projected(blocks, matrix):
     # Not a matrix product: equal rows must stay equal to the last bit.
-    return (((blocks.X - blocks.frame.centre) * blocks.frame.scale)[:, None, :] * matrix).sum(axis=2)
+    return (((blocks.X - blocks.scaling.centre) * blocks.scaling.scale)[:, None, :] * matrix).sum(axis=2)
 
 
 def errors(blocks, block):
@@ -41,8 +45,8 @@ def errors(blocks, block):
     roles, table = blocks.subsample.bags().roles(block), []
     for matrix in matrices(blocks, block, range(settings.n_candidates)):
         table.append([])
-        for k in blocks.ks if settings.base == "knn" else [0]:
+        for k in blocks.ks if settings.base.name == "knn" else [0]:
             Z = projected(blocks, matrix)
-            rows, votes = bases.counted_votes(settings.base, settings.error_estimate, Z, y, roles, weights, k)
+            rows, votes = bases.counted_votes(settings.base.name, settings.error_estimate, Z, y, roles, weights, k)
             table[-1].append((weights[y[rows]] * (1 - votes[np.arange(len(rows)), y[rows]])).sum())
     return np.round(table, 5)

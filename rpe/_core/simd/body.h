@@ -2,21 +2,21 @@
 #include "vector.h"
 #include "threefry.h"
 
-#define NAME(name) PASTE(name, _, PICK(narrow, wide))
+#define NAME(name) PASTE(name, _, PICK(f32, f64))
 #define REAL PICK(float, double)
 #define BITS PICK(uint32_t, uint64_t)
 #define MANTISSA PICK(23, 52)
 #define BIAS PICK(127, 1023)
 #define EACH_VECTOR(lane, count) for (int lane = 0; lane < (count); lane += WIDTH)
 
-#define PICK(narrow, wide) narrow
+#define PICK(f32, f64) f32
 #include "elementary.h"
 #include "products.h"
 #include "discriminant.h"
 #include "neighbors.h"
 #undef PICK
 
-#define PICK(narrow, wide) wide
+#define PICK(f32, f64) f64
 #include "elementary.h"
 #include "products.h"
 #include "discriminant.h"
@@ -24,8 +24,8 @@
 #undef PICK
 
 #define TABLE(p)                                                                                              \
-    {normals_##p, normalise_##p, product_##p, product_narrow_##p, lane_dot_##p, lane_axpy_##p, dot_##p,       \
+    {normals_##p, normalise_##p, product_##p, product_float32_##p, lane_dot_##p, lane_axpy_##p, dot_##p,      \
      moments_##p, whiten_##p, separation_##p, downdate_own_##p, downdate_other_##p, to_votes_##p,             \
      distances_##p, smallest_##p, count_labels_##p, count_within_##p}
 
-const Loops TABLE_NAME[2] = {TABLE(narrow), TABLE(wide)};
+const Loops TABLE_NAME[2] = {TABLE(f32), TABLE(f64)};

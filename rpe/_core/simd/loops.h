@@ -32,8 +32,8 @@ typedef struct {
     void (*product)(const void *a, idx a_row, idx a_col, idx n_rows, idx depth, const void *b, idx b_step,
                     idx n_strips, void *out, idx out_step, int accumulate);
     /* The same, with b in float32. */
-    void (*product_narrow)(const void *a, idx a_row, idx a_col, idx n_rows, idx depth, const void *b, idx b_step,
-                           idx n_strips, void *out, idx out_step, int accumulate);
+    void (*product_float32)(const void *a, idx a_row, idx a_col, idx n_rows, idx depth, const void *b, idx b_step,
+                            idx n_strips, void *out, idx out_step, int accumulate);
     /* out[lane] += sum of a * b over the rows; b may be NULL for ones. */
     void (*lane_dot)(const void *a, const void *b, idx n_rows, double *out);
     /* y = keep * y + factor[lane] * x. */

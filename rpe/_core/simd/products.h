@@ -11,11 +11,11 @@
         void *out, idx out_step, int accumulate
 #define PRODUCT_ARGUMENTS a, a_row, a_col, n_rows, depth, b, b_step, n_strips, out, out_step, accumulate
 #define TILE(rows, columns) \
-    NAME(tile)(rows, columns, narrow, i, column, a, a_row, a_col, depth, b, b_step, out, out_step, accumulate)
+    NAME(tile)(rows, columns, in_float32, i, column, a, a_row, a_col, depth, b, b_step, out, out_step, accumulate)
 #endif
 
 /* `rows` x `columns` vectors of the product, held in registers. A column is one vector of a strip. */
-INLINE void NAME(tile)(const int rows, const int columns, const int narrow, idx row, idx column, const REAL *a,
+INLINE void NAME(tile)(const int rows, const int columns, const int in_float32, idx row, idx column, const REAL *a,
                        idx a_row, idx a_col, idx depth, const void *b, idx b_step, REAL *out, idx out_step,
                        int accumulate) {
     VEC sums[TILE_ROWS][8], values[8];
@@ -30,7 +30,7 @@ INLINE void NAME(tile)(const int rows, const int columns, const int narrow, idx 
     for (idx j = 0; j < depth; j++, a += a_col) {
         UNROLL for (int c = 0; c < columns; c++) {
             idx at = from[c] + j * LANES;
-            values[c] = narrow ? PICK(v_load, v_widen)((const float *)b + at) : v_load((const REAL *)b + at);
+            values[c] = in_float32 ? PICK(v_load, v_widen)((const float *)b + at) : v_load((const REAL *)b + at);
         }
         UNROLL for (int r = 0; r < rows; r++) {
             VEC factor = v_set(a[r * a_row]);
@@ -43,7 +43,7 @@ INLINE void NAME(tile)(const int rows, const int columns, const int narrow, idx 
 }
 
 /* Covers as many columns as it can in groups of `columns`, and returns the first that is left. */
-INLINE idx NAME(sweep)(const int columns, const int narrow, idx column, PRODUCT_PARAMETERS) {
+INLINE idx NAME(sweep)(const int columns, const int in_float32, idx column, PRODUCT_PARAMETERS) {
     for (; column + columns <= n_strips * (LANES / WIDTH); column += columns) {
         idx i = 0;
         if (columns <= TILE_COLUMNS) {
@@ -55,16 +55,16 @@ INLINE idx NAME(sweep)(const int columns, const int narrow, idx column, PRODUCT_
     return column;
 }
 
-INLINE void NAME(sweeps)(const int narrow, PRODUCT_PARAMETERS) {
-    idx column = n_rows == 1 ? NAME(sweep)(8, narrow, 0, PRODUCT_ARGUMENTS) : 0;
-    column = NAME(sweep)(TILE_COLUMNS, narrow, column, PRODUCT_ARGUMENTS);
-    if (LANES / WIDTH < TILE_COLUMNS) column = NAME(sweep)(2, narrow, column, PRODUCT_ARGUMENTS);
-    if (LANES / WIDTH < 2) NAME(sweep)(1, narrow, column, PRODUCT_ARGUMENTS);
+INLINE void NAME(sweeps)(const int in_float32, PRODUCT_PARAMETERS) {
+    idx column = n_rows == 1 ? NAME(sweep)(8, in_float32, 0, PRODUCT_ARGUMENTS) : 0;
+    column = NAME(sweep)(TILE_COLUMNS, in_float32, column, PRODUCT_ARGUMENTS);
+    if (LANES / WIDTH < TILE_COLUMNS) column = NAME(sweep)(2, in_float32, column, PRODUCT_ARGUMENTS);
+    if (LANES / WIDTH < 2) NAME(sweep)(1, in_float32, column, PRODUCT_ARGUMENTS);
 }
 
 static void NAME(product)(PRODUCT_PARAMETERS) { NAME(sweeps)(0, PRODUCT_ARGUMENTS); }
 
-static void NAME(product_narrow)(PRODUCT_PARAMETERS) {
+static void NAME(product_float32)(PRODUCT_PARAMETERS) {
     if (PICK(1, 0)) NAME(product)(PRODUCT_ARGUMENTS);
     else NAME(sweeps)(1, PRODUCT_ARGUMENTS);
 }

@@ -1,4 +1,0 @@
-from rpe._core.loops cimport idx
-
-
-cdef void solve_lower(const double* factor, idx stride, idx n, double* strip, bint transposed) noexcept nogil

@@ -1,0 +1,144 @@
+"""Dense linear algebra on the vector loops. BLAS would make a model's last bits depend on its thread count."""
+
+from cython.parallel cimport parallel, prange
+from libc.math cimport sqrt
+from libc.stdint cimport int64_t, uint8_t
+
+from rpe._core.common.loops cimport LANES, Loops, loops_for
+from rpe._core.common.matrix cimport Matrix
+from rpe._core.common.projection cimport DEPTH, Scaling, load_rows
+from rpe._core.common.workspace cimport Arena, close_arena, open_arena, stopped, take
+
+import numpy as np
+
+cdef enum:
+    GRAM_STRIPS = 4
+
+
+cdef void gram_columns(Matrix X, Scaling scaling, idx first, idx last, double* work, double[:, ::1] out) noexcept nogil:
+    """The products of rows first:last with every row up to `last`, and their mirror images."""
+    cdef idx n_strips = (last - first + LANES - 1) // LANES, start, depth, i, j
+    cdef double* strips = work + DEPTH
+    cdef double* loaded = strips + GRAM_STRIPS * DEPTH * LANES
+    cdef double* sums = loaded + last * DEPTH
+    for start from 0 <= start < X.rows.n_columns by DEPTH:
+        depth = min(<idx>DEPTH, X.rows.n_columns - start)
+        load_rows(&X.rows, scaling, NULL, 0, last, start, depth, loaded, work)
+        for i in range(last - first):
+            for j in range(depth):
+                strips[(i // LANES * DEPTH + j) * LANES + i % LANES] = loaded[(first + i) * DEPTH + j]
+        loops_for(True).product(loaded, DEPTH, 1, last, depth, strips, DEPTH * LANES, n_strips, sums, last * LANES,
+                                start > 0)
+    for i in range(last - first):
+        for j in range(first + i + 1):
+            out[first + i, j] = out[j, first + i] = sums[(i // LANES * last + j) * LANES + i % LANES]
+
+
+def gram(Matrix X, const double[::1] centre, const double[::1] scale, double[:, ::1] out, int n_threads,
+         uint8_t[::1] flags):
+    """The inner products of the centred and scaled rows."""
+    cdef idx n = X.rows.n_rows, width = GRAM_STRIPS * LANES, first
+    cdef Scaling scaling = Scaling(&centre[0], &scale[0])
+    cdef Arena arena
+    cdef double* work
+    with nogil, parallel(num_threads=n_threads):
+        arena = open_arena(&flags[0])
+        work = <double*>take(&arena, (1 + width + n) * DEPTH + width * n, sizeof(double))
+        for first in prange(0, n, width, schedule="dynamic"):
+            if not stopped(&flags[0]):
+                gram_columns(X, scaling, first, min(first + width, n), work, out)
+        close_arena(&arena)
+
+
+def pivoted_cholesky(const double[:, ::1] matrix, double tolerance, double[:, ::1] factor, uint8_t[::1] flags):
+    """Fills the zeroed `factor` so that matrix = factor factor', and returns the rows that span the rest.
+
+    The next pivot is the row with the largest share of its squared length still unexplained, until no
+    share exceeds `tolerance`. factor[pivots, :len(pivots)] is lower triangular.
+    """
+    cdef idx n = matrix.shape[0], rank = 0, i, best
+    cdef const Loops* loops = loops_for(True)
+    cdef double[::1] left = np.array(np.diagonal(matrix))
+    cdef int64_t[::1] pivots = np.empty(n, np.int64)
+    cdef double share, root
+    with nogil:
+        while rank < n and not stopped(&flags[0]):
+            best, share = -1, tolerance
+            for i in range(n):
+                if left[i] > share * matrix[i, i]:
+                    best, share = i, left[i] / matrix[i, i]
+            if best < 0:
+                break
+            root, left[best], pivots[rank] = sqrt(left[best]), 0, best
+            for i in range(n):
+                if left[i] > 0:
+                    factor[i, rank] = (matrix[best, i] - loops.dot(&factor[i, 0], &factor[best, 0], rank)) / root
+                    left[i] -= factor[i, rank] * factor[i, rank]
+            factor[best, rank] = root
+            rank += 1
+    return np.asarray(pivots[:rank])
+
+
+cdef void solve_lower(const double* factor, idx stride, idx n, double* strip, bint transposed) noexcept nogil:
+    """Solves L x = strip[n][lane], or L' x = strip, in place."""
+    cdef const Loops* loops = loops_for(True)
+    cdef double[LANES] known
+    cdef idx done, i, lane
+    for done in range(n):
+        i = n - 1 - done if transposed else done
+        if transposed and done:
+            loops.product(factor + (i + 1) * stride + i, 0, stride, 1, done, strip + (i + 1) * LANES, 0, 1, known, 0,
+                          False)
+        else:
+            loops.product(factor + i * stride, 0, 1, 1, done, strip, 0, 1, known, 0, False)
+        for lane in range(LANES):
+            strip[i * LANES + lane] = (strip[i * LANES + lane] - known[lane]) / factor[i * stride + i]
+
+
+def cholesky(const double[:, ::1] matrix):
+    """The lower factor L of a positive definite matrix, or None if it is not one."""
+    cdef idx n = matrix.shape[0], i, j
+    cdef const Loops* loops = loops_for(True)
+    cdef double[:, ::1] factor = np.zeros((n, n))
+    cdef double rest = 1
+    with nogil:
+        for j in range(n):
+            rest = matrix[j, j] - loops.dot(&factor[j, 0], &factor[j, 0], j)
+            if not rest > 0:
+                break
+            factor[j, j] = sqrt(rest)
+            for i in range(j + 1, n):
+                factor[i, j] = (matrix[j, i] - loops.dot(&factor[i, 0], &factor[j, 0], j)) / factor[j, j]
+    return factor.base if rest > 0 else None
+
+
+def solve(const double[:, ::1] factor, const double[:, :] right):
+    """The solution of L L' x = right."""
+    cdef idx n = factor.shape[0], m = right.shape[1], i, j, first
+    cdef double[:, ::1] strip = np.zeros((n, LANES)), out = np.empty((n, m))
+    with nogil:
+        for first from 0 <= first < m by LANES:
+            for i in range(n):
+                for j in range(LANES):
+                    strip[i, j] = right[i, first + j] if first + j < m else 0
+            solve_lower(&factor[0, 0], n, n, &strip[0, 0], False)
+            solve_lower(&factor[0, 0], n, n, &strip[0, 0], True)
+            for i in range(n):
+                for j in range(min(<idx>LANES, m - first)):
+                    out[i, first + j] = strip[i, j]
+    return out.base
+
+
+def inverse_diagonal(const double[:, ::1] factor):
+    """The diagonal of inverse(L L'): the squared lengths of the columns of inverse(L)."""
+    cdef idx n = factor.shape[0], i, j, first
+    cdef double[:, ::1] strip = np.zeros((n, LANES))
+    cdef double[::1] out = np.zeros(n + LANES)
+    with nogil:
+        for first from 0 <= first < n by LANES:
+            for i in range(n - first):
+                for j in range(LANES):
+                    strip[i, j] = i == j
+            solve_lower(&factor[first, first], n, n - first, &strip[0, 0], False)
+            loops_for(True).lane_dot(&strip[0, 0], &strip[0, 0], n - first, &out[first])
+    return out.base[:n]

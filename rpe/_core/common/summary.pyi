@@ -1,0 +1,5 @@
+from numpy import ndarray
+
+from rpe._core.common.matrix import Matrix
+
+def summarise(matrix: Matrix) -> tuple[ndarray, ndarray, ndarray, ndarray, ndarray]: ...

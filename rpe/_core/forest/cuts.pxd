@@ -1,0 +1,34 @@
+from libc.stdint cimport int64_t, uint64_t
+
+from rpe._core.common.loops cimport idx
+from rpe._core.common.matrix cimport Rows
+from rpe._core.common.streams cimport Stream
+from rpe._core.common.workspace cimport Arena
+
+cdef struct Cut:
+    idx feature  # -1 if the cell cannot be cut
+    double key  # rows whose key is at most this go left
+    double threshold  # the same cut in the data's own units
+
+# What the search for a cell's best cut reads, and its scratch.
+cdef struct Scanner:
+    const Rows* X
+    const Rows* ranks  # [feature][row]: whole numbers between -n and n, ordered as the values are
+    const int64_t* y
+    const int64_t* copies  # of each row in the tree's sample
+    idx n_classes
+    int64_t* features
+    uint64_t* present  # one bit a rank
+    uint64_t* words  # one bit a word of `present`
+    int64_t* heads
+    int64_t* links
+    int64_t* ordered
+    int64_t* ordered_ranks
+    int64_t* right_most
+    int64_t* left
+    int64_t* right
+
+cdef Scanner open_scanner(Arena* arena, const Rows* X, const Rows* ranks, const int64_t* y, const int64_t* copies,
+                          idx n_classes) noexcept nogil
+
+cdef Cut best_cut(Scanner* s, Stream* stream, const int64_t* rows, idx size, idx max_features) noexcept nogil

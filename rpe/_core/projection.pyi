@@ -1,7 +1,0 @@
-from numpy import ndarray
-
-from rpe._core.matrix import Matrix
-
-class Projections:
-    def __init__(self, array: ndarray, centre: ndarray, scale: ndarray) -> None: ...
-    def project(self, X: Matrix, first_panel: int, n_panels: int) -> ndarray: ...

@@ -1,6 +1,0 @@
-from numpy import ndarray
-
-from rpe._core.matrix import Matrix
-
-class Points:
-    def __init__(self, matrix: Matrix, scale: float, panels: ndarray | None) -> None: ...

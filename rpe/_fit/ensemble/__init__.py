@@ -1,0 +1,1 @@
+"""Fits one random projection ensemble. `fit` is the way in."""

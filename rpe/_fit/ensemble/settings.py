@@ -1,0 +1,25 @@
+"""The settings of one random projection ensemble."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rpe._fit.ensemble.bases import Base
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`RPEnsembleClassifier`'s arguments, checked and with every "auto" but alpha's resolved."""
+
+    base: Base
+    d: int
+    n_blocks: int
+    n_candidates: int
+    projection: str
+    error_estimate: str
+    validation_fraction: float = 0.5
+    ks: tuple[int, ...] | None = None
+    subsample: float = 0.8
+    alpha: Any = "auto"
+    soft: bool = False
+    standardize: bool = False
+    n_refinements: int = 0

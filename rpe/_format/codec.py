@@ -1,0 +1,62 @@
+"""Turns a model's contents into a state, and a state of any released format into checked contents."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rpe._format import averaging, ensemble, migrations, mixture
+from rpe._format.fields import Fields, State, require
+from rpe._models.averaged import Averaged
+from rpe._models.contents import Contents
+from rpe._models.ensemble.ensemble import Ensemble
+from rpe._models.forest import Forest
+from rpe._models.mixture.mixture import Mixture
+from rpe._models.neighbors import Neighbors
+from rpe._models.scorer import Scorer
+
+
+class Kind(NamedTuple):
+    record: type[Scorer]
+    read: Callable[[Fields, int, int], Scorer]  # of the fields, n_features and n_classes
+    write: Callable[[Any], State]
+
+
+KINDS = {
+    "ensemble": Kind(Ensemble, ensemble.read_ensemble, ensemble.write_ensemble),
+    "mixture": Kind(Mixture, mixture.read_mixture, mixture.write_mixture),
+    "forest": Kind(Forest, averaging.read_forest, averaging.write_forest),
+    "neighbors": Kind(Neighbors, averaging.read_neighbors, averaging.write_neighbors),
+    "averaged": Kind(Averaged, averaging.read_averaged, averaging.write_averaged),
+}
+
+
+def encode(contents: Contents) -> State:
+    scorer = contents.scorer
+    name = next(name for name, kind in KINDS.items() if type(scorer) is kind.record)
+    return {
+        "version": migrations.VERSION,
+        "classes": contents.classes,
+        "n_features": scorer.n_features,
+        "feature_names": contents.feature_names,
+        "rule": {"kind": name, **KINDS[name].write(scorer)},
+    }
+
+
+def decode(state: State) -> Contents:
+    """The kernels trust whatever passes here, whether it comes from a fit, a file or a pickle."""
+    fields = Fields(migrations.upgrade_model(state))
+    fields.integer("version", migrations.VERSION)
+    classes = np.array(fields.raw("classes", np.ndarray))
+    classes.flags.writeable = False
+    require(classes.ndim == 1 and len(classes) >= 2, "there are fewer than two classes")
+    require(len(set(classes.tolist())) == len(classes), "a class is listed twice")
+    n_features = fields.integer("n_features", 1)
+    names = fields.raw("feature_names", (list, type(None)))
+    named = names is None or (len(names) == n_features and all(isinstance(name, str) for name in names))
+    require(named, "'feature_names' is not one string for each feature")
+    rule = fields.child("rule")
+    scorer = KINDS[rule.choice("kind", KINDS)].read(rule, n_features, len(classes))
+    fields.close()
+    scorer.prepare()
+    return Contents(scorer=scorer, classes=classes, feature_names=names)

@@ -1,0 +1,140 @@
+"""`rpe.Model`: a fitted model's scores, with the caller's labels and feature names."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rpe._format import codec, container
+from rpe._format.fields import State
+from rpe._models.contents import Contents
+from rpe._tables.table import Data, as_table, batches, check_columns
+
+
+class Model:
+    """A fitted classifier that cannot change, needs NumPy alone, and may be shared between threads.
+
+    Get one from an estimator's ``model_`` or from `rpe.load`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the columns of `predict_proba`.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,) or None
+        The column names, if the model was fitted on a data frame.
+
+    Examples
+    --------
+    >>> from rpe import RPEnsembleClassifier
+    >>> X, y = [[0], [1], [2], [3], [10], [11], [12], [13]], ["low"] * 4 + ["high"] * 4
+    >>> model = RPEnsembleClassifier(random_state=0).fit(X, y).model_
+    >>> model.predict([[12]]).tolist()
+    ['high']
+    """
+
+    __module__ = "rpe"  # pickles name the public path, which never moves
+    __slots__ = ("_contents", "classes_", "feature_names_in_", "n_features_in_")
+
+    classes_: np.ndarray
+    n_features_in_: int
+    feature_names_in_: np.ndarray | None
+    _contents: Contents
+
+    def __init__(self) -> None:
+        raise TypeError("A Model comes from rpe.load(path) or from a fitted estimator's model_.")
+
+    def predict(self, X: Any, *, n_jobs: int | None = None) -> np.ndarray:
+        """The label of each row.
+
+        Parameters
+        ----------
+        X : array, nested list, data frame or sparse matrix of shape (n_rows, n_features_in_)
+        n_jobs : int, optional
+            The most threads to use on a large batch. By default, every core that the process may use.
+        """
+        scorer, classes = self._contents.scorer, self.classes_
+        return self._map(X, lambda rows: classes[scorer.scores(rows, n_jobs).argmax(axis=1)], (), classes.dtype)
+
+    def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> np.ndarray:
+        """The probability of each of `classes_` for each row. The arguments are those of `predict`."""
+        scorer = self._contents.scorer
+        return self._map(X, lambda rows: scorer.probabilities(scorer.scores(rows, n_jobs)), self.classes_.shape)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model for `rpe.load`. An earlier file at `path` stays whole until the new one is."""
+        container.write(path, self.__getstate__())
+
+    def _map(self, X: Any, function: Callable[[Data], Any], shape: tuple[int, ...], dtype: Any = float) -> np.ndarray:
+        """Applies `function`, which gives an array of `shape` for each row, to X in checked batches."""
+        check_columns(X, self._contents.feature_names)
+        X = as_table(X, self.n_features_in_)
+        out = np.empty((X.shape[0], *shape), dtype)
+        for rows, data in batches(X, self._contents.feature_names):
+            out[rows] = function(data)
+        return out
+
+    def __getstate__(self) -> State:
+        return codec.encode(self._contents)
+
+    def __setstate__(self, state: State) -> None:
+        contents, names = codec.decode(state), None
+        if contents.feature_names is not None:
+            names = np.array(contents.feature_names, object)
+            names.flags.writeable = False
+        object.__setattr__(self, "_contents", contents)
+        object.__setattr__(self, "classes_", contents.classes)
+        object.__setattr__(self, "feature_names_in_", names)
+        object.__setattr__(self, "n_features_in_", contents.scorer.n_features)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError("A Model cannot be changed.")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError("A Model cannot be changed.")
+
+    def __repr__(self) -> str:
+        kind = self._contents.scorer.description
+        return f"<rpe.Model: {kind}, {self.n_features_in_} features, {len(self.classes_)} classes>"
+
+
+def _from_state(state: State) -> Model:
+    model = Model.__new__(Model)
+    model.__setstate__(state)
+    return model
+
+
+def build_model(contents: Contents) -> Model:
+    """Through the saved form, so that a fitted model is checked, and equals the one that is loaded later."""
+    return _from_state(codec.encode(contents))
+
+
+def load(path: str | os.PathLike[str], *, max_bytes: int = 2**31) -> Model:
+    """Open a model that `save` wrote, in this release or an earlier one. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+    max_bytes : int, default 2 GiB
+        A larger file is refused before it is read.
+
+    Raises
+    ------
+    ValueError
+        If the file is too large, damaged, not a model, or of a newer format. The message says which.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, rpe
+    >>> X, y = rpe.datasets.make_laplace(100, random_state=0)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "model.rpe")
+    ...     rpe.RPEnsembleClassifier(random_state=0).fit(X, y).save(path)
+    ...     rpe.load(path)
+    <rpe.Model: ensemble, 50 features, 2 classes>
+    """
+    try:
+        return _from_state(container.read(path, max_bytes))
+    except ValueError as error:
+        raise ValueError(f"Cannot load {os.fspath(path)!r}. {error}") from error

@@ -1,0 +1,1 @@
+"""A fitted random projection ensemble: its projections, its members, and their vote."""

@@ -1,0 +1,52 @@
+"""What every part of a fitted model is made of."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+ALIGNMENT = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """Named fields that never change. Whatever is derived from them is a `cached_property`."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Cluster workers send records back. They leave out what is cached, which may be compiled objects."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def prepare(self) -> None:
+        """Derives all that scoring needs, so that the first row does not wait and forked workers share it."""
+
+
+@dataclass(frozen=True, eq=False)
+class PanelRecord(Record):
+    """A record with arrays that have one entry for each panel of members."""
+
+    def by_panel(self) -> tuple[str, ...]:
+        """The names of those fields."""
+        raise NotImplementedError
+
+    def first_panels(self, n_panels: int) -> Self:
+        return replace(self, **{name: getattr(self, name)[:n_panels] for name in self.by_panel()})
+
+    def followed_by(self, others: list[Self]) -> Self:
+        """This record's panels, and then those of the others."""
+        if not others:
+            return self
+        records = [self, *others]
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(each, name) for each in records]) for name in self.by_panel()
+        }
+        return replace(self, **joined)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector load spans two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + ALIGNMENT, np.uint8)
+    start = -raw.ctypes.data % ALIGNMENT
+    return raw[start : start + size].view(dtype).reshape(shape)

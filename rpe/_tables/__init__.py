@@ -1,0 +1,1 @@
+"""Reads what callers pass as X. NumPy only."""
