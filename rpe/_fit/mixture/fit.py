@@ -47,7 +47,7 @@ class Recipes:
             if recipe.view is not view:
                 view = recipe.view
                 seen = Training(view.of(self.X, self.kept), self.y, self.class_weights)
-            entry = recipe.kind.fit(view, seen, self.seed + 1000 * number, quiet)
+            entry = recipe.kind.fit(view, seen, recipe.seed(self.seed), quiet)
             results.append((entry, seen.columns.deviation.copy()))
             runner.advance(1)
         return results

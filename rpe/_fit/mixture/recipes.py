@@ -1,6 +1,7 @@
 """The ensembles that the self-tuning classifier tries, and the columns that they see."""
 
 import math
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,10 @@ class Recipe(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.kind.name} ({self.view.name})"
+
+    def seed(self, fit_seed: int) -> int:
+        """Keyed by name, so that adding a recipe reseeds no other."""
+        return fit_seed + zlib.crc32(self.name.encode())
 
 
 def choose_columns(data: Training) -> KeptColumns:
