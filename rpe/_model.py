@@ -9,7 +9,7 @@ import numpy as np
 from rpe._format import codec, container
 from rpe._format.fields import State
 from rpe._models.contents import Contents
-from rpe._tables.table import Data, as_table, batches, check_columns
+from rpe._tables.table import Data, batches, open_table
 
 
 class Model:
@@ -68,10 +68,9 @@ class Model:
 
     def _map(self, X: Any, function: Callable[[Data], Any], shape: tuple[int, ...], dtype: Any = float) -> np.ndarray:
         """Applies `function`, which gives an array of `shape` for each row, to X in checked batches."""
-        check_columns(X, self._contents.feature_names)
-        X = as_table(X, self.n_features_in_)
-        out = np.empty((X.shape[0], *shape), dtype)
-        for rows, data in batches(X, self._contents.feature_names):
+        table = open_table(X, self.n_features_in_, self._contents.feature_names)
+        out = np.empty((table.values.shape[0], *shape), dtype)
+        for rows, data in batches(table, self._contents.feature_names):
             out[rows] = function(data)
         return out
 

@@ -9,10 +9,10 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from rpe._estimators import arguments
-from rpe._estimators.labels import class_weights, encode_labels, warn_of_small_classes
+from rpe._estimators.labels import accuracy, class_weights, encode_labels, warn_of_small_classes
 from rpe._fit.data import Training
 from rpe._fit.runner import Runner
 from rpe._format.fields import State
@@ -20,11 +20,14 @@ from rpe._format.pickles import decode_estimator, encode_estimator
 from rpe._model import Model, build_model
 from rpe._models.contents import Contents
 from rpe._models.scorer import Scorer
-from rpe._tables.table import Data, as_data, batches, check_columns, column_names, unmasked
+from rpe._tables.table import Data, Table, batches, open_table, read_training
 
 S = TypeVar("S", bound=Scorer)
 
-READING = {"accept_sparse": "csr", "ensure_all_finite": False}
+
+def _are_words(names: list[str] | None) -> bool:
+    """Whether scikit-learn would count these as feature names, as it does not count numbers."""
+    return names is not None and any(character.isalpha() for name in names for character in name)
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -33,6 +36,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     model_: Model
     classes_: np.ndarray
     n_features_in_: int
+    feature_names_in_: np.ndarray
     n_jobs: int | None
     verbose: int = 0
 
@@ -61,10 +65,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if self.n_jobs is not None and (not arguments.is_integer(self.n_jobs) or self.n_jobs == 0):
             arguments.refuse("n_jobs", self.n_jobs, "None or an integer other than 0")
         verbose = self.verbose if isinstance(self.verbose, bool) else arguments.integer("verbose", self.verbose, 0)
-        draft = object.__new__(type(self))  # takes the attributes that scikit-learn sets while it reads X
+        draft = object.__new__(type(self))  # takes the fitted attributes until the fit has succeeded
         draft.__dict__.update(self.get_params(deep=False))
-        names = column_names(X)
-        X = as_data(validate_data(draft, unmasked(X), **READING), names)
+        X, names = read_training(X)
+        draft.n_features_in_ = X.shape[1]
+        if names is not None:
+            draft.feature_names_in_ = np.array(names, object)
         classes, codes = encode_labels(y, X.shape[0])
         data = Training(X, codes, class_weights(getattr(self, "class_weight", None), classes, codes))
         draft.classes_ = classes
@@ -80,10 +86,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         assert isinstance(scorer, kind)
         return scorer
 
-    def _read(self, X: Any) -> Any:
+    def _read(self, X: Any) -> Table:
         check_is_fitted(self, "model_")
-        check_columns(X, self.model_._contents.feature_names)
-        return validate_data(self, unmasked(X), reset=False, **READING)
+        expected, estimator = self.model_._contents.feature_names, type(self).__name__
+        table = open_table(X, self.model_.n_features_in_, expected)
+        # In scikit-learn's words, which callers filter by.
+        if table.names is None and _are_words(expected):
+            message = f"X does not have valid feature names, but {estimator} was fitted with feature names"
+            warnings.warn(message, UserWarning, stacklevel=3)
+        elif expected is None and _are_words(table.names):
+            message = f"X has feature names, but {estimator} was fitted without feature names"
+            warnings.warn(message, UserWarning, stacklevel=3)
+        return table
 
     def _threads(self) -> int | None:
         return Runner(self.n_jobs).scoring_jobs
@@ -97,6 +111,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The probability of each of ``classes_``, for each row of X."""
         X = self._read(X)
         return self.model_.predict_proba(X, n_jobs=self._threads())
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows of X, weighted by `sample_weight`, whose predicted label is the one in y."""
+        return accuracy(y, self.predict(X), self.classes_, sample_weight)
 
     def _stack_sparse(self, X: Any, function: Callable[[Data], Any], n_columns: int, n_rows: int) -> Any:
         """The rows that `function` gives for X, taken `n_rows` at a time, as one sparse matrix."""

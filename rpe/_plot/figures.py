@@ -11,6 +11,7 @@ from rpe._model import Model
 from rpe._models.ensemble.ensemble import Ensemble
 from rpe._models.ensemble.projections import AxisProjections, DenseProjections
 from rpe._models.panels import in_panels
+from rpe._tables.labels import as_labels, factorize
 from rpe._tables.table import Data, as_data, is_sparse, some
 
 
@@ -24,16 +25,18 @@ def scorer_of(estimator: Any, kinds: Any, wanted: str) -> Any:
 
 def class_numbers(estimator: Any, labels: Any) -> np.ndarray:
     numbers = {label: number for number, label in enumerate(estimator.classes_.tolist())}
-    labels = np.ravel(labels).tolist()
-    if unknown := set(labels) - numbers.keys():
+    distinct, codes = factorize(labels, "y")
+    if unknown := [label for label in distinct.tolist() if label not in numbers]:
         raise ValueError(f"The estimator was not fitted on the class {some(unknown)}.")
-    return np.array([numbers[label] for label in labels])
+    return np.array([numbers[label] for label in distinct.tolist()], np.int64)[codes]
 
 
 def labelled_rows(estimator: Any, X: Any, y: Any) -> tuple[Data, np.ndarray]:
     if X is None or y is None:
         raise ValueError("This plot needs both X and y. Out-of-bag votes stand in only if the fit left rows out.")
-    X, codes = as_data(estimator._read(X), estimator.model_._contents.feature_names), class_numbers(estimator, y)
+    table = estimator._read(X)
+    X = as_data(table.values, table.names or estimator.model_._contents.feature_names)
+    codes = class_numbers(estimator, as_labels(y, tuples_are_rows=True).ravel())
     if X.shape[0] != len(codes):
         raise ValueError(f"X has {X.shape[0]} rows and y has {len(codes)}.")
     return X, codes

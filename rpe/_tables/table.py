@@ -1,11 +1,28 @@
 """Turns what callers pass as X into what the kernels read, or says what is wrong with it."""
 
+import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rpe._core.common.matrix import Matrix
+from rpe._tables.cells import REAL, as_floats, place, some
+from rpe._tables.containers import categorical_columns, headings_of, is_sparse, tuple_fields, values_of
+from rpe._tables.names import check_names, feature_names
+
+__all__ = [
+    "BATCH_VALUES",
+    "Data",
+    "Table",
+    "as_data",
+    "batches",
+    "is_sparse",
+    "open_table",
+    "read_training",
+    "some",
+    "unit_scale",
+]
 
 #: A C-ordered float64 array or a canonical float64 CSR matrix. SciPy is not imported to name the type.
 Data = Any
@@ -14,59 +31,79 @@ BATCH_ROWS = 2**15
 BATCH_VALUES = 2**22
 
 
-def is_sparse(X: Any) -> bool:
-    return hasattr(X, "tocsr")
+class Table(NamedTuple):
+    """Rows to score, whose shape and names are checked, and whose cells are not yet."""
+
+    values: Any  # a 2-D array of any dtype and layout, or a CSR matrix
+    names: list[str] | None  # its own, not the model's
 
 
-def some(values: Any, most: int = 8) -> str:
-    """A short list for a message."""
-    values = list(values)
-    return ", ".join(map(repr, values[:most])) + (f" and {len(values) - most} more" if len(values) > most else "")
+def read_training(X: Any, *, allow_nan: bool = False) -> tuple[Data, list[str] | None]:
+    """The rows to fit on, and their feature names. They may share memory with X."""
+    names = feature_names(_headings(X))
+    values = _two_dimensional(X, names)
+    for count, what in zip(values.shape, ("sample", "feature")):
+        if not count:
+            raise ValueError(f"X has 0 {what}(s) (shape={values.shape}) while a minimum of 1 is required.")
+    data = as_data(values, names, allow_nan=allow_nan)
+    if categorical := categorical_columns(X):
+        warnings.warn(
+            f"Column {some(j if names is None else names[j] for j in categorical)}: categorical, but taken as "
+            "numbers, with their order and spacing. Encode it with sklearn.preprocessing.OneHotEncoder, or convert "
+            "it to float if that is what you mean.",
+            UserWarning,
+            stacklevel=3,
+        )
+    return data, names
 
 
-def column_names(X: Any) -> list[str] | None:
-    """A data frame's names as text, numbers such as wavelengths too. 0, 1, 2 and so on are no names."""
-    names = list(getattr(X, "columns", ()))
-    return None if names == list(range(len(names))) else list(map(str, names))
+def open_table(X: Any, n_features: int, expected: list[str] | None) -> Table:
+    """X as rows for a model with these features. An array is not copied, and a `Table` is returned as it is."""
+    if type(X) is np.ndarray and X.ndim == 2:
+        table = Table(X, None)
+    elif type(X) is Table:
+        return X
+    else:
+        headings = _headings(X)
+        names = feature_names(headings)
+        if headings and names != expected:
+            check_names(names, len(headings), expected, n_features)
+        elif headings is None and expected and (fields := tuple_fields(X)) and set(fields) == set(expected):
+            check_names(fields, len(fields), expected, n_features)
+        table = Table(_two_dimensional(X, names or expected), names)
+    if (width := table.values.shape[1]) != n_features:
+        raise ValueError(f"X has {width} features, but rpe is expecting {n_features} features as input.")
+    return table
 
 
-def check_columns(X: Any, expected: list[str] | None) -> None:
-    """A data frame with named columns must have the names of the fit, in the same order."""
-    if expected is None or (names := column_names(X)) is None or names == expected:
+def _headings(X: Any) -> list[Any] | None:
+    if hasattr(type(X), "ndim") and X.ndim != 2:  # refused before anything is converted
+        _check_shape(X, X.shape)
+    return headings_of(X)
+
+
+def _two_dimensional(X: Any, names: list[str] | None) -> Any:
+    values = values_of(X, names)
+    _check_shape(X, values.shape)
+    return values
+
+
+def _check_shape(X: Any, shape: tuple[int, ...]) -> None:
+    if len(shape) == 2:
         return
-    have, want = set(names), set(expected)
-    problems = {
-        "Not seen in fit": [name for name in names if name not in want],
-        "Missing": [name for name in expected if name not in have],
-    }
-    if have == want:
-        problems["Out of order"] = [name for name, right in zip(names, expected) if name != right]
-        problems["Repeated"] = names[len(expected) :]
-    details = " ".join(f"{problem}: {some(found)}." for problem, found in problems.items() if found)
-    raise ValueError(f"The feature names should match those that were passed during fit. {details}")
-
-
-def as_table(X: Any, n_features: int) -> Any:
-    """A 2-D array or CSR matrix of the right width, copied only if it was neither."""
-    if type(X) is not np.ndarray:
-        X = X.tocsr() if is_sparse(X) else np.asarray(unmasked(X))
-    if X.ndim != 2:
-        raise ValueError(f"X must have rows and columns, but its shape is {X.shape}. Pass one row as [row].")
-    if X.shape[1] != n_features:
-        raise ValueError(f"X has {X.shape[1]} features, but the model is expecting {n_features} features as input.")
-    if X.dtype.kind not in "biufO":
-        raise ValueError(f"X must hold real numbers, but its dtype is {X.dtype}.")
-    return X
-
-
-def unmasked(X: Any) -> Any:
-    """A masked value is a missing one, not the number that lies under the mask."""
-    return X.astype(float).filled(np.nan) if hasattr(type(X), "filled") else X
+    if not shape:
+        raise ValueError(
+            f"X must be an array, a list of rows, a data frame or a sparse matrix, not {type(X).__name__}."
+        )
+    advice = "pass one row as [row], or one feature as a column" if len(shape) == 1 else "give each sample one row"
+    raise ValueError(f"X must have rows and columns, but its shape is {tuple(shape)}. Reshape your data: {advice}.")
 
 
 def _canonical(X: Any) -> Data:
+    if X.dtype.kind not in REAL:
+        raise ValueError(f"X must hold real numbers, but its dtype is {X.dtype}.")
     edges, columns = X.indptr, X.indices
-    sound = len(edges) == X.shape[0] + 1 and edges[0] == 0 and (np.diff(edges) >= 0).all()
+    sound = len(edges) == X.shape[0] + 1 and edges[0] == 0 and (edges[1:] >= edges[:-1]).all()
     sound = sound and edges[-1] <= min(len(columns), len(X.data))
     if not sound or (len(columns) and not 0 <= columns.min() <= columns.max() < X.shape[1]):
         raise ValueError("X is a sparse matrix whose indices lie outside its shape.")
@@ -76,49 +113,51 @@ def _canonical(X: Any) -> Data:
     return X
 
 
-def as_data(X: Any, names: Any = None, first_row: int = 0) -> Data:
-    """The kernels' form of a 2-D array or CSR matrix, which must be finite."""
-
-    def where(row: int, column: int) -> str:
-        return f"row {first_row + row}, column {column}" + (f" ({names[column]!r})" if names is not None else "")
-
-    if not isinstance(X, np.ndarray):
-        X = _canonical(X)
-    elif not _is_ready(X):
-        try:
-            X = np.array(X, np.float64, order="C")
-        except (TypeError, ValueError, OverflowError) as error:
-            cell, value = next(each for each in np.ndenumerate(X) if not _is_number(each[1]))
-            raise ValueError(f"X must hold real numbers, but has {value!r:.40} at {where(*cell)}.") from error
-    if (place := Matrix(X).first_nonfinite()) is not None:
-        if np.isnan(X[place]):
-            raise ValueError(
-                f"X holds NaN at {where(*place)}. rpe needs every value: fill the missing ones with "
-                "sklearn.impute.SimpleImputer in a Pipeline (see docs/inputs.md)."
-            )
-        raise ValueError(f"X holds infinity at {where(*place)}. rpe needs finite values.")
-    return X
-
-
-def _is_number(value: Any) -> bool:
-    try:
-        float(np.nan if value is None else value)
-    except (TypeError, ValueError, OverflowError):
-        return False
-    return True
-
-
 def _is_ready(X: np.ndarray) -> bool:
     return X.dtype == np.float64 and X.flags.c_contiguous and X.flags.aligned
 
 
-def batches(X: Any, names: Any) -> Iterator[tuple[slice, Data]]:
-    """The rows of a table as checked data, a bounded number at a time."""
+def _first_infinite(X: Data) -> tuple[int, int] | None:
+    infinite = np.isinf(X.data[: X.nnz] if is_sparse(X) else X)
+    if not infinite.any():
+        return None
+    at = int(infinite.argmax())
+    if is_sparse(X):
+        return int(np.searchsorted(X.indptr, at, side="right")) - 1, int(X.indices[at])
+    return divmod(at, X.shape[1])
+
+
+def as_data(X: Any, names: list[str] | None = None, first_row: int = 0, *, allow_nan: bool = False) -> Data:
+    """The kernels' form of a 2-D array or CSR matrix. Every kind of missing value becomes NaN."""
+    if not isinstance(X, np.ndarray):
+        X = _canonical(X)
+    elif not _is_ready(X):
+        X = as_floats(X, names, first_row)
+    cell = Matrix(X).first_nonfinite()
+    if cell is not None and allow_nan:
+        cell = _first_infinite(X)
+    if cell is None:
+        return X
+    where = place(first_row + cell[0], cell[1], names)
+    if np.isnan(X[cell]):
+        raise ValueError(
+            f"X holds NaN at {where}. rpe needs every value: fill the missing ones with "
+            "sklearn.impute.SimpleImputer in a Pipeline (see docs/inputs.md)."
+        )
+    raise ValueError(f"X holds infinity at {where}. rpe needs finite values.")
+
+
+def batches(table: Table, expected: list[str] | None, *, allow_nan: bool = False) -> Iterator[tuple[slice, Data]]:
+    """The rows of a table as checked data, a bounded number at a time. They may share memory with it."""
+    X, names = table.values, table.names or expected
+    if X.shape[0] == 1:  # the commonest request to a service
+        yield slice(1), as_data(X, names, allow_nan=allow_nan)
+        return
     copied = isinstance(X, np.ndarray) and not _is_ready(X)
     size = min(BATCH_ROWS, max(1, BATCH_VALUES // X.shape[1])) if copied else BATCH_ROWS
     for first in range(0, X.shape[0], size):
         rows = slice(first, first + size)
-        yield rows, as_data(X if X.shape[0] <= size else X[rows], names, first)
+        yield rows, as_data(X if X.shape[0] <= size else X[rows], names, first, allow_nan=allow_nan)
 
 
 def unit_scale(values: np.ndarray) -> float:

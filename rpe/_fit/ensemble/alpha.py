@@ -4,6 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from rpe._tables.containers import as_array
+from rpe._tables.labels import as_labels, factorize
+
 #: Three classes are solved exactly, in time that grows as the square of the rows, up to this many rows.
 EXACT_ROWS = 2000
 #: No class outweighs another by more than exp(REACH).
@@ -109,14 +112,15 @@ def estimate_alpha(vote_shares: Any, y: Any, *, priors: Any = None) -> Any:
     >>> round(rpe.estimate_alpha([0.12, 0.21, 0.0, 0.09], ["a", "a", "b", "b"]), 3)
     0.105
     """
-    shares, labels = np.asarray(vote_shares, float), np.asarray(y)
+    shares, labels = np.asarray(as_array(vote_shares), float), as_labels(y)
     if labels.ndim != 1 or shares.ndim not in (1, 2) or len(shares) != len(labels):
         raise ValueError(
             f"vote_shares must have one row for each label; the shapes are {shares.shape} and {labels.shape}."
         )
     if not ((shares >= 0) & (shares <= 1)).all():
         raise ValueError("vote_shares must lie from 0 to 1, with no NaN.")
-    _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    _, codes = factorize(labels, "y")
+    counts = np.bincount(codes)
     K = 2 if shares.ndim == 1 else shares.shape[1]
     if len(counts) != K or K < 2:
         raise ValueError(f"vote_shares is for {K} classes and y holds {len(counts)}; both need the same two or more.")
