@@ -1,12 +1,14 @@
 """The model file: a fixed preamble, a JSON header, then raw arrays. docs/file-format.md specifies it."""
 
 import contextlib
+import errno
 import json
 import math
 import os
 import re
 import stat
 import struct
+import sys
 import zlib
 from typing import Any
 
@@ -30,6 +32,8 @@ def _encode_labels(classes: np.ndarray) -> State:
     dtype = {"U": "str", "O": "object"}.get(classes.dtype.kind, classes.dtype.newbyteorder("<").str)
     if not re.fullmatch(LABEL_TYPES, dtype):
         raise ValueError(f"Labels of dtype {classes.dtype} cannot be saved. Use strings or integers, or pickle.")
+    if dtype == "object" and (others := [label for label in classes if not isinstance(label, str)]):
+        raise ValueError(f"Labels such as {others[0]!r} cannot be saved. Use strings or integers, or pickle.")
     return {"dtype": dtype, "values": (classes.astype(np.int64) if classes.dtype.kind in "Mm" else classes).tolist()}
 
 
@@ -66,6 +70,44 @@ def _encode(state: State) -> list[Any]:
     return [text, _padding(len(text)), *buffers]
 
 
+def _earlier_file(path: str | os.PathLike[str]) -> os.stat_result | None:
+    """The file that saving will replace, if there is one. A rename would destroy a pipe or a device."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(errno.EISDIR if stat.S_ISDIR(status.st_mode) else errno.EINVAL, "Not a regular file")
+    return status
+
+
+def _inherit_access(descriptor: int, path: str, earlier: os.stat_result) -> None:
+    """Gives a new file the earlier one's mode and, as far as this process may, its group and owner."""
+    if sys.platform == "win32":
+        os.chmod(path, stat.S_IMODE(earlier.st_mode))
+    else:
+        with contextlib.suppress(OSError):
+            os.fchown(descriptor, -1, earlier.st_gid)
+        os.fchmod(descriptor, stat.S_IMODE(earlier.st_mode))  # while the file is still this process's own
+        with contextlib.suppress(OSError):
+            os.fchown(descriptor, earlier.st_uid, -1)
+
+
+def _sync_folder(folder: str) -> None:
+    """Makes a rename last through a power cut."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except PermissionError:  # Windows opens no folder, and elsewhere one may be writable but not readable
+        return
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # the file system does not sync folders
+            raise
+    finally:
+        os.close(descriptor)
+
+
 def write(path: str | os.PathLike[str], state: State) -> None:
     body, checksum = _encode(state), 0
     for buffer in body:
@@ -73,14 +115,16 @@ def write(path: str | os.PathLike[str], state: State) -> None:
     target = os.path.realpath(path)
     temporary = os.path.join(os.path.dirname(target), f".rpe-{os.urandom(8).hex()}.tmp")
     try:
+        earlier = _earlier_file(path)
         with open(temporary, "xb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+            if earlier is not None:
+                _inherit_access(file.fileno(), temporary, earlier)
             file.write(PREAMBLE.pack(MAGIC, state["version"], checksum, len(body[0]), sum(map(len, body))))
             file.writelines(body)
             file.flush()
             os.fsync(file.fileno())
         os.replace(temporary, target)
+        _sync_folder(os.path.dirname(target))
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error  # names the caller's path, not ours
     finally:
