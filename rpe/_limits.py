@@ -12,21 +12,31 @@ CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
 
 
-def _words(path: Path) -> list[str]:
+def _text(path: Path) -> str:
+    """Decoded as file names are, since a group's name may hold any bytes."""
     try:
-        return path.read_text().split()
+        return os.fsdecode(path.read_bytes())
     except OSError:
-        return []
+        return ""
+
+
+def _words(path: Path) -> list[str]:
+    return _text(path).split()
 
 
 def _cgroup_folders(controller: str) -> Iterator[Path]:
     """This process's control group and its ancestors, in version 1 and version 2 layouts."""
-    for line in _words(MEMBERSHIP):
-        controllers, _, group = line.partition(":")[2].partition(":")
-        if controllers == "" or controller in controllers.split(","):
-            relative = Path(group.lstrip("/"))
+    for line in _text(MEMBERSHIP).split("\n"):
+        listed, separator, group = line.partition(":")[2].partition(":")
+        controllers = listed.split(",")
+        if not separator or (listed and controller not in controllers):
+            continue
+        # Version 1 names a shared mount after all its controllers, in either order, and may link each one to it.
+        mounts = {controller, listed, ",".join(reversed(controllers))} if listed else {""}
+        relative = Path(group.lstrip("/"))
+        for mount in mounts:
             for folder in (relative, *relative.parents):
-                yield CGROUPS / (controller if controllers else "") / folder
+                yield CGROUPS / mount / folder
 
 
 def allowed_threads() -> int:

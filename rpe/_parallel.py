@@ -2,10 +2,12 @@
 
 The work never runs on the caller's thread, which only waits. That leaves the caller free to take Ctrl-C
 and draw progress. It also makes GCC's OpenMP safe after a fork: libgomp keeps its pool per calling thread, and
-hangs in a child that reuses the parent's, but a new thread starts a new pool.
+hangs in a child that reuses the parent's, but a new thread starts a new pool. The exception is while
+Python exits, when the caller does the work alone.
 """
 
 import operator
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -24,11 +26,25 @@ STOP, OUT_OF_MEMORY, DONE = range(3)
 Operation = Callable[[int, int, int, np.ndarray], T]
 
 
+def _is_exiting() -> bool:
+    """Whether it is too late for a new thread: it would never run, or Python 3.12 would refuse to start it."""
+    return sys.is_finalizing() or (sys.version_info >= (3, 12) and not threading.main_thread().is_alive())
+
+
+def _joblib_n_jobs() -> int | None:
+    """The n_jobs of this thread's `joblib.parallel_config`. A program that has not imported joblib has none."""
+    active_backend = getattr(sys.modules.get("joblib.parallel"), "get_active_backend", None)
+    # Under a preference for threads, joblib would answer 1 whatever was configured.
+    return None if active_backend is None else active_backend(prefer=None, require=None)[1]
+
+
 def count_threads(n_jobs: int | None) -> int:
-    """None and -1 mean every core allowed, -2 all but one, and no number exceeds what is allowed."""
+    """-1 means every core allowed, -2 all but one, and None joblib's setting or else -1. No more are ever used."""
+    if _is_exiting():
+        return 1
     allowed = allowed_threads()
     if n_jobs is None:
-        return allowed
+        n_jobs = _joblib_n_jobs() or -1
     if operator.index(n_jobs) == 0:
         raise ValueError("n_jobs must be None or an integer other than 0.")
     return min(n_jobs, allowed) if n_jobs > 0 else max(1, allowed + 1 + n_jobs)
@@ -51,6 +67,13 @@ def split(first: int, last: int, n_parts: int, grain: int) -> list[tuple[int, in
     return list(zip(edges, edges[1:]))  # noqa: RUF007
 
 
+def _run_here(operation: Operation[T], first: int, last: int) -> T:
+    flags = new_flags(last - first)
+    result = operation(first, last, 1, flags)
+    check_flags(flags)
+    return result
+
+
 def run(
     operation: Operation[T],
     first: int,
@@ -60,6 +83,8 @@ def run(
     progress: Callable[[int], Any] | None = None,
 ) -> list[T]:
     """The results of `operation` on consecutive ranges: one under OpenMP, else one for each plain thread."""
+    if _is_exiting():
+        return [_run_here(operation, first, last)]
     ranges = split(first, last, 1 if HAS_OPENMP else n_threads, grain)
     flags = [new_flags(stop - start) for start, stop in ranges]
     finished = [threading.Event() for _ in ranges]

@@ -1,5 +1,6 @@
 import os
 import sys
+from pathlib import Path
 
 import joblib
 import pytest
@@ -84,3 +85,43 @@ def test_a_parallel_search_shares_the_cores():
     tasks = [joblib.delayed(lambda: Runner().n_threads)()] * 2
     assert joblib.Parallel(2, backend="threading")(tasks) == [1, 1]
     assert max(joblib.Parallel(2, backend="loky")(tasks)) <= max(1, joblib.cpu_count() // 2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs file names of any bytes")
+@pytest.mark.parametrize("group", [b"my service", b"caf\xe9", b"a:b\x0c\r"])
+@pytest.mark.parametrize("mount", ["", "cpu", "cpu,cpuacct", "cpuacct,cpu"])
+def test_any_group_name_under_any_mount(machine, tmp_path, group, mount):
+    files = {"cpu.cfs_quota_us": "300", "cpu.cfs_period_us": "100"} if mount else {"cpu.max": "300 100"}
+    machine({os.path.join(mount, os.fsdecode(group), name): text for name, text in files.items()})
+    (tmp_path / "self").write_bytes((b"4:cpu,cpuacct:/" if mount else b"0::/") + group + b"\n")
+    assert count_threads(None) == 3
+
+
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        ({"n_jobs": 1}, 1),
+        ({"n_jobs": -2}, 63),
+        ({"backend": "threading", "n_jobs": 3}, 3),
+        ({"prefer": "threads"}, 64),
+        ({"require": "sharedmem"}, 64),
+    ],
+)
+def test_joblibs_n_jobs_stands_in_for_none(machine, config, expected):
+    with joblib.parallel_config(**config):
+        assert (count_threads(None), Runner().n_threads, Runner(5).n_threads) == (expected, expected, 5)
+
+
+def test_a_batch_is_scored_while_python_exits():
+    code = """
+        import atexit, os, sys, numpy, rpe
+        class Buffer:
+            model, write = rpe.load(sys.argv[1]), staticmethod(os.write)
+            rows = numpy.zeros((30_000, model.n_features_in_))
+            def flush(self):
+                self.write(1, b"%d " % len(self.model.predict(self.rows)))
+            __del__ = flush
+        atexit.register(Buffer().flush)
+        buffer = Buffer()
+    """
+    assert python(code, Path(__file__).parent / "models/saved/v1/ensemble-knn.rpe").stdout == "30000 " * 3
