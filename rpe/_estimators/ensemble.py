@@ -18,6 +18,7 @@ from rpe._models.ensemble.members import ForeignMembers
 from rpe._models.ensemble.projections import AxisProjections
 from rpe._models.panels import by_member
 from rpe._models.scorer import Scorer
+from rpe._tables.table import unit_scale
 
 
 class RPEnsembleClassifier(Classifier):
@@ -152,7 +153,8 @@ class RPEnsembleClassifier(Classifier):
             threshold = "a number from 0 to 1, " if n_classes == 2 else ""
             wanted = f"'auto', 'oob', 'empirical', {threshold}or a positive weight for each of the {n_classes} classes"
             arguments.refuse("alpha", self.alpha, wanted)
-        return weights / weights.sum(dtype=float)
+        weights = weights.astype(float) * unit_scale(weights.astype(float))  # so that their sum is finite
+        return weights / weights.sum()
 
     def _ks(self) -> tuple[int, ...] | None:
         if self.n_neighbors is None:

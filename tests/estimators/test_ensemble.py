@@ -221,3 +221,9 @@ def test_axis_members_are_indices():
 def test_a_few_tiny_columns_give_a_warning():
     with pytest.warns(UserWarning, match="standardize=True"):
         ensemble("lda").fit(X * np.where(np.arange(10) < 3, 1e-9, 1), Y)
+
+
+@pytest.mark.parametrize("weight", [1e308, 5e-324, np.float32(3e38), 2**62])
+def test_only_the_ratios_of_alpha_matter(weight):
+    rows, y = blobs(40, 3)
+    assert ensemble("lda", alpha=[weight, weight]).fit(rows, y).alpha_ == 0.5
