@@ -1,4 +1,9 @@
-"""Local averaging over the training rows: by weights on their ranks, or among layered nearest neighbours."""
+"""Local averaging over the training rows: by weights on their ranks, or among layered nearest neighbours.
+
+A point is a layered neighbour unless another blocks it, by lying in the box between it and the query. A sparse
+point's anchor is a column in which it is not zero and the query is. It can block only points that are not zero
+there either, so each point is tried against those anchored in its own few columns, instead of against all.
+"""
 
 cimport cython
 from cython.parallel cimport parallel, prange
@@ -18,6 +23,10 @@ cdef struct Work:
     uint8_t* flags
     uint64_t* masks
     int64_t* layer
+    # For sparse points alone. Points are counted from 1 in the lists, so that 0 ends one.
+    int64_t* anchors  # by point, or -1
+    int64_t* heads  # by column: the nearest point anchored there
+    int64_t* links  # by point: the next nearest with the same anchor
 
 
 @cython.final
@@ -50,15 +59,18 @@ cdef class Averager:
                     out[rule * width + self.labels[ranked[i].point]] += weight
             start = stop
 
-    cdef void weigh_layer(self, Work* work, const double* query, idx size, double* out) noexcept nogil:
-        """Whatever blocks a point is no farther than it, and is blocked by or is a layered neighbour."""
+    cdef idx weigh_layer(self, Work* work, const Ranked* ranked, idx size, const double* query,
+                         double* out) noexcept nogil:
+        """Lists the layered neighbours among `ranked` in work.layer, and returns their count.
+
+        Whatever blocks a point is no farther than it, and is blocked by or is a layered neighbour.
+        """
         cdef const Rows* points = &self.points.matrix.rows
-        cdef const Ranked* ranked = work.ranker.ranked
         cdef idx found = 0, i, j, point
         cdef uint64_t mask
         for i in range(size):
             if stopped(work.flags):
-                return
+                return 0
             point = ranked[i].point
             mask = sides(points, point, query)
             for j in range(found):
@@ -73,26 +85,58 @@ cdef class Averager:
                     found += 1
         for i in range(found):
             out[self.labels[work.layer[i]]] += 1
+        return found
+
+    cdef void weigh_sparse_layer(self, Work* work, idx size, const double* query, double* out) noexcept nogil:
+        """Points without an anchor are blocked only by one another, so their layer is found first."""
+        cdef const Rows* points = &self.points.matrix.rows
+        cdef const Ranked* ranked = work.ranker.ranked
+        cdef idx first_free = size, found, i, point, anchor
+        for i in range(size - 1, -1, -1):
+            point = ranked[i].point
+            anchor = work.anchors[point] = find_anchor(points, point, query)
+            if anchor < 0:
+                first_free -= 1
+                work.ranker.spare[first_free] = ranked[i]
+            else:
+                work.links[point], work.heads[anchor] = work.heads[anchor], point + 1
+        found = self.weigh_layer(work, work.ranker.spare + first_free, size - first_free, query, out)
+        for i in range(size):
+            point = ranked[i].point
+            if work.anchors[point] >= 0 and not stopped(work.flags):
+                out[self.labels[point]] += not anchored_is_blocked(work, points, point, found, query)
+        for i in range(size):
+            anchor = work.anchors[ranked[i].point]
+            if anchor >= 0:
+                work.heads[anchor] = 0
 
     cdef void average_batch(self, Work* work, const Rows* X, idx first, const int64_t* skipped,
                             double[:, ::1] out) noexcept nogil:
         cdef idx n_queries = min(<idx>QUERIES, X.n_rows - first), n = self.points.matrix.rows.n_rows, i, size
+        cdef const double* query
         self.points.measure(&work.ranker, X, first, n_queries)
         for i in range(first, first + n_queries):
             memset(&out[i, 0], 0, out.shape[1] * sizeof(double))
             size = self.points.rank(&work.ranker, i - first, -1 if skipped == NULL else skipped[i],
                                     n if self.cumulative is None else self.cumulative.shape[1] - 1)
-            if self.cumulative is None:
-                self.weigh_layer(work, segment(X, i, 0, X.n_columns, work.ranker.row), size, &out[i, 0])
-            else:
+            if self.cumulative is not None:
                 self.weigh_ranks(work.ranker.ranked, size, &out[i, 0], out.shape[1] // self.cumulative.shape[0])
+            else:
+                query = segment(X, i, 0, X.n_columns, work.ranker.row)
+                if self.points.matrix.rows.starts == NULL:
+                    self.weigh_layer(work, work.ranker.ranked, size, query, &out[i, 0])
+                else:
+                    self.weigh_sparse_layer(work, size, query, &out[i, 0])
             if skipped != NULL:
                 work.flags[DONE + i] = 1
 
     cdef Work open_work(self, Arena* arena, idx n_queries) noexcept nogil:
         cdef idx n = self.points.matrix.rows.n_rows if self.cumulative is None else 0
+        cdef idx p = self.points.matrix.rows.n_columns if n and self.points.matrix.rows.starts != NULL else 0
         return Work(self.points.open_ranker(arena, n_queries), arena.flags,
-                    <uint64_t*>take(arena, n, sizeof(uint64_t)), <int64_t*>take(arena, n, sizeof(int64_t)))
+                    <uint64_t*>take(arena, n, sizeof(uint64_t)), <int64_t*>take(arena, n, sizeof(int64_t)),
+                    <int64_t*>take(arena, n, sizeof(int64_t)), <int64_t*>take(arena, p, sizeof(int64_t)),
+                    <int64_t*>take(arena, n, sizeof(int64_t)))
 
     def average(self, Matrix X, double[:, ::1] out, int n_threads, uint8_t[::1] flags,
                 const int64_t[::1] skipped=None):
@@ -123,13 +167,63 @@ cdef inline uint64_t sides(const Rows* points, idx point, const double* query) n
     return mask
 
 
+cdef inline idx find_anchor(const Rows* points, idx point, const double* query) noexcept nogil:
+    cdef idx at
+    for at in range(points.starts[point + 1] - 1, points.starts[point] - 1, -1):
+        if points.values[at] != 0 and query[points.columns[at]] == 0:
+            return points.columns[at]
+    return -1
+
+
+cdef bint anchored_is_blocked(const Work* work, const Rows* points, idx point, idx n_layered,
+                              const double* query) noexcept nogil:
+    """By one of work.layer[:n_layered], or by a point that is anchored in one of this point's columns."""
+    cdef uint64_t mask = sides(points, point, query) if n_layered else 0
+    cdef idx i, at, link
+    for i in range(n_layered):
+        if not (work.masks[i] & ~mask) and blocks(points, work.layer[i], point, query):
+            return True
+    for at in range(points.starts[point], points.starts[point + 1]):
+        link = work.heads[points.columns[at]]
+        while link:
+            if link - 1 != point and blocks(points, link - 1, point, query):
+                return True
+            link = work.links[link - 1]
+    return False
+
+
 cdef inline bint blocks(const Rows* points, idx blocker, idx point, const double* query) noexcept nogil:
     """Whether `blocker` lies in the closed box between the query and `point`, and is not a copy of `point`."""
+    if points.starts != NULL:
+        return blocks_sparse(points, blocker, point, query)
     cdef bint differs = False
     cdef double inner, outer
+    cdef idx p = points.n_columns, j
+    for j in range(p):
+        inner, outer = points.values[blocker * p + j], points.values[point * p + j]
+        if inner < min(outer, query[j]) or inner > max(outer, query[j]):
+            return False
+        differs |= inner != outer
+    return differs
+
+
+cdef bint blocks_sparse(const Rows* points, idx blocker, idx point, const double* query) noexcept nogil:
+    """`blocks`, over the columns that either row stores. In the others the two rows are equal."""
+    cdef idx a = points.starts[blocker], a_stop = points.starts[blocker + 1]
+    cdef idx b = points.starts[point], b_stop = points.starts[point + 1]
     cdef idx j
-    for j in range(points.n_columns):
-        inner, outer = value_at(points, blocker, j), value_at(points, point, j)
+    cdef bint differs = False
+    cdef double inner, outer
+    while a < a_stop or b < b_stop:
+        j = min(points.columns[a] if a < a_stop else points.n_columns,
+                points.columns[b] if b < b_stop else points.n_columns)
+        inner = outer = 0
+        if a < a_stop and points.columns[a] == j:
+            inner = points.values[a]
+            a += 1
+        if b < b_stop and points.columns[b] == j:
+            outer = points.values[b]
+            b += 1
         if inner < min(outer, query[j]) or inner > max(outer, query[j]):
             return False
         differs |= inner != outer
