@@ -11,6 +11,7 @@ product. It is averaged over fixed random probes for z.
 """
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +23,22 @@ from rpe._models.ensemble.members import Moments
 from rpe._models.ensemble.projections import AxisProjections
 
 N_PROBES = 48
+#: Each feature has a slope for every class and probe. Features are taken in runs that have about this many in all.
+RUN_VALUES = 2**19
+
+
+class Slopes(NamedTuple):
+    """One panel's slopes in its members' own coordinates, as factors that are far smaller than their product."""
+
+    constant: np.ndarray  # [member, class, d, 1]
+    bend: np.ndarray | None  # [member, class, d, d], or None if the classes share a covariance
+    probes: np.ndarray  # [member, 1, d, probe]
+
+    def expanded(self) -> np.ndarray:
+        """[member and d, class and term]: the constant term, then the one that varies at each probe."""
+        terms = self.constant if self.bend is None else np.concatenate([self.constant, self.bend @ self.probes], axis=3)
+        n_members, _, d, _ = terms.shape
+        return terms.transpose(0, 2, 1, 3).reshape(n_members * d, -1)
 
 
 def _panel_moments(ensemble: Ensemble, data: Training | None) -> Iterator[Moments]:
@@ -33,8 +50,8 @@ def _panel_moments(ensemble: Ensemble, data: Training | None) -> Iterator[Moment
             yield Moments.of([Z[:, data.y == k] for k in range(ensemble.n_classes)])
 
 
-def _slopes(moments: Moments, priors: np.ndarray, probes: np.ndarray) -> np.ndarray:
-    """[member, d, class, term]: the constant term, then the one that varies at each of probes[member, d, :]."""
+def _slopes(moments: Moments, priors: np.ndarray, probes: np.ndarray, n_members: int) -> Slopes:
+    """At probes[member, d, :]. The places after the first `n_members` hold no member, and get no slope."""
     means, covariances = moments
     gaps = means - np.einsum("k,mkd->md", priors, means)[:, None]
     within = (covariances * priors[:, None, None]).sum(axis=1)
@@ -43,16 +60,28 @@ def _slopes(moments: Moments, priors: np.ndarray, probes: np.ndarray) -> np.ndar
     units = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-150)
     units = units[:, :, None] * units[:, None, :]
     precision = np.linalg.pinv(total * units, 1e-10, hermitian=True) * units
-    slopes = (precision[:, None] @ gaps[..., None]).transpose(0, 2, 1, 3)
-    if covariances.shape[1] > 1:
-        # The probes' features are independent and the data's are not, so bring their size back to the data's.
-        pulled = precision @ probes
-        size = np.maximum((pulled * probes).sum(axis=(1, 2)) / probes.shape[1], 1e-300)
-        varying = (
-            precision[:, None] @ (covariances - within[:, None]) @ (pulled / np.sqrt(size)[:, None, None])[:, None]
-        )
-        slopes = np.concatenate([slopes, varying.transpose(0, 2, 1, 3)], axis=3)
-    return slopes * np.sqrt(priors)[:, None]
+    precision[n_members:] = 0
+    weighted = precision[:, None] * np.sqrt(priors)[:, None, None]
+    # The probes' features are independent and the data's are not, so bring their size back to the data's.
+    pulled = precision @ probes
+    size = np.maximum((pulled * probes).sum(axis=(1, 2)) / probes.shape[1], 1e-300)
+    return Slopes(
+        constant=weighted @ gaps[..., None],
+        bend=weighted @ (covariances - within[:, None]) if covariances.shape[1] > 1 else None,
+        probes=(pulled / np.sqrt(size)[:, None, None])[:, None],
+    )
+
+
+def _loadings(ensemble: Ensemble, panel: int, deviation: np.ndarray, used: np.ndarray, run: slice) -> Any:
+    """One row for each member and dimension, applying to the features used[run] at unit deviation."""
+    projections = ensemble.projections
+    if isinstance(projections, AxisProjections):
+        features = projections.array[panel].T.ravel()
+        entries = projections.scale[panel].T.ravel() * deviation[features]
+        where = np.arange(len(features)), np.searchsorted(used, features)
+        return sparse.csc_array((entries, where), shape=(len(features), len(used)))[:, run]
+    matrices = np.moveaxis(projections.array[panel], -1, 0)[..., run]
+    return matrices.reshape(PANEL * projections.d, -1) * (projections.scale[run] * deviation[run])
 
 
 def normalised(importances: np.ndarray) -> np.ndarray:
@@ -66,21 +95,16 @@ def ensemble_importances(
     projections = ensemble.projections
     axis = isinstance(projections, AxisProjections)
     used = np.unique(projections.array) if axis else np.arange(ensemble.n_features)
-    probes, total = np.random.default_rng(0).standard_normal((len(used), N_PROBES)), 0
+    probes = np.random.default_rng(0).standard_normal((len(used), N_PROBES))
+    panels = []
     for panel, moments in enumerate(_panel_moments(ensemble, data)):
-        # One row for each member and dimension, applying to features of unit deviation.
-        if axis:
-            features = projections.array[panel].T.ravel()
-            entries = projections.scale[panel].T.ravel() * deviation[features]
-            where = np.arange(len(features)), np.searchsorted(used, features)
-            matrix = sparse.csr_array((entries, where), shape=(len(features), len(used)))
-        else:
-            matrix = np.moveaxis(projections.array[panel], -1, 0).reshape(-1, len(used)) * (
-                projections.scale * deviation
-            )
-        slopes = _slopes(moments, counts / counts.sum(), (matrix @ probes).reshape(PANEL, projections.d, N_PROBES))
-        slopes[ensemble.n_members - panel * PANEL :] = 0
-        total += matrix.T @ slopes.reshape(PANEL * projections.d, -1)
+        seen = (_loadings(ensemble, panel, deviation, used, slice(None)) @ probes).reshape(PANEL, -1, N_PROBES)
+        panels.append(_slopes(moments, counts / counts.sum(), seen, ensemble.n_members - panel * PANEL))
     importances = np.zeros(ensemble.n_features)
-    importances[used] = np.square(total).sum(axis=1)
+    run_length = max(1, RUN_VALUES // panels[0].expanded().shape[1])
+    for first in range(0, len(used), run_length):
+        run, total = slice(first, first + run_length), 0
+        for panel, slopes in enumerate(panels):
+            total += _loadings(ensemble, panel, deviation, used, run).T @ slopes.expanded()
+        importances[used[run]] = np.square(total).sum(axis=1)
     return normalised(importances)
