@@ -6,7 +6,7 @@ Names are imported on first use, so that loading and scoring a model never impor
 import importlib as _importlib
 import typing as _typing
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if _typing.TYPE_CHECKING:
     from rpe import datasets, plot, theory
@@ -26,12 +26,14 @@ if _typing.TYPE_CHECKING:
     from rpe._estimators.projections import sample_projections
     from rpe._fit.ensemble.alpha import estimate_alpha
     from rpe._model import Model, load
+    from rpe._models.explanation import Explanation
 
 __all__ = [
     "AutoRPEnsembleClassifier",
     "AveragedClassifier",
     "BaggedNeighborClassifier",
     "BreimanForestClassifier",
+    "Explanation",
     "LayeredNeighborClassifier",
     "Model",
     "PerturbedNeighborClassifier",
@@ -51,6 +53,7 @@ _HOMES = {
     "AveragedClassifier": "_estimators.averaged",
     "BaggedNeighborClassifier": "_estimators.neighbors",
     "BreimanForestClassifier": "_estimators.forests",
+    "Explanation": "_models.explanation",
     "LayeredNeighborClassifier": "_estimators.neighbors",
     "Model": "_model",
     "PerturbedNeighborClassifier": "_estimators.neighbors",

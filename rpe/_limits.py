@@ -63,9 +63,9 @@ def allowed_memory() -> float:
     return min(limits)
 
 
-def require_memory(n_bytes: float, advice: str) -> None:
-    """Refuses a fit before it starts, where the system would kill it later."""
+def require_memory(n_bytes: float, advice: str, work: str = "This fit") -> None:
+    """Refuses work before it starts, where the system would kill it later."""
     if n_bytes > 2**26 and n_bytes > (limit := allowed_memory()):
         raise MemoryError(
-            f"This fit needs about {n_bytes / 1e9:,.1f} GB, and this process may use {limit / 1e9:,.1f} GB. {advice}"
+            f"{work} needs about {n_bytes / 1e9:,.1f} GB, and this process may use {limit / 1e9:,.1f} GB. {advice}"
         )

@@ -1,15 +1,20 @@
 """`rpe.Model`: a fitted model's scores, with the caller's labels and feature names."""
 
+import json
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rpe._format import codec, container
 from rpe._format.fields import State
+from rpe._limits import require_memory
 from rpe._models.contents import Contents
-from rpe._tables.table import Data, batches, open_table
+from rpe._models.explanation import Explanation
+from rpe._models.metadata import with_user
+from rpe._tables.table import BATCH_VALUES, Data, batches, is_sparse, open_table
 
 
 class Model:
@@ -55,23 +60,92 @@ class Model:
             The most threads to use on a large batch. By default, every core that the process may use.
         """
         scorer, classes = self._contents.scorer, self.classes_
-        return self._map(X, lambda rows: classes[scorer.scores(rows, n_jobs).argmax(axis=1)], (), classes.dtype)
+        return self._map(X, lambda rows: classes[scorer.scores(rows, n_jobs).argmax(axis=1)], (), n_jobs, classes.dtype)
 
     def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> np.ndarray:
         """The probability of each of `classes_` for each row. The arguments are those of `predict`."""
         scorer = self._contents.scorer
-        return self._map(X, lambda rows: scorer.probabilities(scorer.scores(rows, n_jobs)), self.classes_.shape)
+        return self._map(X, lambda rows: scorer.probabilities(scorer.scores(rows, n_jobs)), self.classes_.shape, n_jobs)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model for `rpe.load`. An earlier file at `path` stays whole until the new one is."""
-        container.write(path, self.__getstate__())
+    def typicality(self, X: Any, *, n_jobs: int | None = None) -> np.ndarray:
+        """For each row, the p-value of "this row is like the training rows". The arguments are those of `predict`.
 
-    def _map(self, X: Any, function: Callable[[Data], Any], shape: tuple[int, ...], dtype: Any = float) -> np.ndarray:
-        """Applies `function`, which gives an array of `shape` for each row, to X in checked batches."""
-        table = open_table(X, self.n_features_in_, self._contents.feature_names)
+        Refusing rows under 0.05 refuses about 5 % of ordinary ones. With n training rows, or n groups, the least
+        value is 1 / (n + 1). Only the self-tuning classifier's model has it.
+        """
+        scorer = self._contents.scorer
+        return self._map(X, lambda rows: scorer.typicality(rows, n_jobs), (), n_jobs)
+
+    def explain(self, X: Any, *, n_jobs: int | None = None) -> Explanation:
+        """Each feature's signed share of each row's log odds. The arguments are those of `predict`.
+
+        Shares are measured from the mean training row, and add up exactly. A gap has the share of the value that
+        filled it. The models of the self-tuning classifier, and of the ensemble with a compiled base, have it.
+
+        Raises
+        ------
+        MemoryError
+            Before any work, if the result would not fit in memory.
+        """
+        scorer, names = self._contents.scorer, self._contents.feature_names
+        base_values, table = scorer.base_values, open_table(X, self.n_features_in_, names)
+        (n, p), n_outputs = table.values.shape, len(base_values)
+        require_memory(8 * n * p * (n_outputs + 1), "Explain fewer rows at a time.", "This explanation")
+        values, data = np.empty((n, p, n_outputs)), np.empty((n, p))
+        size = max(1, BATCH_VALUES // (p * n_outputs))
+        for rows, given in batches(table, names, allow_nan=self._contents.filler is not None, most_rows=size):
+            data[rows] = given.toarray() if is_sparse(given) else given
+            values[rows] = scorer.attribute(self._filled(given, n_jobs), n_jobs).transpose(0, 2, 1)
+        if n_outputs == 1:
+            return Explanation(values[:, :, 0], np.full(n, base_values[0]), data, names and list(names))
+        return Explanation(values, np.tile(base_values, (n, 1)), data, names and list(names))
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """A new dict of "rpe_version", "estimator", "arguments", "n_rows", "oob_score" and "user".
+
+        "arguments" leaves out ``n_jobs`` and ``verbose``, which do not change the model. "user" is what was passed
+        to `save`. Whatever is unknown is None.
+        """
+        return json.loads(self._contents.metadata)
+
+    def as_estimator(self) -> Any:
+        """A fitted scikit-learn classifier around this model, for scorers, calibration, inspection and shap.
+
+        It is a ``sklearn.frozen.FrozenEstimator``: cloning and fitting leave it as it is. This imports scikit-learn.
+        """
+        from sklearn.frozen import FrozenEstimator
+
+        from rpe._estimators.loaded import LoadedClassifier
+
+        return FrozenEstimator(LoadedClassifier(self))
+
+    def save(self, path: str | os.PathLike[str], *, metadata: Any = None) -> None:
+        """Write the model for `rpe.load`. An earlier file at `path` stays whole until the new one is.
+
+        Parameters
+        ----------
+        path : str or path
+        metadata : JSON, optional
+            Comes back as ``model.metadata["user"]``. By default, what this model was loaded with.
+        """
+        contents = self._contents
+        if metadata is not None:
+            contents = replace(contents, metadata=with_user(contents.metadata, metadata))
+        container.write(path, codec.encode(contents))
+
+    def _filled(self, rows: Data, n_jobs: int | None) -> Data:
+        return rows if self._contents.filler is None else self._contents.filler.fill(rows, n_jobs)
+
+    def _map(
+        self, X: Any, function: Callable[[Data], Any], shape: tuple[int, ...], n_jobs: int | None, dtype: Any = float
+    ) -> np.ndarray:
+        """Applies `function`, which gives an array of `shape` for each row, to X in checked and filled batches."""
+        names, fills = self._contents.feature_names, self._contents.filler is not None
+        table = open_table(X, self.n_features_in_, names)
         out = np.empty((table.values.shape[0], *shape), dtype)
-        for rows, data in batches(table, self._contents.feature_names):
-            out[rows] = function(data)
+        for rows, data in batches(table, names, allow_nan=fills):
+            out[rows] = function(self._filled(data, n_jobs))
         return out
 
     def __getstate__(self) -> State:

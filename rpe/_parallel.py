@@ -9,7 +9,7 @@ Python exits, when the caller does the work alone.
 import operator
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +21,9 @@ T = TypeVar("T")
 
 #: Positions in an operation's flags, as in _core/common/workspace.pxd. Unit `first + i` may set flags[DONE + i].
 STOP, OUT_OF_MEMORY, DONE = range(3)
+
+#: Below this many multiply-adds, about a millisecond, starting threads costs more than it saves.
+SERIAL_WORK = 2e7
 
 #: operation(first, last, n_threads, flags)
 Operation = Callable[[int, int, int, np.ndarray], T]
@@ -81,11 +84,14 @@ def run(
     n_threads: int,
     grain: int = 1,
     progress: Callable[[int], Any] | None = None,
+    *,
+    has_prange: bool = True,
 ) -> list[T]:
-    """The results of `operation` on consecutive ranges: one under OpenMP, else one for each plain thread."""
+    """The results of `operation` on consecutive ranges: one if OpenMP shares it out, else one for each thread."""
     if _is_exiting():
         return [_run_here(operation, first, last)]
-    ranges = split(first, last, 1 if HAS_OPENMP else n_threads, grain)
+    openmp = has_prange and HAS_OPENMP
+    ranges = split(first, last, 1 if openmp else n_threads, grain)
     flags = [new_flags(stop - start) for start, stop in ranges]
     finished = [threading.Event() for _ in ranges]
     results: list[Any] = [None] * len(ranges)
@@ -97,7 +103,7 @@ def run(
 
     def work(part: int) -> None:
         try:
-            results[part] = operation(*ranges[part], n_threads if HAS_OPENMP else 1, flags[part])
+            results[part] = operation(*ranges[part], n_threads if openmp else 1, flags[part])
             check_flags(flags[part])
         except BaseException as error:  # raised again below, on the caller's thread
             errors.append(error)
@@ -132,6 +138,36 @@ def run_whole(work: Callable[[int, np.ndarray], T], n_threads: int = 1) -> T:
     """The result of work(n_threads, flags), which is not split into ranges but can still be interrupted."""
     (result,) = run(lambda _first, _last, n_threads, flags: work(n_threads, flags), 0, 1, n_threads)
     return result
+
+
+def run_rows(operation: Operation[None], n_rows: int, cost: float, n_jobs: int | None, has_prange: bool = True) -> None:
+    """Runs an operation on rows, and on threads only if they are many. `cost` is multiply-adds a row."""
+    if n_rows == 1 or n_rows * cost < SERIAL_WORK:
+        _run_here(operation, 0, n_rows)
+    else:
+        run(operation, 0, n_rows, count_threads(n_jobs), has_prange=has_prange)
+
+
+def share_out(
+    jobs: Sequence[Callable[[np.ndarray], T]], n_threads: int, progress: Callable[[int], Any] | None = None
+) -> list[T]:
+    """The results of job(flags), for jobs of unequal length. Each thread takes the next job when it is free."""
+    results: list[Any] = [None] * len(jobs)
+    waiting, lock = list(reversed(range(len(jobs)))), threading.Lock()
+
+    def take_jobs(_first: int, _last: int, _n_threads: int, flags: np.ndarray) -> None:
+        while not flags[STOP]:
+            with lock:
+                if not waiting:
+                    return
+                number = waiting.pop()
+            results[number] = jobs[number](flags)
+            if progress:
+                with lock:
+                    progress(1)
+
+    run(take_jobs, 0, len(jobs), n_threads, has_prange=False)
+    return results
 
 
 def join(parts: list[Any]) -> Any:

@@ -33,7 +33,7 @@ def test_the_same_model_on_any_number_of_threads(estimator, plain_threads, many_
     with threadpool_limits(1):
         serial = clone(estimator).set_params(n_jobs=1).fit(X, Y)
     monkeypatch.setattr(_parallel, "HAS_OPENMP", _parallel.HAS_OPENMP and not plain_threads)
-    monkeypatch.setattr("rpe._models.scorer.SERIAL_WORK", 0)
+    monkeypatch.setattr("rpe._parallel.SERIAL_WORK", 0)
     for n_jobs in (2, 7):
         assert_same_model(estimator.set_params(n_jobs=n_jobs).fit(X, Y), serial, NEW)
 

@@ -5,34 +5,45 @@ from typing import Any
 import numpy as np
 
 from rpe._estimators import arguments
-from rpe._estimators.base import Classifier
+from rpe._estimators.projecting import ProjectingClassifier
 from rpe._fit.data import Training
+from rpe._fit.mixture import format1
 from rpe._fit.mixture.fit import fit_mixture
-from rpe._fit.mixture.importances import mixture_importances
 from rpe._fit.runner import Runner
+from rpe._models.mixture.format1 import Summary
 from rpe._models.mixture.mixture import Mixture
-from rpe._models.mixture.summary import Summary
 from rpe._models.scorer import Scorer
 
 
-class AutoRPEnsembleClassifier(Classifier):
-    """A mix of many random projection ensembles, weighted by their out-of-bag votes. It has nothing to tune.
+class AutoRPEnsembleClassifier(ProjectingClassifier):
+    """A mix of many random projection ensembles, weighted by their held-out scores. It has nothing to tune.
 
-    The ensembles differ in base, projection, dimension and scaling of the data. Some are infinite ensembles in
-    closed form: kernel discriminants.
+    The members differ in base, projection, dimension and view of the data. Many are infinite ensembles in closed
+    form: kernel discriminants.
 
     Parameters
     ----------
+    ordered : "auto" or bool, default "auto"
+        Whether neighbouring columns are neighbours in time or wavelength. If so, random convolutions and smoothed
+        derivatives join the mix. "auto" judges from X alone.
+    missing : {"auto", "fill", "refuse"}, default "auto"
+        Whether the model fills gaps (NaN) from the other columns of the row. "auto" fills if the training data has
+        gaps, and otherwise refuses them. Infinity is always refused.
+    keep_rows : bool, default True
+        False allows only members that store no training row, projected or not. That costs a little accuracy. The
+        model is still derived from the rows, and is not anonymous.
     class_weight, n_jobs, random_state, verbose
         As in `RPEnsembleClassifier`.
 
     Attributes
     ----------
     ensembles_ : list of dict
-        The ensembles in the model, heaviest first, each with its "name", the "view" of the data that it sees, its
+        The members in the model, heaviest first, each with its "name", the "view" of the data that it sees, its
         "weight" (these sum to 1) and its own "oob_error". Empty if none does better than the class shares.
+    oob_decision_function_ : ndarray of shape (n_rows, n_classes)
+        Each training row's probabilities from members and weights that were fitted without its group.
     oob_score_ : float
-        The accuracy on training rows, each judged by members and weights that were fitted without it.
+        Their accuracy. A repeated row counts once.
     model_, classes_, n_features_in_, feature_names_in_
         As in `RPEnsembleClassifier`.
 
@@ -47,29 +58,56 @@ class AutoRPEnsembleClassifier(Classifier):
 
     __module__ = "rpe"
 
-    _summary_: Summary
+    _importances_: np.ndarray  # only with keep_rows=False
+    _summary_: Summary  # only from a pickle of format 1
 
     def __init__(
-        self, *, class_weight: Any = None, n_jobs: int | None = None, random_state: Any = None, verbose: int = 0
+        self,
+        *,
+        ordered: str | bool = "auto",
+        missing: str = "auto",
+        keep_rows: bool = True,
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
     ) -> None:
+        self.ordered = ordered
+        self.missing = missing
+        self.keep_rows = keep_rows
         self.class_weight = class_weight
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
     def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
-        fitted = fit_mixture(data, arguments.seed(self.random_state), runner)
-        return fitted.mixture, {
+        judge = arguments.is_word(self.ordered, "auto")
+        fitted = fit_mixture(
+            data,
+            ordered=None if judge else arguments.flag("ordered, unless 'auto',", self.ordered),
+            keep_rows=arguments.flag("keep_rows", self.keep_rows),
+            seed=arguments.seed(self.random_state),
+            runner=runner,
+        )
+        attributes = {
             "ensembles_": fitted.report,
+            "oob_decision_function_": fitted.held_out,
             "oob_score_": float((fitted.held_out.argmax(axis=1) == data.y).mean()),
-            "_summary_": fitted.summary,
+            "_labels_": data.y,
         }
+        if fitted.importances is not None:
+            attributes["_importances_"] = fitted.importances
+        return fitted.mixture, attributes
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """The log odds of ``classes_[1]`` or, with more than two classes, each one's logit."""
-        return self._decision_function(X)
+    def typicality(self, X: Any) -> np.ndarray:
+        """For each row of X, the p-value of "this row is like the training rows". See `Model.typicality`."""
+        X = self._read(X)
+        return self.model_.typicality(X, n_jobs=self._threads())
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """The importances of `ensembles_`, as `RPEnsembleClassifier` defines them, mixed by their weights."""
-        return mixture_importances(self._scorer(Mixture), self._summary_)
+        """How far each feature's shares in `explain` push training rows toward their own classes. They sum to 1."""
+        mixture = self._scorer(Mixture)
+        if hasattr(self, "_summary_"):
+            return format1.mixture_importances(mixture, self._summary_)
+        return (self._importances_ if mixture.rows is None else mixture.importances).copy()

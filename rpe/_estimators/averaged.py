@@ -74,7 +74,7 @@ class AveragedClassifier(Classifier):
         averaged = fit_averaged(data, estimator, n_members, q, arguments.seed(self.random_state), runner)
         if 2 * len(averaged.estimators) < n_members:
             problem = f"Only {len(averaged.estimators)} of {n_members} copies could be fitted on their samples."
-            warnings.warn(f"{problem} Raise q.", UserWarning, stacklevel=3)
+            warnings.warn(f"{problem} Raise q.", UserWarning, stacklevel=4)
         return averaged, {"estimators_": list(averaged.estimators)}
 
     def __sklearn_tags__(self) -> Any:

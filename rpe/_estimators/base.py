@@ -4,25 +4,33 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+import rpe
+from rpe._core.common.matrix import Matrix
 from rpe._estimators import arguments
-from rpe._estimators.labels import accuracy, class_weights, encode_labels, warn_of_small_classes
+from rpe._estimators.labels import accuracy, class_weights, encode_groups, encode_labels, warn_of_small_classes
 from rpe._fit.data import Training
+from rpe._fit.filler import fit_filler
+from rpe._fit.groups import Study, with_copies_grouped
 from rpe._fit.runner import Runner
 from rpe._format.fields import State
 from rpe._format.pickles import decode_estimator, encode_estimator
 from rpe._model import Model, build_model
 from rpe._models.contents import Contents
+from rpe._models.metadata import describe_fit
 from rpe._models.scorer import Scorer
 from rpe._tables.table import Data, Table, batches, open_table, read_training
 
 S = TypeVar("S", bound=Scorer)
+
+#: Fitted attributes with one entry for each training row.
+BY_ROW = ("oob_decision_function_", "oob_vote_shares_", "_labels_")
 
 
 def _are_words(names: list[str] | None) -> bool:
@@ -43,6 +51,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
         raise NotImplementedError
 
+    def _missing(self) -> str:
+        return "refuse"
+
+    def _study(self, X: Data, y: np.ndarray, groups: np.ndarray | None) -> Study:
+        return Study(X, y, None)
+
+    def _warn_of_replicates(self, data: Training) -> None:
+        pass
+
     def _too_few_rows(self, data: Training) -> int:
         """The size of the largest class that earns a warning."""
         return 2
@@ -51,7 +68,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if (column := data.dominant_column()) is not None:
             name = f" ({self.feature_names_in_[column]!r})" if hasattr(self, "feature_names_in_") else ""
             problem = "spreads over 10,000 times as widely as many others, and will drown them"
-            warnings.warn(f"Column {column}{name} {problem}. {advice}", UserWarning, stacklevel=4)
+            warnings.warn(f"Column {column}{name} {problem}. {advice}", UserWarning, stacklevel=5)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the classifier. If that fails or is interrupted, the estimator is left as it was.
@@ -62,21 +79,41 @@ class Classifier(ClassifierMixin, BaseEstimator):
         y : array of shape (n_rows,)
             Labels of two or more classes.
         """
+        return self._fit_table(X, y, None)
+
+    def _fit_table(self, X: Any, y: Any, groups: Any) -> Self:
         if self.n_jobs is not None and (not arguments.is_integer(self.n_jobs) or self.n_jobs == 0):
             arguments.refuse("n_jobs", self.n_jobs, "None or an integer other than 0")
         verbose = self.verbose if isinstance(self.verbose, bool) else arguments.integer("verbose", self.verbose, 0)
+        runner, missing, settings = Runner(self.n_jobs, verbose), self._missing(), self.get_params(deep=False)
         draft = object.__new__(type(self))  # takes the fitted attributes until the fit has succeeded
-        draft.__dict__.update(self.get_params(deep=False))
-        X, names = read_training(X)
-        draft.n_features_in_ = X.shape[1]
+        draft.__dict__.update(settings)
+        X, names = read_training(X, allow_nan=missing != "refuse")
+        n_rows, draft.n_features_in_ = X.shape
         if names is not None:
             draft.feature_names_in_ = np.array(names, object)
-        classes, codes = encode_labels(y, X.shape[0])
-        data = Training(X, codes, class_weights(getattr(self, "class_weight", None), classes, codes))
-        draft.classes_ = classes
-        scorer, attributes = draft._fit(data, Runner(self.n_jobs, verbose))
-        draft.__dict__.update(attributes, model_=build_model(Contents(scorer, classes, names)))
-        warn_of_small_classes(classes, data.counts, draft._too_few_rows(data))
+        draft.classes_, codes = encode_labels(y, n_rows)
+        X, codes, related, stands_for = self._study(X, codes, encode_groups(groups, n_rows))
+        filler = None
+        if missing == "fill" or (missing == "auto" and Matrix(X).first_nonfinite() is not None):
+            filler = fit_filler(X, runner.n_threads)
+            X = filler.fill(X, runner.n_threads)
+        data = Training(X, codes, class_weights(settings.get("class_weight"), draft.classes_, codes), related)
+        scorer, attributes = draft._fit(data, runner)
+        if stands_for is not None:
+            attributes |= {name: attributes[name][stands_for] for name in BY_ROW if name in attributes}
+        metadata = describe_fit(
+            version=rpe.__version__,
+            estimator=type(self).__name__,
+            arguments={name: value for name, value in settings.items() if name not in ("n_jobs", "verbose")},
+            n_rows=n_rows,
+            oob_score=attributes.get("oob_score_"),
+        )
+        draft.__dict__.update(attributes, model_=build_model(Contents(scorer, draft.classes_, names, filler, metadata)))
+        unit = "rows" if groups is None else "groups"
+        warn_of_small_classes(draft.classes_, data.group_counts, draft._too_few_rows(data), unit)
+        if groups is None:
+            draft._warn_of_replicates(data)
         self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")} | vars(draft)
         return self
 
@@ -124,15 +161,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 parts.append(sparse.csr_array(function(rows[first : first + n_rows])))
         return sparse.vstack(parts, format="csr")
 
-    def _decision_function(self, X: Any) -> np.ndarray:
-        X, scorer, n_jobs = self._read(X), self._scorer(Scorer), self._threads()
-        scores = self.model_._map(X, lambda rows: scorer.scores(rows, n_jobs), self.classes_.shape)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write ``model_`` to a file for `rpe.load`."""
+    def save(self, path: str | os.PathLike[str], *, metadata: Any = None) -> None:
+        """Write ``model_`` to a file for `rpe.load`. `metadata` is any JSON of your own, as in `Model.save`."""
         check_is_fitted(self, "model_")
-        self.model_.save(path)
+        self.model_.save(path, metadata=metadata)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -148,3 +180,27 @@ class Classifier(ClassifierMixin, BaseEstimator):
         parameters = inspect.signature(type(self)).parameters.values()
         defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
         self.__dict__.update(defaults | decode_estimator(state))
+
+
+class GroupAwareClassifier(Classifier):
+    """A classifier that holds rows out to choose or to judge something."""
+
+    # Under metadata routing, groups reach `fit` unasked, as they reach a group splitter.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def _study(self, X: Data, y: np.ndarray, groups: np.ndarray | None) -> Study:
+        return with_copies_grouped(X, y, groups)
+
+    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
+        """Fit the classifier. If that fails or is interrupted, the estimator is left as it was.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+        y : array of shape (n_rows,)
+            Labels of two or more classes.
+        groups : array of shape (n_rows,), optional
+            Labels of any type, shared by related rows, such as the measurements of one subject. A group is always
+            held out whole, and so are identical rows. A group may hold several classes.
+        """
+        return self._fit_table(X, y, groups)

@@ -5,23 +5,24 @@ from typing import Any
 import numpy as np
 
 from rpe._estimators import arguments
-from rpe._estimators.base import Classifier
 from rpe._estimators.labels import for_class_numbers
+from rpe._estimators.projecting import ProjectingClassifier
 from rpe._fit.data import Training
 from rpe._fit.ensemble.bases import BASES, Base, Foreign
 from rpe._fit.ensemble.fit import fit_ensemble, voted_rows
 from rpe._fit.ensemble.importances import ensemble_importances
 from rpe._fit.ensemble.settings import Settings
+from rpe._fit.groups import Study
 from rpe._fit.runner import Runner
 from rpe._models.ensemble.ensemble import Ensemble, vote_logits
 from rpe._models.ensemble.members import ForeignMembers
 from rpe._models.ensemble.projections import AxisProjections
 from rpe._models.panels import by_member
-from rpe._models.scorer import Scorer
-from rpe._tables.table import unit_scale
+from rpe._models.scorer import Scorer, softmax
+from rpe._tables.table import Data, unit_scale
 
 
-class RPEnsembleClassifier(Classifier):
+class RPEnsembleClassifier(ProjectingClassifier):
     """The random projection ensemble of Cannings and Samworth.
 
     Each of `n_estimators` blocks draws `n_candidates` projections to `n_components` dimensions, and keeps
@@ -60,6 +61,9 @@ class RPEnsembleClassifier(Classifier):
         Weighs error counts, priors, neighbours' votes and alpha alike.
     n_refinements : int, default 0
         Rounds that redraw axis projections toward the features that won the round before.
+    missing : {"auto", "fill", "refuse"}, default "auto"
+        Whether the model fills gaps (NaN) from the other columns of the row. "auto" fills if the training data has
+        gaps, and otherwise refuses them. Infinity is always refused.
     n_jobs : int, optional
         The most threads to use. By default, every core that the process may use. A scikit-learn base runs on
         one core unless this is set, and then in that many processes.
@@ -80,8 +84,10 @@ class RPEnsembleClassifier(Classifier):
         The error estimate that won each block. Selection makes it optimistic.
     oob_vote_shares_ : ndarray of shape (n_rows, n_classes)
         Each training row's votes from the blocks that left it out, or NaN if none did. Only if any were.
+    oob_decision_function_ : ndarray of shape (n_rows, n_classes)
+        Those votes as probabilities.
     oob_score_ : float
-        The accuracy of those votes.
+        Their accuracy. A repeated row counts once.
 
     Examples
     --------
@@ -115,6 +121,7 @@ class RPEnsembleClassifier(Classifier):
         standardize: bool = False,
         class_weight: Any = None,
         n_refinements: int = 0,
+        missing: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
@@ -133,6 +140,7 @@ class RPEnsembleClassifier(Classifier):
         self.standardize = standardize
         self.class_weight = class_weight
         self.n_refinements = n_refinements
+        self.missing = missing
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -196,6 +204,10 @@ class RPEnsembleClassifier(Classifier):
             raise ValueError(f"voting='soft' needs predict_proba, which {self.base!r} does not have.")
         return settings
 
+    def _study(self, X: Data, y: np.ndarray, groups: np.ndarray | None) -> Study:
+        published = groups is None and arguments.is_number(self.subsample) and self.subsample == 1
+        return Study(X, y, None) if published else super()._study(X, y, groups)
+
     def _too_few_rows(self, data: Training) -> int:
         return max(2, min(self.n_components, data.X.shape[1]))
 
@@ -223,14 +235,16 @@ class RPEnsembleClassifier(Classifier):
     def _ensemble(self) -> Ensemble:
         return self._scorer(Ensemble)
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """The log odds of ``classes_[1]`` or, with more than two classes, each one's logit."""
-        return self._decision_function(X)
+    @property
+    def oob_decision_function_(self) -> np.ndarray:
+        """Each training row's probabilities from the blocks that left it out, or NaN if none did."""
+        ensemble = self._ensemble
+        return softmax(vote_logits(self.oob_vote_shares_, ensemble.alpha, ensemble.sharpness))
 
     def vote_shares(self, X: Any) -> np.ndarray:
         """The share of members that vote for each class, as an array of shape (n_rows, n_classes)."""
         X, ensemble, n_jobs = self._read(X), self._ensemble, self._threads()
-        return self.model_._map(X, lambda rows: ensemble.shares(rows, n_jobs), self.classes_.shape)
+        return self.model_._map(X, lambda rows: ensemble.shares(rows, n_jobs), self.classes_.shape, n_jobs)
 
     @property
     def projections_(self) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from rpe._estimators import arguments
-from rpe._estimators.base import Classifier
+from rpe._estimators.base import Classifier, GroupAwareClassifier
 from rpe._fit.data import Training
 from rpe._fit.forest import fit_forest, plan_trees
 from rpe._fit.runner import Runner
@@ -16,7 +16,7 @@ from rpe._models.scorer import Scorer
 from rpe._tables.table import Data
 
 
-class RandomCutForest(Classifier):
+class RandomCutForest(GroupAwareClassifier):
     """A forest whose cuts do not look at the labels."""
 
     _cut_rule: ClassVar[str]

@@ -21,7 +21,7 @@ def _read_target(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     labels = as_labels(y, tuples_are_rows=True)
     if labels.ndim == 2 and labels.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected. Pass y with the shape (n_samples,)."
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        warnings.warn(message, DataConversionWarning, stacklevel=5)
         labels = labels[:, 0]
     if labels.ndim == 1 and len(labels) != n_rows:
         raise ValueError(f"Found inconsistent numbers of samples: X has {n_rows} rows and y has {len(labels)}.")
@@ -52,6 +52,16 @@ def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     if len(classes) < 2:
         raise ValueError(f"y holds only one class, {classes.tolist()[0]!r}. A classifier needs at least two.")
     return classes, codes
+
+
+def encode_groups(groups: Any, n_rows: int) -> np.ndarray | None:
+    if groups is None:
+        return None
+    labels = as_labels(groups)
+    codes = factorize(labels[:, 0] if labels.shape[1:] == (1,) else labels, "groups")[1]
+    if len(codes) != n_rows:
+        raise ValueError(f"X has {n_rows} rows and groups has {len(codes)}.")
+    return codes
 
 
 def _only_categorical(labels: np.ndarray) -> bool:
@@ -92,13 +102,13 @@ def class_weights(class_weight: Any, classes: np.ndarray, codes: np.ndarray) -> 
     return weights / weights.max()
 
 
-def warn_of_small_classes(classes: np.ndarray, counts: np.ndarray, too_few: int) -> None:
+def warn_of_small_classes(classes: np.ndarray, counts: np.ndarray, too_few: int, unit: str) -> None:
     if (small := counts <= too_few).any():
         warnings.warn(
-            f"Class {some(classes[small].tolist())}: only {too_few} rows or fewer to learn from. "
+            f"Class {some(classes[small].tolist())}: only {too_few} {unit} or fewer to learn from. "
             "Predictions of such a class are unreliable.",
             UserWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rpe._estimators import arguments
-from rpe._estimators.base import Classifier
+from rpe._estimators.base import Classifier, GroupAwareClassifier
 from rpe._fit import neighbors
 from rpe._fit.data import Training
 from rpe._fit.runner import Runner
@@ -33,7 +33,7 @@ class NeighborClassifier(Classifier):
         return self._stack_sparse(X, lambda rows: scorer.row_weights(rows, n_jobs), n, max(1, BATCH_VALUES // n))
 
 
-class PerturbedNeighborClassifier(NeighborClassifier):
+class PerturbedNeighborClassifier(NeighborClassifier, GroupAwareClassifier):
     """The exact average of the perturbed nearest neighbour rule.
 
     That rule draws U_i uniformly from 0 to m for the i-th nearest row, and takes the row with the least max(i, U_i).
@@ -78,7 +78,7 @@ class PerturbedNeighborClassifier(NeighborClassifier):
         return neighbors.fit_neighbors(data, neighbors.perturbed_weights(float(m), len(data.y))), {"m_": float(m)}
 
 
-class BaggedNeighborClassifier(NeighborClassifier):
+class BaggedNeighborClassifier(NeighborClassifier, GroupAwareClassifier):
     """The exact average of 1-NN over samples in which each row is present with probability q.
 
     About 1 / q neighbours carry the weight. Equidistant ones share theirs.

@@ -44,12 +44,12 @@ def log_loss(logits: np.ndarray, y: np.ndarray, row_weights: np.ndarray) -> tupl
 
 
 def fit_weights(shares: np.ndarray, y: np.ndarray, row_weights: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
-    """The weights w. Given `alpha`, they are a multiple of it."""
+    """The weights w. Given `alpha`, they are a multiple of it. A row of weight 1 counts as one observation."""
     K = shares.shape[1]
     base = TYPICAL_WEIGHT * (np.ones(K) if alpha is None else K * alpha)
     if not len(y) or not row_weights.any():
         return base
-    row_weights, own = row_weights / row_weights.mean(), np.eye(K)[y]
+    own = np.eye(K)[y]
     precision = np.full((1, 1), MEAN_SPREAD**-2)
     if alpha is None:
         precision = precision / K**2 + (np.eye(K) - 1 / K) / max(2 / K, LEAST_CLASS_SPREAD) ** 2

@@ -1,4 +1,4 @@
-"""The training set, and the centring and scaling under which the kernels see it."""
+"""The training set, its groups, and the centring and scaling under which the kernels see it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,11 +32,20 @@ class Scaling(NamedTuple):
         return cls(np.zeros(n_features), np.ones(n_features))
 
 
+class Cells(NamedTuple):
+    """A cell is the rows of one class in one group. Cells are sorted by class."""
+
+    order: np.ndarray  # the rows, cell after cell
+    sizes: np.ndarray
+    groups: np.ndarray
+
+
 @dataclass(frozen=True)
 class Training:
     X: Data
     y: np.ndarray  # class numbers, each present
     class_weights: np.ndarray  # the largest is 1
+    groups: np.ndarray | None = None  # numbers from 0 up, each present; None if no two rows are related
 
     @property
     def n_classes(self) -> int:
@@ -45,6 +54,56 @@ class Training:
     @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.y)
+
+    @cached_property
+    def group_of(self) -> np.ndarray:
+        """Each row's group. Without groups, each row is its own."""
+        return np.arange(len(self.y), dtype=np.int64) if self.groups is None else self.groups
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.group_of.max()) + 1
+
+    @cached_property
+    def cells(self) -> Cells:
+        keys = self.y * self.n_groups + self.group_of
+        distinct, sizes = np.unique(keys, return_counts=True)
+        return Cells(np.argsort(keys, kind="stable").astype(np.int64), sizes, distinct % self.n_groups)
+
+    @cached_property
+    def group_counts(self) -> np.ndarray:
+        """For each class, the number of groups that hold it."""
+        if self.groups is None:
+            return self.counts
+        return np.bincount(self.y[self.cells.order[np.cumsum(self.cells.sizes) - 1]])
+
+    @cached_property
+    def evidence(self) -> np.ndarray:
+        """What each row counts for.
+
+        A group of one class counts once, however large. One that holds several shows their contrast, so it counts for
+        the geometric mean of its classes and its rows.
+        """
+        if self.groups is None:
+            return np.ones(len(self.y))
+        n_cells, sizes = np.bincount(self.cells.groups), np.bincount(self.groups)
+        return (np.where(n_cells > 1, np.sqrt(n_cells * sizes), 1) / sizes)[self.groups]
+
+    def take(self, rows: np.ndarray, with_X: bool) -> "Training":
+        """Some rows, among which is every class."""
+        groups = None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
+        return Training(self.X[rows] if with_X else None, self.y[rows], self.class_weights, groups)
+
+    def row_weights(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The evidence of some rows, shared out anew by the class weights."""
+        evidence = self.evidence[rows]
+        weights = self.class_weights[self.y[rows]] * evidence
+        return weights / weights.mean() * evidence.mean() if weights.any() else weights
+
+    @cached_property
+    def priors(self) -> np.ndarray:
+        totals = np.bincount(self.y, self.row_weights())
+        return totals / totals.sum()
 
     @cached_property
     def columns(self) -> Columns:

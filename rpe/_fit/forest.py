@@ -34,12 +34,13 @@ class Trees:
     X: Data
     keys: Data
     y: np.ndarray
+    groups: np.ndarray
     box: np.ndarray | None
     seed: int
     n_cuts: int = 0
     max_features: int = 0
     bootstrap: bool = False
-    leave_out: bool = False  # also collect leave-one-out votes
+    leave_out: bool = False  # also collect leave-one-group-out votes
 
     @property
     def most_nodes(self) -> int:
@@ -54,6 +55,7 @@ class Trees:
             X=Matrix(self.X),
             keys=Matrix(self.keys),
             y=self.y,
+            groups=self.groups if self.leave_out else None,
             n_classes=K,
             box=self.box,
             n_cuts=self.n_cuts,
@@ -100,7 +102,9 @@ def plan_trees(data: Training, cut_rule: str, seed: int, **settings: Any) -> Tre
     keys = X.T.tocsr() if is_sparse(X) else np.ascontiguousarray(X.T)
     if cut_rule == "purely_random":
         box = np.array([end.toarray().ravel() if is_sparse(X) else end for end in (X.min(axis=0), X.max(axis=0))])
-    return Trees(cut_rule, X, _ranks(keys) if cut_rule == "breiman" else keys, data.y, box, seed, **settings)
+    return Trees(
+        cut_rule, X, _ranks(keys) if cut_rule == "breiman" else keys, data.y, data.group_of, box, seed, **settings
+    )
 
 
 def cut_choices(n: int) -> np.ndarray:
@@ -109,7 +113,7 @@ def cut_choices(n: int) -> np.ndarray:
 
 
 def choose_cuts(trees: Trees, runner: Runner) -> int:
-    """The choice whose small pilot forest has the least leave-one-out Brier score."""
+    """The choice whose small pilot forest has the least leave-one-group-out Brier score."""
     y, losses = trees.y, {}
     for n_cuts in cut_choices(len(y)).tolist():
         pilot = replace(trees, n_cuts=n_cuts, leave_out=True, seed=trees.seed + 1)

@@ -63,6 +63,7 @@ class LeaveOneOut:
 
     X: Data
     y: np.ndarray
+    groups: np.ndarray
     judged: np.ndarray
     cumulative: np.ndarray
 
@@ -70,7 +71,8 @@ class LeaveOneOut:
         rows, shape = self.judged[first:last], (last - first, len(self.cumulative), int(self.y.max()) + 1)
         totals = np.ones(shape)
         averager = Averager(index_points(self.X), self.y, self.cumulative)
-        averager.average(Matrix(self.X[rows]), totals.reshape(len(rows), -1), n_threads, flags, rows)
+        out = totals.reshape(len(rows), -1)
+        averager.average(Matrix(self.X[rows]), out, n_threads, flags, groups=self.groups, skipped=self.groups[rows])
         shares = totals / totals.sum(axis=2, keepdims=True)
         return (shares**2).sum(axis=2) - 2 * shares[np.arange(len(rows)), :, self.y[rows]]
 
@@ -78,17 +80,19 @@ class LeaveOneOut:
 def choose_parameter(
     data: Training, weights: Callable[[float, int], np.ndarray], choices: np.ndarray, runner: Runner
 ) -> float:
-    """The first of `choices` with the least leave-one-out Brier score."""
+    """The first of `choices` with the least leave-one-group-out Brier score."""
     n = len(data.y)
-    # A row alone in its class is judged wrong whatever the choice.
-    judged = np.flatnonzero(data.counts[data.y] > 1).astype(np.int64)
+    # A group alone in its class is judged wrong whatever the choice.
+    judged = np.flatnonzero(data.group_counts[data.y] > 1).astype(np.int64)
     if len(judged) > MOST_JUDGED:
         judged = np.sort(np.random.default_rng(0).choice(judged, MOST_JUDGED, replace=False))
     if not len(judged):
         return float(choices[0])
     table = without_tail(np.array([weights(choice, n - 1) for choice in choices]), NEGLIGIBLE_WHILE_CHOOSING)
     with runner.progress(len(judged), "row") as runner:
-        losses = np.concatenate(runner.map(LeaveOneOut(data.X, data.y, judged, cumulate(table)), len(judged)))
+        losses = np.concatenate(
+            runner.map(LeaveOneOut(data.X, data.y, data.group_of, judged, cumulate(table)), len(judged))
+        )
     return float(choices[losses.sum(axis=0).round(9).argmin()])
 
 

@@ -1,5 +1,7 @@
-"""Every way in which rows are held out: from a block, from a sample, and from a fold."""
+"""Every way in which rows are held out: from a block, from a sample, and from a fold. A group is never split."""
 
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +9,11 @@ import numpy as np
 from rpe._core.ensemble.bags import Bags
 from rpe._fit.data import Training
 
-#: A row's role in a block, as in _core/ensemble/bags.pxd.
-LEFT_OUT, TRAINING, VALIDATION = range(3)
+#: A row's role in a block, as in _core/ensemble/bags.pxd. An unused row is related to one that the block keeps.
+LEFT_OUT, TRAINING, VALIDATION, UNUSED = range(4)
+#: With groups, the roles of about this many blocks are listed. Later blocks repeat them.
+LISTED_BLOCKS = 1000
+N_FOLDS = 5
 
 
 class Subsample(NamedTuple):
@@ -20,13 +25,14 @@ class Subsample(NamedTuple):
     training: np.ndarray
     period: int
     seed: int
+    table: np.ndarray | None = None
 
     def bags(self) -> Bags:
         return Bags(**self._asdict())
 
     @property
     def leaves_rows_out(self) -> bool:
-        return bool(self.kept.sum() < len(self.order))
+        return bool(self.kept.sum() < len(self.order) if self.table is None else (self.table == LEFT_OUT).any())
 
     def as_fixed_folds(self) -> "Subsample":
         """Repeats the fewest subsamples that between them leave out every row that can be."""
@@ -39,26 +45,102 @@ def edges(sizes: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
 
 
-def plan_subsample(data: Training, share: float, validation_fraction: float, seed: int) -> Subsample:
+def stratified_subsample(y: np.ndarray, share: float, validation_fraction: float, seed: int) -> Subsample:
     """No class drops out of a block or its training part. One of three rows or more always leaves one out."""
-    counts = data.counts
+    counts = np.bincount(y).astype(np.int64)
     kept = np.maximum(np.floor(share * counts + 0.5), 1).astype(np.int64)
     if share < 1:
         kept = np.where(counts > 2, np.minimum(kept, counts - 1), counts)
     held = np.floor(validation_fraction * kept + 0.5).astype(np.int64)
     if validation_fraction > 0:
         held = np.minimum(np.maximum(held, 1), kept - 1)
-    order = np.lexsort((np.random.default_rng(seed).random(len(data.y)), data.y)).astype(np.int64)
+    order = np.lexsort((np.random.default_rng(seed).random(len(y)), y)).astype(np.int64)
     return Subsample(order, edges(counts), kept, kept - held, 0, seed)
 
 
+def group_strata(data: Training) -> np.ndarray:
+    """Numbers from 0 up that stand for each group's class or, if it has several, the one that fewest groups have."""
+    rarity = np.argsort(np.argsort(data.group_counts, kind="stable"))
+    strata = np.full(data.n_groups, data.n_classes)
+    np.minimum.at(strata, data.group_of, rarity[data.y])
+    return np.unique(strata, return_inverse=True)[1]
+
+
+def _roles_of_cells(data: Training, by_group: Bags, n_blocks: int, rng: np.random.Generator) -> np.ndarray:
+    """roles[block, cell], with as many of a class's cells in each role in every block, as the kernels need."""
+    cells = data.cells
+    group_roles = np.array([by_group.roles(block) for block in range(n_blocks)])
+    by_class = np.split(np.arange(len(cells.groups)), edges(data.group_counts)[1:-1])
+    for own in by_class:  # a class that shares its groups with rarer ones could otherwise leave a block with them
+        bare = ~(group_roles[:, cells.groups[own]] == TRAINING).any(axis=1)
+        group_roles[bare, cells.groups[own[0]]] = TRAINING
+    roles = group_roles[:, cells.groups]
+    for own in by_class:
+        shuffled = rng.permuted(np.tile(own, (n_blocks, 1)), axis=1)
+        in_turn = np.take_along_axis(roles, shuffled, axis=1)
+        for role in (TRAINING, VALIDATION):
+            so_far = np.cumsum(in_turn == role, axis=1)
+            in_turn[(in_turn == role) & (so_far > so_far[:, -1].min())] = UNUSED
+        np.put_along_axis(roles, shuffled, in_turn, axis=1)
+    return roles
+
+
+def _grouped_subsample(data: Training, by_group: Subsample, n_blocks: int) -> Subsample:
+    """A block takes one random row from each cell of its groups.
+
+    Leaving out a row then leaves out all that the block has of its class and group, and a large group counts no
+    more than a small one.
+    """
+    cells, rng, period = data.cells, np.random.default_rng([by_group.seed, 1]), max(by_group.period, 1)
+    n_listed = period * -(-min(n_blocks, LISTED_BLOCKS) // period)
+    roles = _roles_of_cells(data, by_group.bags(), n_listed, rng)
+    table = np.repeat(np.where(roles == LEFT_OUT, LEFT_OUT, UNUSED).astype(np.uint8), cells.sizes, axis=1)
+    chosen = edges(cells.sizes)[:-1] + rng.integers(cells.sizes, size=roles.shape)
+    np.put_along_axis(table, chosen, roles, axis=1)
+    training, validation = (
+        np.bincount(data.y[cells.order][table[0] == role], minlength=data.n_classes).astype(np.int64)
+        for role in (TRAINING, VALIDATION)
+    )
+    starts, kept = edges(data.counts), training + validation
+    return Subsample(cells.order, starts, kept, training, by_group.period, by_group.seed, np.ascontiguousarray(table))
+
+
+def plan_subsample(
+    data: Training, *, share: float, validation_fraction: float, fixed_folds: bool, n_blocks: int, seed: int
+) -> Subsample:
+    """The rows of each block of an ensemble."""
+    strata = data.y if data.groups is None else group_strata(data)
+    subsample = stratified_subsample(strata, share, validation_fraction, seed)
+    if fixed_folds:
+        subsample = subsample.as_fixed_folds()
+    return subsample if data.groups is None else _grouped_subsample(data, subsample, n_blocks)
+
+
 def sample_rows(data: Training, most: int, seed: int) -> np.ndarray:
-    """A mask of about `most` rows, or of all, with each class in proportion."""
-    return plan_subsample(data, min(1, most / len(data.y)), 0, seed).bags().roles(0) != LEFT_OUT
+    """Every row, or about `most` with each class in proportion. The rows of a group are adjacent."""
+    rows = np.arange(len(data.y))
+    if len(rows) > most:
+        rows = rows[stratified_subsample(data.y, most / len(rows), 0, seed).bags().roles(0) != LEFT_OUT]
+    return rows[np.argsort(data.group_of[rows], kind="stable")]
 
 
-def deal_folds(y: np.ndarray, order: np.ndarray, n_folds: int) -> np.ndarray:
-    """Each row's fold. The rows are dealt out class by class, in the shuffled `order`."""
-    folds = np.empty(len(y), np.int64)
-    folds[order[np.argsort(y[order], kind="stable")]] = np.arange(len(y)) % n_folds
-    return folds
+def rows_beyond_sample(data: Training, sample: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Sets of rows outside the sample, each with a mask of the sample's rows that are in none of their groups."""
+    outside = np.setdiff1d(np.arange(len(data.y)), sample, assume_unique=True)
+    outer, inner = data.group_of[outside], data.group_of[sample]
+    split_groups = np.intersect1d(outer, inner)
+    if (unrelated := ~np.isin(outer, split_groups)).any():
+        yield outside[unrelated], np.ones(len(sample), bool)
+    n_folds = min(math.ceil(N_FOLDS * np.isin(inner, split_groups).mean()), len(split_groups))
+    for fold in range(n_folds):
+        groups = split_groups[fold::n_folds]
+        yield outside[np.isin(outer, groups)], ~np.isin(inner, groups)
+
+
+def deal_folds(data: Training, seed: int, n_folds: int = N_FOLDS) -> np.ndarray:
+    """Each row's fold. The groups are shuffled, and dealt out class by class."""
+    strata = group_strata(data)
+    order = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
+    folds = np.empty(len(strata), np.int64)
+    folds[order] = np.arange(len(strata)) % n_folds
+    return folds[data.group_of]

@@ -1,5 +1,6 @@
 """Turns a model's contents into a state, and a state of any released format into checked contents."""
 
+import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from rpe._format.fields import Fields, State, require
 from rpe._models.averaged import Averaged
 from rpe._models.contents import Contents
 from rpe._models.ensemble.ensemble import Ensemble
+from rpe._models.filler import Filler
 from rpe._models.forest import Forest
 from rpe._models.mixture.mixture import Mixture
 from rpe._models.neighbors import Neighbors
@@ -31,6 +33,31 @@ KINDS = {
 }
 
 
+def _read_filler(fields: Fields, n_features: int) -> Filler:
+    loadings = fields.array("loadings", "f4", (n_features, None), -1e6, 1e6)
+    require(loadings.shape[1] <= n_features, "'loadings' has more components than there are features")
+    return Filler(
+        mean=fields.array("mean", "f8", (n_features,)),
+        deviation=fields.array("deviation", "f8", (n_features,), 0),
+        loadings=loadings,
+        noise=fields.number("noise", 1e-12, 1),
+    )
+
+
+def _write_filler(filler: Filler) -> State:
+    return {"mean": filler.mean, "deviation": filler.deviation, "loadings": filler.loadings, "noise": filler.noise}
+
+
+def _read_metadata(fields: Fields) -> str:
+    text = fields.raw("metadata", str)
+    try:
+        parsed = json.loads(text)
+    except (json.JSONDecodeError, RecursionError):
+        parsed = None
+    require(isinstance(parsed, dict), "'metadata' is not a JSON object")
+    return text
+
+
 def encode(contents: Contents) -> State:
     scorer = contents.scorer
     name = next(name for name, kind in KINDS.items() if type(scorer) is kind.record)
@@ -40,6 +67,8 @@ def encode(contents: Contents) -> State:
         "n_features": scorer.n_features,
         "feature_names": contents.feature_names,
         "rule": {"kind": name, **KINDS[name].write(scorer)},
+        **({} if contents.filler is None else {"filler": _write_filler(contents.filler)}),
+        "metadata": contents.metadata,
     }
 
 
@@ -57,6 +86,8 @@ def decode(state: State) -> Contents:
     require(named, "'feature_names' is not one string for each feature")
     rule = fields.child("rule")
     scorer = KINDS[rule.choice("kind", KINDS)].read(rule, n_features, len(classes))
+    filler = _read_filler(fields.child("filler"), n_features) if "filler" in fields else None
+    metadata = _read_metadata(fields)
     fields.close()
     scorer.prepare()
-    return Contents(scorer=scorer, classes=classes, feature_names=names)
+    return Contents(scorer=scorer, classes=classes, feature_names=names, filler=filler, metadata=metadata)

@@ -20,7 +20,7 @@ from rpe._models.record import ALIGNMENT, aligned_empty
 
 MAGIC = b"\x89RPE\r\n\x1a\n"
 PREAMBLE = struct.Struct("<8sIIQQ32x")  # magic, version, CRC-32 of the body, sizes of the header and the body
-ARRAY_TYPES = ("<f4", "<f8", "<i4", "<i8")
+ARRAY_TYPES = ("<f4", "<f8", "|u1", "<i2", "<i4", "<i8")
 LABEL_TYPES = r"\|b1|\|[iu]1|<[iu][248]|<f[248]|<[Mm]8\[\w{1,2}\]|str|object"
 
 

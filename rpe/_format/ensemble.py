@@ -81,6 +81,7 @@ def read_ensemble(fields: Fields, n_features: int, n_classes: int) -> Ensemble:
         soft=fields.raw("soft", bool),
         alpha=fields.array("alpha", "f8", (n_classes,), 0, 1),
         sharpness=fields.number("sharpness", 0, 1e12),
+        mean=fields.array("mean", "f8", projections.columns(n_features).shape) if "mean" in fields else None,
     )
 
 
@@ -92,4 +93,5 @@ def write_ensemble(ensemble: Ensemble) -> State:
         **_write_members(ensemble.members),
         "alpha": ensemble.alpha,
         "sharpness": ensemble.sharpness,
+        **({} if ensemble.mean is None else {"mean": ensemble.mean}),
     }

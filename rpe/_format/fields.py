@@ -10,6 +10,11 @@ from rpe._models.record import ALIGNMENT, aligned_empty
 
 State = dict[str, Any]
 
+#: A bound on parameters, below which sums of their products stay finite.
+BIG = 1e100
+#: The dtypes that float64 values may be saved in.
+NARROW = "u1 i2 f4 f8"
+
 
 def frozen(array: np.ndarray) -> np.ndarray:
     """A read-only, aligned, C-ordered array in this process's own memory."""
@@ -79,6 +84,10 @@ class Fields:
         require(math.isfinite(least) and math.isfinite(most), f"{name!r} holds NaN or infinity")
         require(low <= least and most <= high, f"{name!r} holds a value outside {low} to {high}")
         return array
+
+    def floats(self, name: str, shape: tuple[int, ...], low: float, high: float) -> np.ndarray:
+        """float64, from whichever NARROW dtype it was saved in."""
+        return frozen(self.array(name, NARROW, shape, low, high).astype(np.float64))
 
     def starts(self, name: str, n_runs: int | None, total: int, shortest: int = 1) -> np.ndarray:
         """The edges of consecutive runs that cover 0 to `total`."""

@@ -2,7 +2,7 @@
 
 from rpe._format import migrations
 from rpe._format.fields import State
-from rpe._models.mixture.summary import Summary
+from rpe._models.mixture.format1 import Summary
 
 
 def encode_estimator(attributes: State) -> State:

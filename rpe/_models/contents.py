@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rpe._models.filler import Filler
 from rpe._models.record import Record
 from rpe._models.scorer import Scorer
 
@@ -13,3 +14,5 @@ class Contents(Record):
     scorer: Scorer
     classes: np.ndarray
     feature_names: list[str] | None
+    filler: Filler | None  # None if gaps are refused
+    metadata: str  # JSON

@@ -8,11 +8,10 @@ import numpy as np
 
 from rpe._core.common.matrix import Matrix
 from rpe._models.record import Record
-from rpe._parallel import check_flags, count_threads, new_flags, run
+from rpe._parallel import STOP, check_flags, new_flags, run_rows
 from rpe._tables.table import Data
 
-#: Below this many multiply-adds, about a millisecond, starting threads costs more than it saves.
-SERIAL_WORK = 2e7
+FROM_FORMAT_1 = "This model was saved by rpe 0.1.0, in format 1, and lacks what {} needs. Fit it again."
 
 #: kernel(rows, out, n_threads, flags)
 RowKernel = Callable[[Matrix, np.ndarray, int, np.ndarray], None]
@@ -34,6 +33,23 @@ class Scorer(Record):
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return scores
 
+    def typicality(self, X: Data, n_jobs: int | None) -> np.ndarray:
+        raise ValueError(
+            f"Only AutoRPEnsembleClassifier's model has typicality, and this one's kind is {self.description}."
+        )
+
+    @property
+    def base_values(self) -> np.ndarray:
+        """Each output at the mean training row. Two classes have one output, the log odds; more have one each."""
+        raise ValueError(
+            "Only the models of AutoRPEnsembleClassifier and RPEnsembleClassifier can explain a row, and this one's "
+            f"kind is {self.description}."
+        )
+
+    def attribute(self, X: Data, n_jobs: int | None) -> np.ndarray:
+        """[row, output, feature]: shares of each output's change from `base_values`."""
+        raise NotImplementedError
+
 
 def softmax(logits: np.ndarray) -> np.ndarray:
     powers = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -48,10 +64,28 @@ def score_rows(kernel: RowKernel, X: Data, width: int, cost: float, n_jobs: int 
     def score_range(first: int, last: int, n_threads: int, flags: np.ndarray) -> None:
         kernel(Matrix(X[first:last]), out[first:last], n_threads, flags)
 
-    if n == 1 or n * cost < SERIAL_WORK:
+    if n == 1:  # slicing a sparse row would cost more than scoring it
         flags = new_flags()
         kernel(Matrix(X), out, 1, flags)
         check_flags(flags)
     else:
-        run(score_range, 0, n, count_threads(n_jobs))
+        run_rows(score_range, n, cost, n_jobs)
+    return out
+
+
+def in_batches(
+    function: Callable[[Data], np.ndarray], X: Data, shape: tuple[int, ...], size: int, cost: float, n_jobs: int | None
+) -> np.ndarray:
+    """Applies a serial function, which gives an array of `shape` for each row, to `size` rows at a time."""
+    if X.shape[0] == 1:
+        return function(X)
+    out = np.empty((X.shape[0], *shape))
+
+    def apply_range(first: int, last: int, _n_threads: int, flags: np.ndarray) -> None:
+        for start in range(first, last, size):
+            if not flags[STOP]:
+                rows = slice(start, min(start + size, last))
+                out[rows] = function(X[rows])
+
+    run_rows(apply_range, len(out), cost, n_jobs, has_prange=False)
     return out

@@ -52,7 +52,7 @@ def read_training(X: Any, *, allow_nan: bool = False) -> tuple[Data, list[str] |
             "numbers, with their order and spacing. Encode it with sklearn.preprocessing.OneHotEncoder, or convert "
             "it to float if that is what you mean.",
             UserWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
     return data, names
 
@@ -141,20 +141,23 @@ def as_data(X: Any, names: list[str] | None = None, first_row: int = 0, *, allow
     where = place(first_row + cell[0], cell[1], names)
     if np.isnan(X[cell]):
         raise ValueError(
-            f"X holds NaN at {where}. rpe needs every value: fill the missing ones with "
-            "sklearn.impute.SimpleImputer in a Pipeline (see docs/inputs.md)."
+            f"X holds NaN at {where}. This model needs every value. AutoRPEnsembleClassifier and "
+            "RPEnsembleClassifier fill gaps if fitted with missing='fill'. For the others, put "
+            "sklearn.impute.SimpleImputer in a Pipeline."
         )
     raise ValueError(f"X holds infinity at {where}. rpe needs finite values.")
 
 
-def batches(table: Table, expected: list[str] | None, *, allow_nan: bool = False) -> Iterator[tuple[slice, Data]]:
+def batches(
+    table: Table, expected: list[str] | None, *, allow_nan: bool = False, most_rows: int = BATCH_ROWS
+) -> Iterator[tuple[slice, Data]]:
     """The rows of a table as checked data, a bounded number at a time. They may share memory with it."""
     X, names = table.values, table.names or expected
     if X.shape[0] == 1:  # the commonest request to a service
         yield slice(1), as_data(X, names, allow_nan=allow_nan)
         return
-    copied = isinstance(X, np.ndarray) and not _is_ready(X)
-    size = min(BATCH_ROWS, max(1, BATCH_VALUES // X.shape[1])) if copied else BATCH_ROWS
+    copied = isinstance(X, np.ndarray) and (allow_nan or not _is_ready(X))  # filling gaps copies too
+    size = min(most_rows, BATCH_ROWS, max(1, BATCH_VALUES // X.shape[1]) if copied else BATCH_ROWS)
     for first in range(0, X.shape[0], size):
         rows = slice(first, first + size)
         yield rows, as_data(X if X.shape[0] <= size else X[rows], names, first, allow_nan=allow_nan)

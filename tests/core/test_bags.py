@@ -2,13 +2,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rpe._fit.data import Training
-from rpe._fit.splits import plan_subsample
+from rpe._fit.splits import stratified_subsample
 
 
 def subsample(counts, share, held=0):
     y = np.repeat(np.arange(len(counts)), counts)
-    return y, plan_subsample(Training(None, y, np.ones(len(counts))), share, held, 3)
+    return y, stratified_subsample(y, share, held, 3)
 
 
 @given(

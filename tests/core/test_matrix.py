@@ -42,5 +42,7 @@ def test_gram_and_solve_match_numpy(n, p):
     np.testing.assert_allclose(gram, (X - 1) @ (X - 1).T / 4, atol=1e-10)
     factor, inverse = algebra.cholesky(gram + np.eye(n)), np.linalg.inv(gram + np.eye(n))
     np.testing.assert_allclose(algebra.solve(factor, right), inverse @ right, atol=1e-10)
-    np.testing.assert_allclose(algebra.inverse_diagonal(factor), np.diag(inverse))
+    np.testing.assert_allclose(algebra.matmul(X.T, right), X.T @ right, atol=1e-10)
+    np.testing.assert_allclose(algebra.matmul(X, X.T), X @ X.T, atol=1e-10)
+    np.testing.assert_allclose(algebra.row_dots(X, X[:3]), X @ X[:3].T, atol=1e-10)
     assert algebra.cholesky(-gram) is None

@@ -1,3 +1,6 @@
+import tracemalloc
+import warnings
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -5,39 +8,62 @@ from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import Ridge
 
 import rpe
-from reference.samples import blobs, planted
+from reference.samples import blobs, planted, replicated
 from rpe._fit.data import Training
-from rpe._fit.mixture import kernel_ridge, recipes
-from rpe._fit.mixture.members import Award
+from rpe._fit.mixture import kernel_ridge
+from rpe._fit.mixture.columns import choose_columns
+from rpe._fit.mixture.members import Award, Task
+from rpe._fit.mixture.sparse_ridge import SparseRidgeKind
 from rpe._fit.runner import Runner
-from rpe._models.mixture.views import Standardised
+from rpe._fit.splits import sample_rows
+from rpe._models.mixture.rows import KeptColumns, StoredRows
+from rpe._models.mixture.views.columnwise import Standardised
 
 
 def auto(**options):
     return rpe.AutoRPEnsembleClassifier(random_state=0, **options)
 
 
+def task(X, y, groups=None, most=1000):
+    data = Training(X, y.astype(np.int64), np.ones(y.max() + 1), groups)
+    return Task(Standardised(), data, sample_rows(data, most, 0), 0, Runner(1))
+
+
+@pytest.mark.parametrize("group_size", [1, 4])
 @pytest.mark.parametrize("weights", [[1, 1, 1], [1, 0.2, 0.5]])
-def test_ridge_and_its_leave_one_out_equal_scikit_learn_refits(weights):
+def test_ridge_and_its_held_out_scores_equal_scikit_learn_refits(weights, group_size):
     X, y = blobs(30, 40, 3)
-    Y, weights = np.eye(3)[y], np.array(weights, float)[y]
-    coefficients, intercept, held_out = kernel_ridge.ridge_fit(X @ X.T, Y, weights, 7.0)
-    expected = Ridge(7.0).fit(X, Y, weights).predict(X) - np.average(Y, axis=0, weights=weights)
-    np.testing.assert_allclose(X @ X.T @ coefficients.T + intercept, expected, atol=1e-10)
-    for i, rest in enumerate(~np.eye(30, dtype=bool)):
-        expected = Ridge(7.0).fit(X[rest], Y[rest], weights[rest]).predict(X[[i]])[0]
-        np.testing.assert_allclose(
-            held_out[i], expected - np.average(Y[rest], axis=0, weights=weights[rest]), atol=1e-10
-        )
+    Y, weights, groups, kernel = np.eye(3)[y], np.array(weights, float)[y], np.arange(30) // group_size, X @ X.T
+    coefficients, intercept, held_out = (each[3] for each in kernel_ridge.fit_discriminants(kernel, Y, weights, groups))
+    ridge = Ridge(kernel_ridge.RIDGES[3] * X.var(axis=0).sum())
+    expected = ridge.fit(X, Y, weights).predict(X) - np.average(Y, axis=0, weights=weights)
+    np.testing.assert_allclose(kernel @ coefficients.T + intercept, expected, atol=1e-10)
+    for rest in (groups != group for group in set(groups)):
+        expected = ridge.fit(X[rest], Y[rest], weights[rest]).predict(X[~rest])
+        expected -= np.average(Y[rest], axis=0, weights=weights[rest])
+        np.testing.assert_allclose(held_out[~rest], expected.clip(-1.5, 1.5), atol=1e-10)
 
 
-def test_rows_beyond_the_cap_are_scored_as_new_rows(monkeypatch):
-    monkeypatch.setattr(kernel_ridge, "MOST_ROWS", 40)
+def test_rows_beyond_the_cap_are_scored_as_new_rows():
     X, y = blobs(100, 5)
-    entry = kernel_ridge.KernelKind().fit(Standardised(), Training(X, y, np.ones(2)), 0, Runner(1))
+    capped = task(X, y, most=40)
+    entry = kernel_ridge.KernelKind(tuple(kernel_ridge.WIDTHS), keep_rows=True).fit(capped)
+    rows = StoredRows(X[capped.sample], y[capped.sample], KeptColumns(None, 1.0))
     for entrant in entry.entrants:
-        part = entry.part([Award(3, float(each is entrant)) for each in entry.entrants])
-        assert np.isclose(part.class_scores(X, 1), entrant.held_out[3]).all(axis=1).sum() == 60
+        part = entry.part([Award(3, float(each is entrant)) for each in entry.entrants], rows)
+        assert np.isclose(part.class_scores(X), entrant.held_out[3], atol=1e-6).all(axis=1).sum() == 60
+
+
+@pytest.mark.parametrize("kind", [kernel_ridge.KernelKind(("linear", "Gaussian"), keep_rows=True), SparseRidgeKind()])
+@pytest.mark.parametrize("most", [1000, 100])
+def test_twins_give_no_member_away_within_the_cap_or_beyond_it(kind, most):
+    X, y, subject = replicated(60, 4, p=120, gap=0)
+
+    def best_accuracy(groups):
+        entrants = kind.fit(task(X, y, groups, most)).entrants
+        return max((each.held_out.argmax(axis=2) == y).mean(axis=1).max() for each in entrants)
+
+    assert best_accuracy(subject) < 0.68 and best_accuracy(None) > 0.8
 
 
 def test_the_report_lists_only_ensembles_with_weight():
@@ -78,7 +104,7 @@ def test_balanced_weights_find_a_small_class():
 
 def test_wide_sparse_data_is_viewed_within_a_budget():
     X = sparse.random_array((2000, 200_000), density=0.001, random_state=np.random.default_rng(0), format="csr")
-    assert len(recipes.choose_columns(Training(X, np.arange(2000) % 2, np.ones(2))).columns) < 5000
+    assert len(choose_columns(Training(X, np.arange(2000) % 2, np.ones(2)), keep_constant=False).columns) < 5000
 
 
 def test_one_huge_column_costs_little():
@@ -86,3 +112,61 @@ def test_one_huge_column_costs_little():
     rescaled = X * np.where(np.arange(50) == 49, 1e9, 1)
     clean, huge = (auto().fit(rows[:200], y[:200]).score(rows[200:], y[200:]) for rows in (X, rescaled))
     assert huge > clean - 0.03
+
+
+def test_units_do_not_decide_which_columns_are_kept(monkeypatch):
+    monkeypatch.setattr("rpe._fit.mixture.columns.LEAST_VALUES", 0)
+    rng, units = np.random.default_rng(0), np.where(np.arange(4000) < 10, 1e-6, 1)
+    dense = rng.standard_normal((40, 4000)) * units
+    thin = dense * (rng.random(dense.shape) < np.where(np.arange(4000) < 10, 0.5, 0.03))
+    whole, *parts = (choose_columns(Training(X, None, None), False) for X in (dense, thin, sparse.csr_array(thin)))
+    assert whole.columns is None and len(parts[0].columns) == 1000 and parts[0].columns[9] == 9
+    np.testing.assert_array_equal(parts[0].columns, parts[1].columns)
+
+
+def test_a_difference_in_spread_is_found_among_many_columns():
+    (X, y), (new, truth) = planted(80, 5000, 0), planted(200, 5000, 0, seed=1)
+    X[y == 1, :20] *= 5
+    new[truth == 1, :20] *= 5
+    assert auto().fit(X, y).score(new, truth) > 0.9
+
+
+def test_two_features_that_act_through_their_product_are_found():
+    X = np.random.default_rng(0).standard_normal((700, 60))
+    y = X[:, 17] * X[:, 41] > 0
+    model = auto().fit(X[:200], y[:200])
+    assert model.score(X[200:], y[200:]) > 0.85 and set(np.argsort(model.feature_importances_)[-2:]) == {17, 41}
+
+
+def test_importances_find_planted_features_behind_shared_noise():
+    X, y = planted(70, 1500, 20, gap=1.5)
+    X += np.random.default_rng(1).standard_normal((70, 3)) @ np.random.default_rng(2).standard_normal((3, 1500))
+    for keep_rows in (True, False):
+        assert (np.argsort(-auto(keep_rows=keep_rows).fit(X, y).feature_importances_)[:20] < 20).sum() >= 18
+
+
+@pytest.mark.filterwarnings("ignore:Class")
+def test_a_class_of_two_rows_gets_near_its_share():
+    for seed in range(4):
+        rng, y = np.random.default_rng(seed), np.arange(100) < 2
+        model = auto().fit(rng.normal(size=(100, 10)) + 4 * np.outer(y, np.arange(10) < 4), y)
+        assert model.predict_proba(rng.normal(size=(500, 10)))[:, 1].mean() < 0.06
+
+
+@pytest.mark.filterwarnings("ignore:Class")
+@pytest.mark.parametrize("p", [2, 10, 300])
+def test_two_rows_a_class_of_noise_are_near_even(p):
+    new = planted(100, p, 0, seed=99)[0]
+    assert max(auto().fit(*planted(4, p, 0, seed)).predict_proba(new).max(axis=1).mean() for seed in range(12)) < 0.7
+
+
+@pytest.mark.parametrize(("n", "p", "n_classes"), [(400, 30, 100), (60, 30_000, 2)])
+def test_the_memory_guard_counts_near_the_peak(n, p, n_classes, monkeypatch):
+    counted, (X, y) = [], blobs(n, p, n_classes)
+    monkeypatch.setattr("rpe._fit.mixture.entries.require_memory", lambda n_bytes, _: counted.append(n_bytes))
+    tracemalloc.start()
+    with warnings.catch_warnings(action="ignore"):
+        auto(n_jobs=1).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 1 / 1.5 < counted[0] / peak < 1.5

@@ -134,6 +134,8 @@ def test_values_that_are_not_finite(estimator, value, message):
     bad = X.copy()
     bad[7, 2] = bad[7, 4] = bad[20, 0] = value
     before = estimator.fit(X, Y).model_
+    if hasattr(estimator, "missing") and np.isnan(value):
+        estimator.set_params(missing="refuse")
     for rows in (bad, np.asfortranarray(bad), sparse.csr_array(bad)):
         for call in (lambda rows: estimator.fit(rows, Y), estimator.predict, before.predict_proba):
             with pytest.raises(ValueError, match=message):
@@ -175,7 +177,7 @@ def test_labels_come_back_as_given(estimator):
 @pytest.mark.parametrize(
     ("estimator", "n_classes"),
     [
-        pytest.param(name, K, marks=[pytest.mark.large] * ((name, K) == ("auto", 300)))
+        pytest.param(name, K, marks=[pytest.mark.large] * (name.startswith("auto") and K == 300))
         for name in SAVED
         for K in (3, 30, 300)
     ],

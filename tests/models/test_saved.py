@@ -10,7 +10,8 @@ import pytest
 
 import rpe
 from reference.outputs import shown
-from rpe._format import codec, migrations
+from reference.states import leaves
+from rpe._format import codec, migrations, mixture, views
 
 FOLDER = Path(__file__).parent / "saved"
 FILES = pytest.mark.parametrize(
@@ -58,3 +59,22 @@ def test_a_pickle_gains_newer_arguments_and_refuses_newer_formats():
     assert (estimator.base, estimator.n_refinements) == ("lda", 0)
     with pytest.raises(ValueError, match="Upgrade rpe"):
         estimator.__setstate__(state | {"_format": migrations.VERSION + 1})
+
+
+@FILES
+def test_an_opened_model_is_saved_again_whole(path, tmp_path):
+    rows, model = json.loads(path.with_suffix(".json").read_text())["rows"], rpe.load(path)
+    model.save(tmp_path / "again")
+    again = rpe.load(tmp_path / "again")
+    np.testing.assert_array_equal(again.predict_proba(rows), model.predict_proba(rows))
+    assert again.metadata == model.metadata
+
+
+def test_every_view_and_kind_of_part_has_a_file():
+    found = {
+        value
+        for path in FOLDER.glob("v*/mix*.rpe")
+        for _, value in leaves(rpe.load(path).__getstate__())
+        if isinstance(value, str)
+    }
+    assert found >= views.VIEWS.keys() | mixture.PARTS.keys()

@@ -2,6 +2,8 @@ import errno
 import json
 import os
 import pickle
+import random
+import re
 import sys
 import zlib
 from pathlib import Path
@@ -19,7 +21,8 @@ from reference.states import leaves, python
 from rpe._format.container import MAGIC, PREAMBLE
 
 X, Y = blobs(40, 3, 3)
-FILES = {path.stem: path.read_bytes() for path in sorted((Path(__file__).parent / "saved" / "v1").glob("*.rpe"))}
+SAVED_FILES = sorted((Path(__file__).parent / "saved").glob("*/*.rpe"))
+FILES = {f"{path.parent.name}/{path.stem}": path.read_bytes() for path in SAVED_FILES}
 ANY_FILE = st.sampled_from(list(FILES)).map(FILES.get)
 
 
@@ -33,11 +36,11 @@ def parts(content):
     return json.loads(content[64 : 64 + size]), content[64 + size + -size % 64 :]
 
 
-def sealed(header, arrays):
-    """A file with a valid checksum."""
+def sealed(header, arrays, like=FILES["v1/mixture"]):
+    """A file with a valid checksum, and the version of the file that it is `like`."""
     text = header if isinstance(header, bytes) else json.dumps(header).encode()
     body = text + bytes(-len(text) % 64) + arrays
-    return PREAMBLE.pack(MAGIC, 1, zlib.crc32(body), len(text), len(body)) + body
+    return PREAMBLE.pack(MAGIC, PREAMBLE.unpack(like[:64])[1], zlib.crc32(body), len(text), len(body)) + body
 
 
 def opened(path, content, **options):
@@ -52,8 +55,14 @@ def assert_refused_or_usable(path, content):
         assert str(error).startswith("Cannot load")
         return
     if model.n_features_in_ < 100:
-        probabilities = model.predict_proba(np.resize(X, (9, model.n_features_in_)))
-        np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+        rows = np.resize(X, (9, model.n_features_in_))
+        rows[0, 0] = 0 if model._contents.filler is None else np.nan
+        assert np.abs(model.predict_proba(rows).sum(axis=1) - 1).max() < 1e-9
+        for method in (model.typicality, lambda rows: model.explain(rows).values):
+            try:
+                assert np.isfinite(method(rows)).all()
+            except ValueError as error:
+                assert re.match("Only|This model was saved", str(error))
 
 
 @each(SAVED)
@@ -96,7 +105,7 @@ def test_scikit_learn_members_need_pickle(estimator, tmp_path):
 
 
 def test_each_kind_of_damage_is_named(path):
-    good = FILES["ensemble-qda"]
+    good = FILES["v1/ensemble-qda"]
     header, arrays = parts(good)
     huge = header | {"rule": header["rule"] | {"projections": {"array": "<f4", "shape": [2**40, 2**40]}}}
     for content, message in [
@@ -106,7 +115,7 @@ def test_each_kind_of_damage_is_named(path):
         (good[:-1], "truncated"),
         (good + b"\0", "damaged"),
         (good[:-9] + b"\1" + good[-8:], "checksum"),
-        (good[:8] + b"\2" + good[9:], "format 2, newer"),
+        (good[:8] + b"\3" + good[9:], "format 3, newer"),
         (sealed(huge, arrays), "more bytes than the file holds"),
         (sealed(b"[" * 100_000, b""), "not valid JSON"),
         (sealed(header | {"rule": header["rule"] | {"kind": "oracle"}}, arrays), "'kind' is 'oracle'"),
@@ -119,7 +128,7 @@ def test_each_kind_of_damage_is_named(path):
 
 
 def test_the_size_limit_can_be_raised(path):
-    content = FILES["forest-breiman"]
+    content = FILES["v1/forest-breiman"]
     with pytest.raises(ValueError, match="over the limit.*max_bytes"):
         opened(path, content, max_bytes=len(content) - 1)
     assert opened(path, content, max_bytes=len(content)).n_features_in_ == 3
@@ -175,19 +184,22 @@ def test_altered_arrays_with_valid_checksums(path, content, rng, seed):
     for word in rng.choices(WORDS, k=rng.randint(1, 3)):
         at = rng.randrange(len(arrays) // len(word)) * len(word)
         arrays[at : at + len(word)] = word
-    assert_refused_or_usable(path, sealed(header, arrays))
+    assert_refused_or_usable(path, sealed(header, arrays, content))
 
 
 @pytest.mark.parametrize("name", FILES)
 def test_altered_headers_with_valid_checksums(name, path):
     header, arrays = parts(FILES[name])
-    for place in sorted({where[:depth] for where, _ in leaves(header) for depth in range(1, len(where) + 1)}, key=str):
+    places = sorted({where[:depth] for where, _ in leaves(header) for depth in range(1, len(where) + 1)}, key=str)
+    rng = random.Random(name)
+    for place in places:
         parent = header
         for key in place[:-1]:
             parent = parent[key]
         original = parent[place[-1]]
-        for parent[place[-1]] in VALUES:
-            assert_refused_or_usable(path, sealed(header, arrays))
+        # The largest headers have hundreds of places, and each of those takes a sample of the values.
+        for parent[place[-1]] in VALUES if len(places) < 150 else rng.sample(VALUES, 4):
+            assert_refused_or_usable(path, sealed(header, arrays, FILES[name]))
         parent[place[-1]] = original
 
 
@@ -204,7 +216,7 @@ def test_a_full_disk_leaves_the_earlier_file(tmp_path, monkeypatch):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX limit on file size")
 def test_a_crash_in_mid_write_leaves_the_earlier_file(tmp_path):
-    (path := tmp_path / "model").write_bytes(FILES["mixture"])
+    (path := tmp_path / "model").write_bytes(FILES["v1/mixture"])
     code = """
         import resource, signal, sys, rpe
         model = rpe.load(sys.argv[1])
@@ -214,7 +226,7 @@ def test_a_crash_in_mid_write_leaves_the_earlier_file(tmp_path):
         model.save(sys.argv[1])
     """
     assert python(code, path, check=False).returncode < 0
-    assert path.read_bytes() == FILES["mixture"]
+    assert path.read_bytes() == FILES["v1/mixture"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX links and modes")
@@ -225,8 +237,10 @@ def test_saving_keeps_links_and_permissions(tmp_path):
     assert link.is_symlink() and target.stat().st_mode & 0o777 == 0o600 and rpe.load(target).n_features_in_ == 3
 
 
-@pytest.mark.parametrize(("name", "known"), [("mixture", "shape"), ("ensemble-qda", "qda")])
+@pytest.mark.parametrize(
+    ("name", "known"), [("v1/mixture", "root"), ("v2/mixture", "root"), ("v1/ensemble-qda", "qda")]
+)
 def test_an_unknown_view_or_base_is_an_error(name, known, path):
     header, arrays = parts(FILES[name])
     with pytest.raises(ValueError, match="is 'novel', not one of"):
-        opened(path, sealed(json.dumps(header).replace(f'"{known}"', '"novel"').encode(), arrays))
+        opened(path, sealed(json.dumps(header).replace(f'"{known}"', '"novel"').encode(), arrays, FILES[name]))

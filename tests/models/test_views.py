@@ -2,40 +2,85 @@
 
 import numpy as np
 import pytest
-from scipy import sparse, stats
+from scipy import signal, sparse, stats
+from sklearn.metrics.pairwise import rbf_kernel
 
-from rpe._models.mixture import views
+from rpe._models.mixture.rows import KeptColumns
+from rpe._models.mixture.views.columnwise import Clipped, Presence, Raw, Standardised
+from rpe._models.mixture.views.convolutions import Convolutions
+from rpe._models.mixture.views.cosines import Cosines
+from rpe._models.mixture.views.derivative import Derivative
+from rpe._models.mixture.views.normalised import Root, Shape
 
 ROWS = np.random.default_rng(0).uniform(-1, 1, (101, 30))
 
 
 def test_kept_columns_are_scaled_and_dense():
-    kept = views.KeptColumns(np.array([1, 4]), 0.25)
+    kept = KeptColumns(np.array([1, 4]), 0.25)
     for X in (ROWS, sparse.csr_array(ROWS)):
         np.testing.assert_array_equal(kept.read(X), ROWS[:, [1, 4]] / 4)
-        np.testing.assert_array_equal(views.Raw().of(X, kept), views.Standardised().of(X, kept))
-        assert views.EveryColumn().of(X, kept) is X
+    assert Raw().transform(ROWS) is Standardised().transform(ROWS) is ROWS
 
 
 def test_clipped_holds_a_column_within_its_quantiles():
-    seen = views.Clipped.fit(ROWS).transform(ROWS * 9)
+    seen = Clipped.fit(ROWS, 0).transform(ROWS * 9)
     np.testing.assert_array_equal([seen.min(axis=0), seen.max(axis=0)], np.sort(ROWS, axis=0)[[2, -3]])
 
 
 def test_clipped_spares_the_exceptions_of_a_nearly_constant_column():
     rare = np.eye(101)[:, :3]
-    np.testing.assert_array_equal(views.Clipped.fit(rare).transform(rare), rare)
+    np.testing.assert_array_equal(Clipped.fit(rare, 0).transform(rare), rare)
 
 
 def test_root_is_the_signed_root_of_each_share():
     shares = np.abs(ROWS) / np.abs(ROWS).sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(views.Root().transform(ROWS), np.sign(ROWS) * np.sqrt(shares))
+    np.testing.assert_allclose(Root().transform(ROWS), np.sign(ROWS) * np.sqrt(shares))
 
 
 def test_shape_ignores_level_and_gain():
-    np.testing.assert_allclose(views.Shape().transform(3 * ROWS + 5), stats.zscore(ROWS, axis=1) / np.sqrt(30))
+    np.testing.assert_allclose(Shape().transform(3 * ROWS + 5), stats.zscore(ROWS, axis=1) / np.sqrt(30))
 
 
-@pytest.mark.parametrize("view", [views.Root(), views.Shape()])
+@pytest.mark.parametrize("view", [Root(), Shape()])
 def test_a_blank_row_stays_blank(view):
     assert not view.transform(np.zeros((1, 5))).any()
+
+
+def test_presence_tells_only_whether_a_count_is_above_zero():
+    counts = np.random.default_rng(0).poisson(0.5, (50, 20)) / 8
+    np.testing.assert_array_equal(Presence.fit(counts, 0).transform(counts), (counts > 0) / 8)
+
+
+@pytest.mark.parametrize(("order", "window"), [(1, 7), (2, 7), (2, 21)])
+def test_derivatives_are_savitzky_and_golays(order, window):
+    expected = signal.savgol_filter(Shape().transform(ROWS), window, 2, order)[:, window // 2 : -(window // 2)]
+    np.testing.assert_allclose(Derivative(order, window, False).transform(ROWS), expected, atol=1e-12)
+
+
+def test_cosines_stand_in_for_gaussian_kernels():
+    view = Cosines.fit(ROWS, 0, make_inner=Clipped.fit, count=4000)
+    Z, seen = (view.inner.transform(ROWS) - view.centre) * view.scale, view.transform(ROWS)
+    expected = np.mean([rbf_kernel(Z, gamma=frequency**2 / 2) for frequency in view.frequencies[50::100]], axis=0)
+    np.testing.assert_allclose(seen @ seen.T / 4000, expected, atol=0.06)
+
+
+VIEWS = [Raw(), Root(), Shape(), Clipped.fit(ROWS, 0), Presence(0.3), Derivative(1, 7, False), Derivative(2, 9, True)]
+VIEWS += [
+    Convolutions.fit(ROWS, 0, n_panels=3, differences=True),
+    Cosines.fit(ROWS, 0, make_inner=Clipped.fit, count=9),
+]
+
+
+@pytest.mark.parametrize("view", VIEWS, ids=lambda view: view.name)
+def test_attributions_add_up_and_no_row_depends_on_another(view):
+    rows, baseline = np.vstack([ROWS[:8], np.zeros(30)]), ROWS[-1:]
+    seen = view.transform(rows)
+    assert seen.shape == (9, view.width(30)) and seen.flags.c_contiguous
+    slopes = np.random.default_rng(0).standard_normal((9, 2, seen.shape[1]))
+    values, expected = (
+        view.attribute(rows, baseline, slopes),
+        (slopes * (seen - view.transform(baseline))[:, None]).sum(axis=2),
+    )
+    np.testing.assert_allclose(values.sum(axis=2), expected, atol=1e-5)
+    np.testing.assert_array_equal(view.transform(rows[3:4]), seen[3:4])
+    np.testing.assert_array_equal(view.attribute(rows[3:4], baseline, slopes[3:4]), values[3:4])

@@ -29,6 +29,10 @@ def shown(estimator, X, y):
         numbers["plot.projections"] = _numbers(plot.projections(estimator, X, y, n_projections=1))
     if hasattr(estimator, "n_estimators"):
         numbers["plot.error_by_members"] = _numbers(plot.error_by_members(estimator, X, y))
+    if estimator.model_.metadata["rpe_version"] != "0.1.0" and hasattr(estimator, "explain"):
+        numbers["explain"] = estimator.explain(X).values.ravel().tolist()
+        if hasattr(estimator, "typicality"):
+            numbers["typicality"] = estimator.typicality(X).tolist()
     if hasattr(estimator, "local_weights"):
         numbers["local_weights"] = estimator.local_weights(X).toarray().ravel().tolist()
     return numbers

@@ -23,3 +23,19 @@ def noisy_disc(n, seed):
     rng = np.random.default_rng(seed)
     X = rng.random((n, 2))
     return X, (((X - 0.5) ** 2).sum(axis=1) < 1 / (2 * np.pi)) ^ (rng.random(n) < 0.2)
+
+
+def replicated(n_subjects, size, p=30, seed=0, gap=1.0, noise=0.2):
+    """Rows, classes and subjects. A subject's rows are near twins, and its class shifts their first three features."""
+    rng, subject = np.random.default_rng(seed), np.repeat(np.arange(n_subjects), size)
+    centres = planted(n_subjects, p, seed=seed + 1000, gap=gap)[0]
+    return centres[subject] + noise * rng.standard_normal((len(subject), p)), subject % 2, subject
+
+
+def bursts(n, seed, length=120, with_places=False):
+    """Smooth noise with a short burst anywhere in it, slow in one class and fast in the other."""
+    rng, y, time = np.random.default_rng(seed), np.arange(n) % 2, np.arange(length)
+    places, phases = rng.integers(15, length - 15, n), rng.uniform(0, 2 * np.pi, (n, 1))
+    burst = np.exp(-(((time - places[:, None]) / 8) ** 2)) * np.sin(time * np.where(y, 1.1, 0.6)[:, None] + phases)
+    X = burst + rng.standard_normal((n, length)).cumsum(axis=1) / 20
+    return (X, y, places) if with_places else (X, y)

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:X .* feature names", "ignore::Pe
 
 
 def small():
-    return ensemble("lda", n_estimators=8, n_candidates=2, n_components=2)
+    return ensemble("lda", n_estimators=8, n_candidates=2, n_components=2, missing="refuse")
 
 
 def named(names, rows=X):

@@ -12,14 +12,14 @@ from rpe._core.common.workspace cimport Arena, close_arena, open_arena, stopped,
 import numpy as np
 
 cdef enum:
-    GRAM_STRIPS = 4
+    STRIPS = 4  # of a product, computed together
 
 
 cdef void gram_columns(Matrix X, Scaling scaling, idx first, idx last, double* work, double[:, ::1] out) noexcept nogil:
     """The products of rows first:last with every row up to `last`, and their mirror images."""
     cdef idx n_strips = (last - first + LANES - 1) // LANES, start, depth, i, j
     cdef double* strips = work + DEPTH
-    cdef double* loaded = strips + GRAM_STRIPS * DEPTH * LANES
+    cdef double* loaded = strips + STRIPS * DEPTH * LANES
     cdef double* sums = loaded + last * DEPTH
     for start from 0 <= start < X.rows.n_columns by DEPTH:
         depth = min(<idx>DEPTH, X.rows.n_columns - start)
@@ -37,7 +37,7 @@ cdef void gram_columns(Matrix X, Scaling scaling, idx first, idx last, double* w
 def gram(Matrix X, const double[::1] centre, const double[::1] scale, double[:, ::1] out, int n_threads,
          uint8_t[::1] flags):
     """The inner products of the centred and scaled rows."""
-    cdef idx n = X.rows.n_rows, width = GRAM_STRIPS * LANES, first
+    cdef idx n = X.rows.n_rows, width = STRIPS * LANES, first
     cdef Scaling scaling = Scaling(&centre[0], &scale[0])
     cdef Arena arena
     cdef double* work
@@ -95,21 +95,39 @@ cdef void solve_lower(const double* factor, idx stride, idx n, double* strip, bi
             strip[i * LANES + lane] = (strip[i * LANES + lane] - known[lane]) / factor[i * stride + i]
 
 
-def cholesky(const double[:, ::1] matrix):
-    """The lower factor L of a positive definite matrix, or None if it is not one."""
-    cdef idx n = matrix.shape[0], i, j
+cdef bint factorise(double* matrix, idx n) noexcept nogil:
+    """Turns a matrix's lower triangle into its Cholesky factor L. False if it is not positive definite."""
     cdef const Loops* loops = loops_for(True)
-    cdef double[:, ::1] factor = np.zeros((n, n))
-    cdef double rest = 1
+    cdef idx i, j
+    cdef double rest
+    for j in range(n):
+        rest = matrix[j * n + j] - loops.dot(matrix + j * n, matrix + j * n, j)
+        if not rest > 0:
+            return False
+        matrix[j * n + j] = sqrt(rest)
+        for i in range(j + 1, n):
+            matrix[i * n + j] = (matrix[i * n + j] - loops.dot(matrix + i * n, matrix + j * n, j)) / matrix[j * n + j]
+    return True
+
+
+cdef void solve_factorised(const double* factor, idx n, double* vector) noexcept nogil:
+    """Solves L L' x = vector in place."""
+    cdef idx i, j
+    for i in range(n):
+        vector[i] = (vector[i] - loops_for(True).dot(factor + i * n, vector, i)) / factor[i * n + i]
+    for i in range(n - 1, -1, -1):
+        vector[i] /= factor[i * n + i]
+        for j in range(i):
+            vector[j] -= factor[i * n + j] * vector[i]
+
+
+def cholesky(matrix):
+    """The lower factor L of a positive definite matrix, or None if it is not one."""
+    cdef double[:, ::1] factor = np.ascontiguousarray(np.tril(matrix.T))
+    cdef bint definite
     with nogil:
-        for j in range(n):
-            rest = matrix[j, j] - loops.dot(&factor[j, 0], &factor[j, 0], j)
-            if not rest > 0:
-                break
-            factor[j, j] = sqrt(rest)
-            for i in range(j + 1, n):
-                factor[i, j] = (matrix[j, i] - loops.dot(&factor[i, 0], &factor[j, 0], j)) / factor[j, j]
-    return factor.base if rest > 0 else None
+        definite = factorise(&factor[0, 0], factor.shape[0])
+    return factor.base if definite else None
 
 
 def solve(const double[:, ::1] factor, const double[:, :] right):
@@ -129,16 +147,44 @@ def solve(const double[:, ::1] factor, const double[:, :] right):
     return out.base
 
 
-def inverse_diagonal(const double[:, ::1] factor):
-    """The diagonal of inverse(L L'): the squared lengths of the columns of inverse(L)."""
-    cdef idx n = factor.shape[0], i, j, first
-    cdef double[:, ::1] strip = np.zeros((n, LANES))
-    cdef double[::1] out = np.zeros(n + LANES)
+cdef void multiply_columns(const double[:, ::1] left, const double[:, :] right, idx first, double* strips, double* sums,
+                           double[:, ::1] out) noexcept nogil:
+    """Up to STRIPS strips of the product, from column `first` on."""
+    cdef idx n = left.shape[0], width = min(STRIPS * LANES, right.shape[1] - first), start, depth, i, j
+    for start from 0 <= start < right.shape[0] by DEPTH:
+        depth = min(<idx>DEPTH, right.shape[0] - start)
+        for i in range(depth):
+            for j in range(width):
+                strips[(j // LANES * DEPTH + i) * LANES + j % LANES] = right[start + i, first + j]
+        loops_for(True).product(&left[0, start], left.shape[1], 1, n, depth, strips, DEPTH * LANES,
+                                (width + LANES - 1) // LANES, sums, n * LANES, start > 0)
+    for i in range(n):
+        for j in range(width):
+            out[i, first + j] = sums[(j // LANES * n + i) * LANES + j % LANES]
+
+
+def matmul(left, const double[:, :] right):
+    """left @ right, with every entry summed in one order whatever the other rows and columns are."""
+    cdef const double[:, ::1] rows = np.ascontiguousarray(left)
+    cdef double[:, ::1] out = np.zeros((rows.shape[0], right.shape[1]))
+    cdef double[::1] strips = np.zeros(STRIPS * DEPTH * LANES), sums = np.zeros(STRIPS * LANES * (rows.shape[0] + 1))
+    cdef idx first
+    if rows.shape[1] != right.shape[0]:
+        raise ValueError(f"Cannot multiply {rows.shape[1]} columns by {right.shape[0]} rows.")
     with nogil:
-        for first from 0 <= first < n by LANES:
-            for i in range(n - first):
-                for j in range(LANES):
-                    strip[i, j] = i == j
-            solve_lower(&factor[first, first], n, n - first, &strip[0, 0], False)
-            loops_for(True).lane_dot(&strip[0, 0], &strip[0, 0], n - first, &out[first])
-    return out.base[:n]
+        for first from 0 <= first < right.shape[1] by STRIPS * LANES:
+            multiply_columns(rows, right, first, &strips[0], &sums[0], out)
+    return out.base
+
+
+def row_dots(const double[:, ::1] rows, const double[:, ::1] vectors):
+    """rows @ vectors.T for a few long vectors. No row's result depends on another row."""
+    cdef double[:, ::1] out = np.empty((rows.shape[0], vectors.shape[0]))
+    cdef idx i, k
+    if rows.shape[1] != vectors.shape[1]:
+        raise ValueError(f"Cannot multiply rows of {rows.shape[1]} by vectors of {vectors.shape[1]}.")
+    with nogil:
+        for i in range(rows.shape[0]):
+            for k in range(vectors.shape[0]):
+                out[i, k] = loops_for(True).dot(&rows[i, 0], &vectors[k, 0], rows.shape[1])
+    return out.base

@@ -8,7 +8,7 @@ ctypedef fused real:
 
 cdef extern from "loops.h" nogil:
     enum:
-        LANES, ROW_BLOCK, MOMENT_BLOCK, SORT_BLOCK
+        LANES, ROW_BLOCK, MOMENT_BLOCK, SORT_BLOCK, TAPS, THRESHOLDS
         VOTE_HARD, VOTE_POSTERIOR, VOTE_PROPORTION
 
     # Documented in simd/loops.h.
@@ -31,6 +31,9 @@ cdef extern from "loops.h" nogil:
         void count_labels(const void*, const int32_t*, idx, uint32_t, const double*, idx, void*, idx, int*) nogil
         void count_within(const void*, const int64_t*, const double*, idx, const void*, const void*, void*, idx,
                           void*) nogil
+        void exponentials(void*, idx) nogil
+        void count_responses(const void*, idx, idx, const void*, const void*, void*) nogil
+        void weigh_responses(const void*, idx, idx, const void*, const void*, const void*, void*) nogil
 
 cdef enum:
     CHUNK = 24  # rows voted on at a time; ROW_BLOCK and the product's tile divide it

@@ -1,7 +1,7 @@
 """Which rows each block sees, as a function of the block's number alone."""
 
 cimport cython
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from rpe._core.common.streams cimport FOR_BAG, FOR_SPLIT, Stream, draw_next, keyed
 
@@ -15,17 +15,23 @@ cdef class Bags:
     `order` lists the rows by class, shuffled within each, and class k fills order[starts[k]:starts[k + 1]].
     A block keeps kept[k] of them and trains on training[k] of those. A `period` above zero repeats the
     first `period` subsamples, which makes them fixed folds.
+
+    Where rows are grouped, table[block, position] lists the roles instead, with those same counts in every block.
     """
 
-    def __init__(self, *, order, starts, kept, training, period, seed):
+    def __init__(self, *, order, starts, kept, training, period, seed, table):
         self.order, self.starts, self.kept, self.training = order, starts, kept, training
         self.n_rows, self.n_classes, self.period, self.seed = len(order), len(kept), period, seed
+        self.table = table
 
     cdef void draw(self, idx block, uint8_t* roles, int64_t* pool) noexcept nogil:
         """Writes the Role of each position of `order`. `pool` is scratch for one index a row."""
         cdef idx k, i, size, found
         cdef uint8_t* part
         cdef Stream stream
+        if self.table is not None:
+            memcpy(roles, &self.table[block % self.table.shape[0], 0], self.n_rows)
+            return
         for k in range(self.n_classes):
             part, size = roles + self.starts[k], self.starts[k + 1] - self.starts[k]
             subsample(self.seed, block % self.period if self.period else block, k, size, self.kept[k], part, pool)
@@ -40,7 +46,7 @@ cdef class Bags:
                     part[draw_next(&stream, pool, i, found)] = VALIDATION
 
     def roles(self, idx block):
-        """Each row's role in a block: 0 left out, 1 training, 2 validation."""
+        """Each row's role in a block: 0 left out, 1 training, 2 validation, 3 unused."""
         cdef uint8_t[::1] by_position = np.empty(self.n_rows, np.uint8)
         cdef int64_t[::1] pool = np.empty(self.n_rows, np.int64)
         self.draw(block, &by_position[0], &pool[0])

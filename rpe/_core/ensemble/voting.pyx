@@ -154,6 +154,23 @@ cdef class Voters:
                     self.score_batch(&work, &X.rows, first, min(<idx>BATCH, n - first), &out[first, 0])
             close_arena(&arena)
 
+    def member_votes(self, Matrix X, double[:, :, :, ::1] out, uint8_t[::1] flags):
+        """Each member's own vote, as out[row, panel, class, lane]."""
+        cdef idx n = X.rows.n_rows, panel, top, size, i, k
+        cdef Arena arena = open_arena(&flags[0])
+        cdef Work work = self.open_work(&arena, CHUNK)
+        with nogil:
+            for panel in range(0 if stopped(&flags[0]) else self.projector.n_panels):
+                for top from 0 <= top < n by CHUNK:
+                    size = min(<idx>CHUNK, n - top)
+                    self.projector.apply(&X.rows, NULL, top, size, panel, 1, work.projected, work.step, work.buffer)
+                    self.vote(&work, panel, work.projected, size, top == 0)
+                    for i in range(size):
+                        for k in range(self.n_classes):
+                            memcpy(&out[top + i, panel, k, 0], work.votes + k * CHUNK_STEP + i * LANES,
+                                   LANES * sizeof(double))
+            close_arena(&arena)
+
 
 cdef by_panel(array):
     return array.reshape(len(array), -1)

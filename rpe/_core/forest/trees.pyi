@@ -10,6 +10,7 @@ class Grower:
         X: Matrix,
         keys: Matrix,
         y: ndarray,
+        groups: ndarray | None,
         n_classes: int,
         box: ndarray | None,
         n_cuts: int,

@@ -32,6 +32,7 @@ cdef struct Tree:
     int64_t* rows
     int64_t* copies
     int64_t* counts
+    int64_t* group_counts  # [group][class], within one leaf
     int64_t* leaves
     uint8_t* flags
     Scanner scanner
@@ -39,20 +40,25 @@ cdef struct Tree:
 
 @cython.final
 cdef class Grower:
-    """`keys` is X transposed or, for Breiman's rule, its ranks. `box` holds each feature's least and most."""
+    """`keys` is X transposed or, for Breiman's rule, its ranks. `box` holds each feature's least and most.
+
+    `groups`, numbered from 0, is needed only to collect left-out votes.
+    """
 
     cdef CutRule rule
     cdef Matrix X, keys
     cdef const int64_t[::1] y
+    cdef const int64_t[::1] groups
     cdef const double[:, ::1] box
     cdef idx n_classes, n_cuts, max_features
     cdef bint bootstrap
     cdef uint64_t seed
 
-    def __init__(self, *, rule, X, keys, y, n_classes, box, n_cuts, max_features, bootstrap, seed):
+    def __init__(self, *, rule, X, keys, y, groups, n_classes, box, n_cuts, max_features, bootstrap, seed):
         self.rule = <CutRule><int>("purely_random", "scale_invariant", "breiman").index(rule)
         self.X, self.keys, self.y, self.n_classes, self.box = X, keys, y, n_classes, box
         self.n_cuts, self.max_features, self.bootstrap, self.seed = n_cuts, max_features, bootstrap, seed
+        self.groups = groups
 
     cdef Tree open_tree(self, Arena* arena, idx most_nodes) noexcept nogil:
         cdef Tree tree
@@ -62,6 +68,7 @@ cdef class Grower:
         tree.rows = <int64_t*>take(arena, n, sizeof(int64_t))
         tree.copies = <int64_t*>take(arena, n, sizeof(int64_t))
         tree.counts = <int64_t*>take(arena, self.n_classes, sizeof(int64_t))
+        tree.group_counts = <int64_t*>take(arena, 0 if self.groups is None else n * self.n_classes, sizeof(int64_t))
         if self.rule == BREIMAN:
             tree.scanner = open_scanner(arena, &self.X.rows, &self.keys.rows, &self.y[0], tree.copies, self.n_classes)
         else:
@@ -157,7 +164,7 @@ cdef class Grower:
         return <int32_t>winner
 
     cdef void label_leaves(self, Tree* tree, int32_t* left_out) noexcept nogil:
-        """left_out[row][class], unless NULL, gains the vote that each row's leaf would cast without it."""
+        """left_out[row][class], unless NULL, gains the vote that each row's leaf would cast without its group."""
         cdef idx node, i, k
         cdef const int64_t* rows
         for node in range(tree.n_nodes):
@@ -169,11 +176,26 @@ cdef class Grower:
             for i in range(tree.cells[node].size):
                 tree.counts[self.y[rows[i]]] += tree.copies[rows[i]]
             tree.nodes[2 * node + 1], tree.thresholds[node] = self.majority(tree), 0
-            if left_out != NULL and tree.cells[node].size > 1:
-                for i in range(tree.cells[node].size):
-                    tree.counts[self.y[rows[i]]] -= 1
-                    left_out[rows[i] * self.n_classes + self.majority(tree)] += 1
-                    tree.counts[self.y[rows[i]]] += 1
+            if left_out != NULL:
+                self.vote_without_groups(tree, rows, tree.cells[node].size, left_out)
+
+    cdef void vote_without_groups(self, Tree* tree, const int64_t* rows, idx size, int32_t* left_out) noexcept nogil:
+        """For the rows of one leaf, whose counts are in tree.counts."""
+        cdef idx K = self.n_classes, i, k, vote
+        cdef const int64_t* own
+        for i in range(size):
+            tree.group_counts[self.groups[rows[i]] * K + self.y[rows[i]]] += 1
+        for i in range(size):
+            own = tree.group_counts + self.groups[rows[i]] * K
+            for k in range(K):
+                tree.counts[k] -= own[k]
+            vote = self.majority(tree)
+            if vote >= 0:
+                left_out[rows[i] * K + vote] += 1
+            for k in range(K):
+                tree.counts[k] += own[k]
+        for i in range(size):
+            tree.group_counts[self.groups[rows[i]] * K + self.y[rows[i]]] = 0
 
     cdef idx grow_tree(self, Tree* tree, idx number, int32_t* nodes, double* thresholds,
                        int32_t* left_out) noexcept nogil:

@@ -110,14 +110,14 @@ cdef class Averager:
             if anchor >= 0:
                 work.heads[anchor] = 0
 
-    cdef void average_batch(self, Work* work, const Rows* X, idx first, const int64_t* skipped,
-                            double[:, ::1] out) noexcept nogil:
+    cdef void average_batch(self, Work* work, const Rows* X, idx first, const int64_t* groups,
+                            const int64_t* skipped, double[:, ::1] out) noexcept nogil:
         cdef idx n_queries = min(<idx>QUERIES, X.n_rows - first), n = self.points.matrix.rows.n_rows, i, size
         cdef const double* query
         self.points.measure(&work.ranker, X, first, n_queries)
         for i in range(first, first + n_queries):
             memset(&out[i, 0], 0, out.shape[1] * sizeof(double))
-            size = self.points.rank(&work.ranker, i - first, -1 if skipped == NULL else skipped[i],
+            size = self.points.rank(&work.ranker, i - first, groups, 0 if skipped == NULL else skipped[i],
                                     n if self.cumulative is None else self.cumulative.shape[1] - 1)
             if self.cumulative is not None:
                 self.weigh_ranks(work.ranker.ranked, size, &out[i, 0], out.shape[1] // self.cumulative.shape[0])
@@ -139,20 +139,24 @@ cdef class Averager:
                     <int64_t*>take(arena, n, sizeof(int64_t)))
 
     def average(self, Matrix X, double[:, ::1] out, int n_threads, uint8_t[::1] flags,
-                const int64_t[::1] skipped=None):
-        """Total weights, not scaled to sum to 1. Row i does not see point skipped[i], and then reports progress."""
+                *, const int64_t[::1] groups=None, const int64_t[::1] skipped=None):
+        """Total weights, not scaled to sum to 1.
+
+        Given each point's group, row i does not see the group skipped[i], and reports progress.
+        """
         cdef Arena arena
         cdef Work work
         cdef idx first
         cdef const int64_t* own = NULL
+        cdef const int64_t* group_of = NULL
         if skipped is not None:
-            own = &skipped[0]
+            own, group_of = &skipped[0], &groups[0]
         with nogil, parallel(num_threads=n_threads):
             arena = open_arena(&flags[0])
             work = self.open_work(&arena, X.rows.n_rows)
             for first in prange(0, X.rows.n_rows, QUERIES, schedule="dynamic"):
                 if not stopped(&flags[0]):
-                    self.average_batch(&work, &X.rows, first, own, out)
+                    self.average_batch(&work, &X.rows, first, group_of, own, out)
             close_arena(&arena)
 
 

@@ -30,4 +30,4 @@ cdef class Points:
 
     cdef Ranker open_ranker(self, Arena* arena, idx n_queries) noexcept nogil
     cdef void measure(self, Ranker* ranker, const Rows* X, idx first, idx n_queries) noexcept nogil
-    cdef idx rank(self, Ranker* ranker, idx query, idx skipped, idx wanted) noexcept nogil
+    cdef idx rank(self, Ranker* ranker, idx query, const int64_t* groups, idx skipped, idx wanted) noexcept nogil

@@ -54,30 +54,33 @@ cdef class Points:
                     memcpy(ranker.distances + i * ranker.stride + panel * LANES, ranker.tile + i * LANES,
                            LANES * sizeof(double))
 
-    cdef idx rank(self, Ranker* ranker, idx query, idx skipped, idx wanted) noexcept nogil:
-        """Sorts the `wanted` nearest, and all that tie with the last, into `ranked`. Returns how many that is."""
+    cdef idx rank(self, Ranker* ranker, idx query, const int64_t* groups, idx skipped, idx wanted) noexcept nogil:
+        """Sorts the `wanted` nearest, and all that tie with the last, into `ranked`. Returns how many that is.
+
+        Unless `groups` is NULL, the points of the group `skipped` are passed over.
+        """
         cdef idx n = self.matrix.rows.n_rows, size
         cdef const double* distances = ranker.distances + query * ranker.stride
         if n >= 4 * max(wanted, <idx>SAMPLE):
             # A sample suggests a radius, with three deviations to spare, that saves sorting most points.
-            size = gather(distances, n, n // SAMPLE, -1, UINT64_MAX, ranker.ranked)
+            size = gather(distances, n, n // SAMPLE, NULL, 0, UINT64_MAX, ranker.ranked)
             size = sort_front(ranker.ranked, ranker.spare, size,
                               <idx>((sqrt(<double>wanted * size / n) + 1.5) ** 2) + 1)
-            size = gather(distances, n, 1, skipped, ranker.ranked[size - 1].key, ranker.ranked)
+            size = gather(distances, n, 1, groups, skipped, ranker.ranked[size - 1].key, ranker.ranked)
             if size >= wanted:
                 return sort_front(ranker.ranked, ranker.spare, size, wanted)
-        size = gather(distances, n, 1, skipped, UINT64_MAX, ranker.ranked)
+        size = gather(distances, n, 1, groups, skipped, UINT64_MAX, ranker.ranked)
         return sort_front(ranker.ranked, ranker.spare, size, wanted)
 
 
-cdef inline idx gather(const double* distances, idx n, idx step, idx skipped, uint64_t radius,
+cdef inline idx gather(const double* distances, idx n, idx step, const int64_t* groups, idx skipped, uint64_t radius,
                        Ranked* out) noexcept nogil:
     cdef idx size = 0, i
     cdef uint64_t key = 0
     for i from 0 <= i < n by step:
         memcpy(&key, distances + i, sizeof(double))
         out[size] = Ranked(key, i)
-        size += (key <= radius) & (i != skipped)
+        size += (key <= radius) & (groups == NULL or groups[i] != skipped)
     return size
 
 

@@ -14,6 +14,7 @@
 #include "products.h"
 #include "discriminant.h"
 #include "neighbors.h"
+#include "convolution.h"
 #undef PICK
 
 #define PICK(f32, f64) f64
@@ -21,11 +22,13 @@
 #include "products.h"
 #include "discriminant.h"
 #include "neighbors.h"
+#include "convolution.h"
 #undef PICK
 
 #define TABLE(p)                                                                                              \
     {normals_##p, normalise_##p, product_##p, product_float32_##p, lane_dot_##p, lane_axpy_##p, dot_##p,      \
      moments_##p, whiten_##p, separation_##p, downdate_own_##p, downdate_other_##p, to_votes_##p,             \
-     distances_##p, smallest_##p, count_labels_##p, count_within_##p}
+     distances_##p, smallest_##p, count_labels_##p, count_within_##p, exponentials_##p,                      \
+     count_responses_##p, weigh_responses_##p}
 
 const Loops TABLE_NAME[2] = {TABLE(f32), TABLE(f64)};

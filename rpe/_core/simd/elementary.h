@@ -46,3 +46,8 @@ static void NAME(normalise)(const double *x, const double *centre, const double 
         out[j] = (REAL)value;
     }
 }
+
+static void NAME(exponentials)(void *x_, idx n) {
+    REAL *x = x_;
+    for (idx i = 0; i < n; i += WIDTH) v_store(x + i, NAME(v_exp)(v_load(x + i)));
+}

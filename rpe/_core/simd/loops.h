@@ -16,7 +16,7 @@
 #define RPE_X86 1
 #endif
 
-enum { LANES = 16, ROW_BLOCK = 4, MOMENT_BLOCK = 8, SORT_BLOCK = 16 };
+enum { LANES = 16, ROW_BLOCK = 4, MOMENT_BLOCK = 8, SORT_BLOCK = 16, TAPS = 9, THRESHOLDS = 8 };
 enum { VOTE_HARD, VOTE_POSTERIOR, VOTE_PROPORTION };
 enum { ISA_BASELINE, ISA_AVX2, ISA_AVX512 };
 
@@ -69,6 +69,17 @@ typedef struct {
     /* costs[class], up to a factor, when the keys equal to `radius` share the places left among the k. */
     void (*count_within)(const void *keys, const int64_t *starts, const double *weights, idx n_classes,
                          const void *radius, const void *k, void *costs, idx step, void *work);
+
+    /* x = exp(x), for x <= 0. LANES divides n. */
+    void (*exponentials)(void *x, idx n);
+    /* The response at position t is the sum over k of taps[k][lane] * signal[t + k * dilation].
+       counts[k][lane] = the positions whose response is above thresholds[k][lane], as unsigned integers of the
+       precision's size. */
+    void (*count_responses)(const void *signal, idx n_positions, idx dilation, const void *taps,
+                            const void *thresholds, void *counts);
+    /* out[t][lane] = the sum of weights[k][lane] over the thresholds that the response at t is above. */
+    void (*weigh_responses)(const void *signal, idx n_positions, idx dilation, const void *taps,
+                            const void *thresholds, const void *weights, void *out);
 } Loops;
 
 /* The widest instruction set that this processor and operating system run. */

@@ -1,4 +1,5 @@
-/* Vector operations by one set of names. They expand late, so they follow body.h's current precision. */
+/* Vector operations by one set of names. They expand late, so they follow body.h's current precision.
+ * v_count_if_lt keeps whole numbers in the bits of a vector. */
 #define PASTE_(a, b, c) a##b##c
 #define PASTE(a, b, c) PASTE_(a, b, c)
 #define WIDTH ((int)(VECTOR_BYTES / sizeof(REAL)))
@@ -20,6 +21,9 @@
 #define v_if_eq(a, b, x) OP(maskz_mov_)(PASTE(_mm512_cmp_, SUFFIX, _mask)(a, b, _CMP_EQ_OQ), x)
 #define v_if_lt(a, b, x) OP(maskz_mov_)(PASTE(_mm512_cmp_, SUFFIX, _mask)(a, b, _CMP_LT_OQ), x)
 #define v_any_eq(a, b) (PASTE(_mm512_cmp_, SUFFIX, _mask)(a, b, _CMP_EQ_OQ) != 0)
+#define v_count_if_lt(a, b, n) \
+    TO_REAL(INT_OP(mask_sub_)(TO_INT(n), PASTE(_mm512_cmp_, SUFFIX, _mask)(a, b, _CMP_LT_OQ), TO_INT(n), \
+                              INT_OP(set1_)(-1)))
 #define v_widen(p) _mm512_cvtps_pd(_mm256_loadu_ps(p))
 #elif VECTOR_BYTES == 32
 #define PREFIX _mm256_
@@ -28,6 +32,7 @@
 #define v_if_eq(a, b, x) v_and(OP(cmp_)(a, b, _CMP_EQ_OQ), x)
 #define v_if_lt(a, b, x) v_and(OP(cmp_)(a, b, _CMP_LT_OQ), x)
 #define v_any_eq(a, b) (OP(movemask_)(OP(cmp_)(a, b, _CMP_EQ_OQ)) != 0)
+#define v_count_if_lt(a, b, n) TO_REAL(INT_OP(sub_)(TO_INT(n), TO_INT(OP(cmp_)(a, b, _CMP_LT_OQ))))
 #define v_widen(p) _mm256_cvtps_pd(_mm_loadu_ps(p))
 #else
 #define PREFIX _mm_
@@ -36,11 +41,13 @@
 #define v_if_eq(a, b, x) v_and(OP(cmpeq_)(a, b), x)
 #define v_if_lt(a, b, x) v_and(OP(cmplt_)(a, b), x)
 #define v_any_eq(a, b) (OP(movemask_)(OP(cmpeq_)(a, b)) != 0)
+#define v_count_if_lt(a, b, n) TO_REAL(INT_OP(sub_)(TO_INT(n), TO_INT(OP(cmplt_)(a, b))))
 #define v_widen(p) _mm_cvtps_pd(_mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(p))))
 #endif
 
 #define SUFFIX PICK(ps, pd)
 #define OP(name) PASTE(PREFIX, name, SUFFIX)
+#define INT_OP(name) PASTE(PREFIX, name, PICK(epi32, epi64))
 #define v_load(p) OP(loadu_)(p)
 #define v_store(p, a) OP(storeu_)(p, a)
 #define v_set(x) OP(set1_)((REAL)(x))
@@ -54,8 +61,8 @@
 #define v_or(a, b) OP(or_)(a, b)
 #define TO_INT(a) PASTE(PREFIX, PICK(castps_, castpd_), WHOLE)(a)
 #define TO_REAL(a) PASTE(PASTE(PREFIX, cast, WHOLE), _, SUFFIX)(a)
-#define v_shift_left(a, n) TO_REAL(PASTE(PREFIX, slli_, PICK(epi32, epi64))(TO_INT(a), n))
-#define v_shift_right(a, n) TO_REAL(PASTE(PREFIX, srli_, PICK(epi32, epi64))(TO_INT(a), n))
+#define v_shift_left(a, n) TO_REAL(INT_OP(slli_)(TO_INT(a), n))
+#define v_shift_right(a, n) TO_REAL(INT_OP(srli_)(TO_INT(a), n))
 
 #if VECTOR_BYTES == 16
 #define v_fma(a, b, c) v_add(v_mul(a, b), c)
@@ -94,6 +101,7 @@
 #define v_any_eq(a, b) (OP(vmaxvq)(v_if_eq(a, b, v_set(1))) != 0)
 #define v_shift_left(a, n) TO_REAL(INT_OP(vshlq_n)(TO_INT(a), n))
 #define v_shift_right(a, n) TO_REAL(INT_OP(vshrq_n)(TO_INT(a), n))
+#define v_count_if_lt(a, b, n) TO_REAL(INT_OP(vsubq)(TO_INT(n), OP(vcltq)(a, b)))
 #define v_widen(p) vcvt_f64_f32(vld1_f32(p))
 
 #else

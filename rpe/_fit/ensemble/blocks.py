@@ -54,7 +54,7 @@ class Blocks:
     count_votes: bool
     seed: int
     span: Span | None = None
-    cumulative: np.ndarray | None = None  # of each fold's feature weights, for refined axes
+    cumulative: np.ndarray | None = None  # of each fold's feature weights, for screened or refined axes
     by_column: Any = None  # the CSC twin of sparse X, for axes
 
     def sampler(self) -> sampling.Sampler:

@@ -62,9 +62,14 @@ def _scaling(data: Training, settings: Settings) -> Scaling:
 def plan_blocks(data: Training, settings: Settings, seed: int, runner: Runner) -> Blocks:
     (n, p), axis, compiled = data.X.shape, settings.projection == "axis", settings.base.compiled
     held = settings.validation_fraction if settings.error_estimate == "split" else 0
-    subsample = plan_subsample(data, settings.subsample, held, seed)
-    if settings.n_refinements:
-        subsample = subsample.as_fixed_folds()
+    subsample = plan_subsample(
+        data,
+        share=settings.subsample,
+        validation_fraction=held,
+        fixed_folds=bool(settings.n_refinements or settings.screening),
+        n_blocks=settings.n_blocks,
+        seed=seed,
+    )
     scaling = _scaling(data, settings)
     empirical = isinstance(settings.alpha, str) and settings.alpha == "empirical"
     blocks = (Blocks if compiled else ForeignBlocks)(
@@ -79,6 +84,7 @@ def plan_blocks(data: Training, settings: Settings, seed: int, runner: Runner) -
         use_float64=data.needs_float64(scaling),
         count_votes=empirical or not subsample.leaves_rows_out,
         seed=seed,
+        cumulative=settings.screening.cumulative(data, subsample, settings.n_blocks) if settings.screening else None,
         by_column=data.X.tocsc() if axis and is_sparse(data.X) else None,
     )
     _check_memory(blocks, runner.n_threads)
@@ -99,7 +105,7 @@ def voted_rows(shares: np.ndarray | None, data: Training) -> tuple[np.ndarray, n
     if shares is None:
         shares = np.full((len(data.y), data.n_classes), np.nan)
     voted = ~np.isnan(shares[:, 0])
-    return shares[voted], data.y[voted], data.class_weights[data.y[voted]]
+    return shares[voted], data.y[voted], data.row_weights(voted)
 
 
 def _choose_alpha(
@@ -113,7 +119,8 @@ def _choose_alpha(
     return weights / weights.sum() if alpha is None else alpha, float(weights.sum())
 
 
-def fit_ensemble(data: Training, settings: Settings, seed: int, runner: Runner) -> FittedEnsemble:
+def fit_votes(data: Training, settings: Settings, seed: int, runner: Runner) -> FittedEnsemble:
+    """An ensemble that is good for its vote shares alone: every class has the same alpha."""
     blocks = plan_blocks(data, settings, seed, runner)
     if isinstance(blocks, ForeignBlocks):
         blocks.check_base(new_flags())
@@ -122,8 +129,7 @@ def fit_ensemble(data: Training, settings: Settings, seed: int, runner: Runner) 
         parts: list[Fitted] = runner.map(blocks.fit, settings.n_blocks, PANEL, settings.base.compiled)
     out_of_bag, counted = _shares([part.out_of_bag for part in parts]), _shares([part.counted for part in parts])
     if counted is not None and settings.error_estimate == "loo":
-        counted[data.counts[data.y] == 1] = np.nan  # no fit without such a row can vote for its class
-    alpha, sharpness = _choose_alpha(data, settings.alpha, out_of_bag, counted)
+        counted[data.group_counts[data.y] == 1] = np.nan  # no fit without such a row can vote for its class
     ensemble = Ensemble(
         n_features=data.X.shape[1],
         n_classes=data.n_classes,
@@ -131,10 +137,17 @@ def fit_ensemble(data: Training, settings: Settings, seed: int, runner: Runner) 
         members=parts[0].members.followed_by([part.members for part in parts[1:]]),
         n_members=settings.n_blocks,
         soft=settings.soft,
-        alpha=alpha,
-        sharpness=sharpness,
+        alpha=np.full(data.n_classes, 1 / data.n_classes),
+        sharpness=1.0,
     )
     subsample = blocks.subsample
     judged = subsample.kept - subsample.training if settings.error_estimate == "split" else subsample.kept
     errors = join([part.errors for part in parts]) / max((judged * data.class_weights).sum(), 1e-300)
     return FittedEnsemble(ensemble, errors, out_of_bag, counted)
+
+
+def fit_ensemble(data: Training, settings: Settings, seed: int, runner: Runner) -> FittedEnsemble:
+    fitted = fit_votes(data, settings, seed, runner)
+    alpha, sharpness = _choose_alpha(data, settings.alpha, fitted.out_of_bag, fitted.counted)
+    mean = data.columns.mean[fitted.ensemble.projections.columns(data.X.shape[1])]
+    return fitted._replace(ensemble=replace(fitted.ensemble, alpha=alpha, sharpness=sharpness, mean=mean))

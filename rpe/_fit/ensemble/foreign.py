@@ -87,7 +87,7 @@ class ForeignBlocks(Blocks):
                 if flags[STOP]:
                     return None
                 base, roles = reseeded(self._estimator, self.seed, block), bags.roles(block)
-                member = self._train(base, Z, np.flatnonzero(roles != LEFT_OUT))
+                member = self._train(base, Z, _kept_rows(roles))
                 estimators.append(member)
                 if (left_out := roles == LEFT_OUT).any():
                     out_of_bag[left_out] += _whole(foreign_votes(member, Z[left_out], out_of_bag.shape[1], soft))
@@ -102,10 +102,14 @@ class ForeignBlocks(Blocks):
         for block in range(-(-200 // self.settings.n_candidates)):
             for Z in self._candidates(block, flags):
                 errors: list[Exception] = []
-                self._train(self._estimator, Z, np.flatnonzero(bags.roles(block) != LEFT_OUT), errors)
+                self._train(self._estimator, Z, _kept_rows(bags.roles(block)), errors)
                 if not errors:
                     return
         raise errors[0]
+
+
+def _kept_rows(roles: np.ndarray) -> np.ndarray:
+    return np.flatnonzero((roles == TRAINING) | (roles == VALIDATION))
 
 
 def _whole(votes: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rpe._fit.ensemble.bases import Base
+from rpe._fit.ensemble.screening import Screening
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,4 @@ class Settings:
     soft: bool = False
     standardize: bool = False
     n_refinements: int = 0
+    screening: Screening | None = None  # of the first round of axes; only the mixture sets it

@@ -1,116 +1,144 @@
 """Fits the self-tuning classifier: every recipe, then the weights, then the probabilities."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rpe._fit.calibration import fit_weights
 from rpe._fit.data import Training
-from rpe._fit.mixture.members import Award, Entrant, Entry
-from rpe._fit.mixture.recipes import Recipe, choose_columns, plan_recipes
-from rpe._fit.mixture.stacking import Stack, cross_validated_scores, fit_stack
+from rpe._fit.mixture.columns import choose_columns
+from rpe._fit.mixture.entries import Recipes, check_memory, fit_entries
+from rpe._fit.mixture.members import Award, Entry
+from rpe._fit.mixture.novelty import novelty_from_rows, novelty_without_rows
+from rpe._fit.mixture.order import are_aligned, looks_ordered
+from rpe._fit.mixture.recipes import Situation, plan_recipes
+from rpe._fit.mixture.stacking import Stack, doubt_of, fit_stack, fold_scores
 from rpe._fit.runner import Runner
+from rpe._fit.splits import deal_folds, sample_rows
 from rpe._models.mixture.mixture import Mixture
 from rpe._models.mixture.parts import Part
-from rpe._models.mixture.summary import Summary
-from rpe._models.mixture.views import Clipped, KeptColumns
-from rpe._parallel import join
-from rpe._tables.table import Data
+from rpe._models.mixture.rows import KeptColumns, StoredRows, narrowest
+from rpe._models.scorer import softmax
+from rpe._parallel import share_out
+from rpe._tables.table import is_sparse
+
+#: The kernels cost the cube of the rows, so they use, and the model stores, a sample of at most this many.
+MOST_ROWS = 1000
+#: The rows that the order of the columns is judged from.
+SURVEYED_ROWS = 100
+#: With this many groups beyond one for each class, logits are halved. Fewer can look separable by luck.
+FEW_GROUPS = 7
 
 
 class FittedMixture(NamedTuple):
     mixture: Mixture
     report: list[dict[str, Any]]
-    held_out: np.ndarray  # scores that are honest about the weights too
-    summary: Summary
+    held_out: np.ndarray  # probabilities that are honest about the weights too
+    importances: np.ndarray | None  # only if the mixture stores no rows to find them from
 
 
-@dataclass(frozen=True)
-class Recipes:
-    """The operation "fit recipes a to b". It gives each one's entry, and the deviations of its view's columns."""
-
-    X: Data
-    y: np.ndarray
-    class_weights: np.ndarray
-    kept: KeptColumns
-    recipes: list[Recipe]
-    seed: int
-
-    def __call__(self, first: int, last: int, n_threads: int, flags: np.ndarray) -> list[tuple[Entry, np.ndarray]]:
-        return self.fit(first, last, Runner(n_threads, local=True))
-
-    def fit(self, first: int, last: int, runner: Runner) -> list[tuple[Entry, np.ndarray]]:
-        results, view, quiet = [], None, replace(runner, bar=None)
-        for number in range(first, last):
-            recipe = self.recipes[number]
-            if recipe.view is not view:
-                view = recipe.view
-                seen = Training(view.of(self.X, self.kept), self.y, self.class_weights)
-            entry = recipe.kind.fit(view, seen, recipe.seed(self.seed), quiet)
-            results.append((entry, seen.columns.deviation.copy()))
-            runner.advance(1)
-        return results
-
-
-def _parts(entries: list[Entry], stack: Stack) -> tuple[list[Part], list[np.ndarray]]:
-    """The parts of the entries that won weight, and the weights of the members in each."""
-    parts, weights, first = [], [], 0
+def _parts(entries: list[Entry], stack: Stack, rows: StoredRows | None) -> tuple[Part, ...]:
+    parts, awards = [], [Award(choice, float(factor)) for choice, factor in zip(stack.choices, stack.factors)]
     for entry in entries:
-        own = range(first, first + len(entry.entrants))
-        first = own.stop
-        if winners := [i for i in own if stack.factors[i]]:
-            parts.append(entry.part([Award(stack.choices[i], float(stack.factors[i])) for i in own]))
-            weights.append(stack.weights[winners])
-    return parts, weights
+        own, awards = awards[: len(entry.entrants)], awards[len(entry.entrants) :]
+        if any(award.factor for award in own):
+            parts.append(entry.part(own, rows))
+    return tuple(parts)
 
 
-def _report(entries: list[Entry], stack: Stack, Y: np.ndarray, row_weights: np.ndarray) -> list[dict[str, Any]]:
+def _report(entries: list[Entry], stack: Stack, data: Training) -> list[dict[str, Any]]:
     entrants = [(entry.view, entrant) for entry in entries for entrant in entry.entrants]
-    report, rows = [], np.arange(len(Y))
-    for i in sorted(np.flatnonzero(stack.factors), key=lambda i: -stack.weights[i]):
-        view, entrant = entrants[i]
-        scores = entrant.held_out[stack.choices[i]]
-        centred = (scores - np.average(scores, axis=0, weights=row_weights)) * stack.factors[i] / stack.weights[i]
-        right = Y[rows, (centred + np.average(Y, axis=0, weights=row_weights)).argmax(axis=1)]
-        weight, error = float(stack.weights[i] / stack.weights.sum()), float(1 - right.mean())
+    report, row_weights = [], np.maximum(data.row_weights(), 1e-12)
+    for m in sorted(np.flatnonzero(stack.factors), key=lambda m: -stack.weights[m]):
+        view, entrant = entrants[m]
+        scores = entrant.held_out[stack.choices[m]]
+        stretched = (scores - np.average(scores, axis=0, weights=row_weights)) * stack.factors[m] / stack.weights[m]
+        error = float(((stretched + data.priors).argmax(axis=1) != data.y).mean())
+        weight = float(stack.weights[m] / stack.weights.sum())
         report.append({"name": entrant.name, "view": view.name, "weight": weight, "oob_error": error})
     return report
 
 
-def _untested_stack(entrants: list[Entrant], priors: np.ndarray) -> Stack:
-    """With one row a class nothing can be held out, so the Gaussian kernels, least shrunk, weigh equally."""
-    chosen = np.array([each.name == "Gaussian kernel" for each in entrants])
-    weights = chosen / max(1, chosen.sum())
-    return Stack([0] * len(entrants), weights, weights, priors)
-
-
-def fit_mixture(data: Training, seed: int, runner: Runner) -> FittedMixture:
-    (n, p), K, kept = data.X.shape, data.n_classes, choose_columns(data)
-    clipped = Clipped.fit(kept.read(data.X))
-    recipes = plan_recipes(n, p, len(kept.columns), clipped)
-    work = Recipes(data.X, data.y, data.class_weights, kept, recipes, seed)
-    with runner.progress(len(recipes), "recipe") as runner:
-        results = join(runner.map(work, len(recipes))) if runner.has_workers else work.fit(0, len(recipes), runner)
-    entries = [entry for entry, _ in results]
+def _untested_stack(entries: list[Entry], data: Training) -> Stack:
+    """With one group a class nothing can be held out. The Gaussian kernels, or else the linear ones, weigh equally."""
     entrants = [entrant for entry in entries for entrant in entry.entrants]
-    families, Y, row_weights = [each.held_out for each in entrants], np.eye(K)[data.y], data.class_weights[data.y]
-    order = np.random.default_rng(seed).permutation(n)
-    stack = fit_stack(families, Y, row_weights, order, seed)
-    if n == K:
-        stack = _untested_stack(entrants, data.class_weights / data.class_weights.sum())
-    held_out = cross_validated_scores(families, Y, row_weights, order, seed)
-    parts, part_weights = _parts(entries, stack)
+    names = np.array([entrant.name for entrant in entrants], object)
+    chosen = names == ("Gaussian kernel" if "Gaussian kernel" in names.tolist() else "linear kernel")
+    weights = chosen / max(1, chosen.sum())
+    return Stack([len(entrant.held_out) // 2 for entrant in entrants], weights, weights, data.priors)
+
+
+def _stack_and_check(entries: list[Entry], data: Training, seed: int, n_threads: int) -> tuple[Stack, np.ndarray]:
+    """The stack, and each row's scores under one that was fitted without its fold."""
+    families = [entrant.held_out for entry in entries for entrant in entry.entrants]
+    order, folds = np.random.default_rng(seed).permutation(len(data.y)), deal_folds(data, seed)
+    held_out = np.empty((len(data.y), data.n_classes))
+
+    def check(held: np.ndarray, flags: np.ndarray) -> None:
+        held_out[held] = fold_scores(families, data, order, held, seed)
+
+    jobs: list[Callable[[np.ndarray], Any]] = [lambda _: fit_stack(families, data, order, seed)]
+    stack, *_ = share_out(jobs + [partial(check, folds == fold) for fold in np.unique(folds)], n_threads)
+    return _untested_stack(entries, data) if data.group_counts.max() == 1 else stack, held_out
+
+
+def _sharpness(held_out: np.ndarray, data: Training) -> float:
+    """Fitted to the held-out scores, and lowered where the groups are few or luck may explain those scores."""
+    K = data.n_classes
+    fitted = fit_weights(held_out, data.y, data.row_weights(), np.full(K, 1 / K))[0]
+    spare = data.evidence.sum() - K + 1
+    for_size = spare**2 / (spare**2 + (FEW_GROUPS + 1) ** 2)
+    # Where one class dominates, sharpness is what gives the others their small shares.
+    dominance = (K * data.priors.max() - 1) / (K - 1)
+    for_luck = 1 - 0.7 * (1 - dominance) * np.sqrt(doubt_of(held_out, data))
+    return float(fitted * for_size * for_luck)
+
+
+def _survey(data: Training, ordered: bool | None, keep_rows: bool) -> tuple[KeptColumns, Situation]:
+    (n, p), kept = data.X.shape, choose_columns(data, keep_constant=False)
+    some_rows = data.X[np.linspace(0, n - 1, min(n, SURVEYED_ROWS)).astype(np.int64)]
+    if ordered is None:
+        ordered = looks_ordered(kept.read(some_rows))
+    if ordered:
+        kept = choose_columns(data, keep_constant=True)
+    situation = Situation(
+        group_counts=data.group_counts,
+        n_kept=kept.count(p),
+        ordered=ordered,
+        aligned=ordered and are_aligned(kept.read(some_rows)),
+        mostly_zeros=bool(2 * np.count_nonzero(data.X.data if is_sparse(data.X) else data.X) < n * p),
+        keep_rows=keep_rows,
+    )
+    return kept, situation
+
+
+def fit_mixture(data: Training, *, ordered: bool | None, keep_rows: bool, seed: int, runner: Runner) -> FittedMixture:
+    """`ordered` is None to judge from X."""
+    (n, p), sample = data.X.shape, sample_rows(data, MOST_ROWS, seed)
+    kept, situation = _survey(data, ordered, keep_rows)
+    recipes = plan_recipes(situation)
+    check_memory(situation, recipes, n, len(sample), runner.n_threads)
+    selected = kept.select(data.X)
+    rows = StoredRows(narrowest(selected[sample]), data.y[sample], kept) if keep_rows else None
+    data = replace(data, X=kept.rescale(selected))
+    del selected
+    entries = fit_entries(Recipes(data, sample, recipes, seed), runner)
+    stack, held_out = _stack_and_check(entries, data, seed, runner.n_threads)
+    sharpness = _sharpness(held_out, data)
+    sampled = data.take(sample, with_X=not keep_rows)
     mixture = Mixture(
         n_features=p,
-        n_classes=K,
+        n_classes=data.n_classes,
         kept=kept,
-        clipped=clipped,
-        parts=tuple(parts),
+        parts=_parts(entries, stack, rows),
         intercept=stack.intercept,
-        sharpness=float(fit_weights(held_out, data.y, row_weights, np.full(K, 1 / K))[0]),
+        sharpness=sharpness,
+        rows=rows,
+        mean=rows.mean if rows and len(sample) == n else data.X.mean(axis=0),
+        novelty=novelty_without_rows(sampled, seed) if rows is None else novelty_from_rows(sampled, rows, seed),
     )
-    used = {part.view.name for part in parts}
-    deviations = {entry.view.name: deviation for entry, deviation in results if entry.view.name in used}
-    summary = Summary(part_weights=part_weights, deviations=deviations, counts=data.counts)
-    return FittedMixture(mixture, _report(entries, stack, Y, row_weights), held_out, summary)
+    importances = None if keep_rows else mixture.importances_on(data.X, data.y)
+    return FittedMixture(mixture, _report(entries, stack, data), softmax(held_out * sharpness), importances)

@@ -1,119 +1,167 @@
-"""Fits kernel discriminants, with exact leave-one-out scores.
+"""Kernel discriminants as members of the mixture, with exact leave-one-group-out scores.
 
 Ridge regression on m Gaussian projections of a row tends, as m grows, to regression with the linear kernel, and
 on the cosines of such projections to regression with the Gaussian kernel. So each discriminant is an infinite
-ensemble in closed form. With A = kernel + ridge and G = inverse(A) less its part along the constant, the
-coefficients are G Y, and row i's residual from a fit without it is (G Y)_i / G_ii.
+ensemble in closed form.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from rpe._core.common import algebra
-from rpe._fit.data import Scaling, Training
-from rpe._fit.mixture.members import Award, Entrant, Entry, MemberKind
-from rpe._fit.runner import Runner
-from rpe._fit.splits import sample_rows
-from rpe._models.mixture import kernel_ridge
-from rpe._models.mixture.views import View
-from rpe._models.panels import in_panels
+from rpe._core.common.algebra import matmul
+from rpe._core.mixture.comparison import Landmarks
+from rpe._core.mixture.ridge import fit_ridge
+from rpe._fit.mixture.members import Award, Entrant, Entry, MemberKind, Task
+from rpe._fit.splits import edges, rows_beyond_sample
+from rpe._models.mixture.kernel_ridge import KernelRidge, as_linear_part, kernel_values, squared_distances
+from rpe._models.mixture.parts import LinearPart, Part, limited
+from rpe._models.mixture.rows import Spread, StoredRows, compare, index_landmarks
+from rpe._parallel import new_flags
 
-#: gamma in units of the median squared distance between rows; 0 is the linear kernel.
-WIDTHS = {"linear": 0.0, "wide Gaussian": 0.25, "Gaussian": 1.0, "narrow Gaussian": 4.0}
-#: In units of the mean variance in the kernel's feature space.
-RIDGES = (1e-6, 1e-4, 1e-2, 1e-1, 1.0, 10.0)
-#: The cost grows as the cube of the rows, so beyond this a stratified sample is used.
-MOST_ROWS = 1000
+#: gamma in units of the median squared distance between rows.
+WIDTHS = {
+    "linear": 0.0,
+    "very wide Gaussian": 0.1,
+    "wide Gaussian": 0.25,
+    "Gaussian": 1.0,
+    "close Gaussian": 2.0,
+    "narrow Gaussian": 4.0,
+}
+#: In units of the mean variance in the kernel's feature space. Each is a variant.
+RIDGES = (1e-6, 1e-4, 1e-2, 1e-1, 1.0)
 BATCH_ROWS = 1024
 
 
-class Discriminant(NamedTuple):
-    gamma: float
-    coefficients: np.ndarray  # [class, row]
-    intercept: np.ndarray
-    held_out: np.ndarray  # each training row's scores from a fit that did not see it
+class Discriminants(NamedTuple):
+    """One kernel's fits, with one entry for each ridge. Scores are taken about the mean of Y that a fit saw."""
+
+    coefficients: np.ndarray  # [ridge, class, row]
+    intercepts: np.ndarray
+    held_out: np.ndarray  # [ridge, row, class], from the fit without the row's group
 
 
-def ridge_fit(kernel: np.ndarray, Y: np.ndarray, weights: np.ndarray, ridge: float) -> tuple[np.ndarray, ...] | None:
-    """Coefficients, intercept and leave-one-out scores. Scores are taken about the mean of Y that each fit saw."""
-    factor = algebra.cholesky(kernel + np.diag(ridge / weights))
-    if factor is None:
-        return None
-    solved = algebra.solve(factor, np.column_stack([np.ones(len(Y)), Y]))
-    ones, solved = solved[:, :1], solved[:, 1:]
-    intercept = solved.sum(axis=0) / ones.sum()
-    coefficients = solved - ones * intercept
-    diagonal = np.maximum(algebra.inverse_diagonal(factor)[:, None] - ones**2 / ones.sum(), 1e-300)
-    weighted = weights[:, None] * Y
-    others = (weighted.sum(axis=0) - weighted) / (weights.sum() - weights[:, None])
-    held_out = np.clip(Y - coefficients / diagonal - others, -kernel_ridge.SCORE_LIMIT, kernel_ridge.SCORE_LIMIT)
-    return coefficients.T, intercept - weighted.sum(axis=0) / weights.sum(), held_out
+def fit_discriminants(kernel: np.ndarray, Y: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> Discriminants:
+    """`groups` must not fall from row to row. A ridge that is too small to solve for gets scores of zero."""
+    (n, K), group_sizes = Y.shape, np.unique(groups, return_counts=True)[1]
+    starts, unit = edges(group_sizes), kernel.diagonal().mean() - kernel.mean()
+    by_group = np.add.reduceat(weights[:, None] * Y, starts[:-1])
+    total = by_group.sum(axis=0)
+    others = np.repeat(total - by_group, group_sizes, axis=0)
+    centred = Y - others / np.maximum(others.sum(axis=1, keepdims=True), 1e-300)
+    found = Discriminants(np.zeros((len(RIDGES), K, n)), np.zeros((len(RIDGES), K)), np.zeros((len(RIDGES), n, K)))
+    for i, ridge in enumerate(RIDGES if unit > 0 else ()):
+        if fit := fit_ridge(kernel=kernel, ridge=ridge * unit / weights, Y=Y, starts=starts):
+            found.coefficients[i], intercept, residuals = fit
+            found.intercepts[i], found.held_out[i] = intercept - total / total.sum(), centred - residuals.T
+    found.held_out[np.isnan(found.held_out)] = 0
+    return found._replace(held_out=limited(found.held_out))
 
 
-def fit_kernels(data: Training, standardize: bool, seed: int) -> tuple[np.ndarray, dict[str, list[Discriminant]]]:
-    """The panels of rows that the discriminants share, and for each kernel a discriminant for each ridge."""
-    n, scaling = len(data.y), data.scaling(standardize)
-    used = sample_rows(data, MOST_ROWS, seed)
-    rows, Y = kernel_ridge.scaled(data.X[used], *scaling), np.eye(data.n_classes)[data.y[used]]
-    weights = np.maximum(data.class_weights[data.y[used]], 1e-9)
-    weights, panels, lengths = weights / weights.mean(), in_panels(rows), (rows * rows).sum(axis=1)
-    products = kernel_ridge.multiply(rows, panels, len(rows))
-    distances = kernel_ridge.squared_distances(rows, products, lengths)
+def _typical_distance(distances: np.ndarray, lengths: np.ndarray) -> float | None:
+    """The median among rows that differ, if any do."""
     apart = distances[distances > 1e-12 * (lengths + lengths[:, None]) + 1e-80]
-    found: dict[str, list[Discriminant]] = {}
-    for name, width in WIDTHS.items() if len(apart) else ():
-        gamma = width / float(np.median(apart))
-        kernel = kernel_ridge.kernel_values(products, distances, gamma)
-        for ridge in RIDGES:
-            if fit := ridge_fit(kernel, Y, weights, ridge * (kernel.diagonal().mean() - kernel.mean())):
-                held_out = np.empty((n, data.n_classes))
-                held_out[used] = fit[2]
-                found.setdefault(name, []).append(Discriminant(gamma, fit[0], fit[1], held_out))
-    unused = np.flatnonzero(~used)
-    for first in range(0, len(unused), BATCH_ROWS):
-        batch = unused[first : first + BATCH_ROWS]
-        others = kernel_ridge.scaled(data.X[batch], *scaling)
-        products = kernel_ridge.multiply(others, panels, len(rows))
-        distances = kernel_ridge.squared_distances(others, products, lengths)
-        for family in found.values():
-            kernel = kernel_ridge.kernel_values(products, distances, family[0].gamma)
-            for each in family:
-                each.held_out[batch] = kernel_ridge.kernel_scores(kernel, in_panels(each.coefficients), each.intercept)
-    return panels, found
+    return float(np.partition(apart, len(apart) // 2)[len(apart) // 2]) if len(apart) else None
+
+
+class Kernels:
+    """Fits each width's discriminants to a task's sample, and scores every training row as held out."""
+
+    def __init__(self, task: Task, landmarks: Landmarks) -> None:
+        data, lengths = task.seen, landmarks.squared_lengths
+        self.task, self.landmarks, self.products = task, landmarks, landmarks.gram(new_flags())
+        self.distances = squared_distances(self.products, lengths[:, None], lengths)
+        self.Y, self.groups = np.eye(data.n_classes)[data.y[task.sample]], data.group_of[task.sample]
+        self.weights = np.maximum(data.row_weights(task.sample), 1e-9)
+
+    def gammas(self, widths: tuple[str, ...]) -> list[float]:
+        typical = _typical_distance(self.distances, self.landmarks.squared_lengths)
+        return [] if typical is None else [WIDTHS[name] / typical for name in widths]
+
+    def fit(self, gamma: float) -> Discriminants:
+        return fit_discriminants(kernel_values(self.products, self.distances, gamma), self.Y, self.weights, self.groups)
+
+    def _fit_some(self, gamma: float, used: np.ndarray) -> Discriminants:
+        """To the landmarks in a mask. The others get coefficients of zero."""
+        kernel = kernel_values(self.products, self.distances, gamma)[np.ix_(used, used)]
+        fit = fit_discriminants(kernel, self.Y[used], self.weights[used], self.groups[used])
+        coefficients = np.zeros((*fit.coefficients.shape[:2], len(used)))
+        coefficients[:, :, used] = fit.coefficients
+        return fit._replace(coefficients=coefficients)
+
+    def held_out(self, gammas: list[float], fits: list[Discriminants]) -> np.ndarray:
+        """[width, ridge, row, class]. A row outside the sample is a new row to a fit that has nothing of its group."""
+        data = self.task.seen
+        scores = np.zeros((len(fits), len(RIDGES), len(data.y), data.n_classes), np.float32)
+        for own, fit in zip(scores, fits):
+            own[:, self.task.sample] = fit.held_out
+        for rows, used in rows_beyond_sample(data, self.task.sample):
+            judges = fits if used.all() else [self._fit_some(gamma, used) for gamma in gammas if used.any()]
+            for first in range(0, len(rows), BATCH_ROWS):
+                batch = rows[first : first + BATCH_ROWS]
+                products, lengths = compare(self.landmarks, data.X[batch])
+                distances = squared_distances(products, lengths, self.landmarks.squared_lengths)
+                for own, gamma, fit in zip(scores, gammas, judges):
+                    flat = matmul(kernel_values(products, distances, gamma), fit.coefficients.reshape(-1, len(used)).T)
+                    own[:, batch] = limited(flat.reshape(len(batch), len(RIDGES), -1) + fit.intercepts).swapaxes(0, 1)
+        return scores
 
 
 @dataclass(frozen=True)
 class KernelEntry(Entry):
-    scaling: Scaling
-    panels: np.ndarray
-    variants: list[list[Discriminant]]  # of each entrant
+    gammas: list[float]  # this and the next two have one entry an entrant
+    coefficients: list[np.ndarray]
+    intercepts: list[np.ndarray]
 
-    def part(self, awards: list[Award]) -> kernel_ridge.KernelRidge:
-        chosen = [variants[award.variant] for variants, award in zip(self.variants, awards) if award.factor]
-        return kernel_ridge.KernelRidge(
+    def part(self, awards: list[Award], rows: StoredRows | None) -> Part:
+        assert rows is not None
+        winners = [(i, award) for i, award in enumerate(awards) if award.factor]
+        return KernelRidge(
             view=self.view,
-            weight=1.0,
-            centre=self.scaling.centre.copy(),
-            scale=self.scaling.scale,
-            panels=self.panels,
-            gammas=np.array([each.gamma for each in chosen]),
-            weights=np.array([award.factor for award in awards if award.factor]),
-            coefficients=np.array([each.coefficients for each in chosen]),
-            intercepts=np.array([each.intercept for each in chosen]),
+            rows=rows,
+            gammas=np.array([self.gammas[i] for i, _ in winners]),
+            weights=np.array([award.factor for _, award in winners]),
+            coefficients=np.array([self.coefficients[i][award.variant] for i, award in winners]),
+            intercepts=np.array([self.intercepts[i][award.variant] for i, award in winners]),
         )
 
 
+@dataclass(frozen=True)
+class LinearEntry(Entry):
+    variants: list[LinearPart]
+
+    def part(self, awards: list[Award], rows: StoredRows | None) -> Part:
+        return replace(self.variants[awards[0].variant], weight=awards[0].factor)
+
+
+@dataclass(frozen=True)
 class KernelKind(MemberKind):
-    """One entrant for each of the WIDTHS, with one variant for each of the RIDGES."""
+    """One entrant for each of some WIDTHS. Without `keep_rows`, the linear one alone, as a vector for each class."""
 
     name = "kernels"
 
-    def fit(self, view: View, seen: Training, seed: int, runner: Runner) -> Entry:
-        panels, found = fit_kernels(seen, view.standardised, seed)
-        entrants = [
-            Entrant(f"{name} kernel", np.array([each.held_out for each in variants]))
-            for name, variants in found.items()
+    widths: tuple[str, ...]
+    keep_rows: bool
+
+    def values_kept(self, n_rows: int, n_sampled: int, n_classes: int) -> float:
+        n_variants = len(RIDGES) * (len(self.widths) if self.keep_rows else 1)
+        return n_variants * (n_rows / 2 + n_sampled) * n_classes
+
+    def fit(self, task: Task) -> Entry:
+        X, widths = task.seen.X, self.widths if self.keep_rows else ("linear",)
+        rows = X if np.array_equal(task.sample, np.arange(len(X))) else X[task.sample]
+        spread = Spread.of(rows, task.view.standardised)
+        kernels = Kernels(task, index_landmarks(rows, spread))
+        gammas = kernels.gammas(widths)
+        fits = [kernels.fit(gamma) for gamma in gammas]
+        entrants = [Entrant(f"{name} kernel", scores) for name, scores in zip(widths, kernels.held_out(gammas, fits))]
+        if self.keep_rows or not fits:
+            coefficients, intercepts = [fit.coefficients for fit in fits], [fit.intercepts for fit in fits]
+            return KernelEntry(task.view, entrants, gammas, coefficients, intercepts)
+        landmark_rows = kernels.landmarks.rows()
+        variants = [
+            as_linear_part(task.view, landmark_rows, spread, coefficients, intercept)
+            for coefficients, intercept in zip(fits[0].coefficients, fits[0].intercepts)
         ]
-        return KernelEntry(view, entrants, seen.scaling(view.standardised), panels, list(found.values()))
+        return LinearEntry(task.view, entrants, variants)

@@ -1,4 +1,4 @@
-"""The kinds of member that compete for weight in the mixture, and the commonest of them: an ensemble."""
+"""What every kind of member provides, to compete for weight in the mixture."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,19 +6,27 @@ from typing import NamedTuple
 import numpy as np
 
 from rpe._fit.data import Training
-from rpe._fit.ensemble.fit import fit_ensemble
-from rpe._fit.ensemble.settings import Settings
 from rpe._fit.runner import Runner
-from rpe._models.ensemble.ensemble import Ensemble
-from rpe._models.mixture.parts import EnsemblePart, Part
-from rpe._models.mixture.views import View
+from rpe._models.mixture.parts import Part
+from rpe._models.mixture.rows import StoredRows
+from rpe._models.mixture.views.view import View
+
+
+class Task(NamedTuple):
+    """What a member is fitted to."""
+
+    view: View
+    seen: Training  # as the view gives it
+    sample: np.ndarray  # the rows that the mixture stores, if it stores any; those of a group are adjacent
+    seed: int
+    runner: Runner
 
 
 class Entrant(NamedTuple):
     """A fitted member. Of its variants, the stack uses one."""
 
     name: str
-    held_out: np.ndarray  # [variant, row, class]
+    held_out: np.ndarray  # [variant, row, class]: scores from fits that saw nothing of the row's group
 
 
 class Award(NamedTuple):
@@ -30,12 +38,12 @@ class Award(NamedTuple):
 
 @dataclass(frozen=True)
 class Entry:
-    """The entrants of one recipe, which make one part between them."""
+    """The entrants of one kind on one view. They make one part between them."""
 
     view: View
     entrants: list[Entrant]
 
-    def part(self, awards: list[Award]) -> Part:
+    def part(self, awards: list[Award], rows: StoredRows | None) -> Part:
         """Given one award for each entrant, not all of them 0."""
         raise NotImplementedError
 
@@ -43,34 +51,12 @@ class Entry:
 class MemberKind:
     @property
     def name(self) -> str:
+        """It keys the seed, so it must differ from those of the other kinds on the same view."""
         raise NotImplementedError
 
-    def fit(self, view: View, seen: Training, seed: int, runner: Runner) -> Entry:
-        """`seen` is the training set as the view gives it."""
+    def values_kept(self, n_rows: int, n_sampled: int, n_classes: int) -> float:
+        """Roughly the float64 values that an entry holds, with those that the stack needs for it."""
         raise NotImplementedError
 
-
-@dataclass(frozen=True)
-class EnsembleEntry(Entry):
-    ensemble: Ensemble
-
-    def part(self, awards: list[Award]) -> Part:
-        return EnsemblePart(self.view, awards[0].factor, self.ensemble)
-
-
-@dataclass(frozen=True)
-class EnsembleKind(MemberKind):
-    settings: Settings
-
-    @property
-    def name(self) -> str:
-        settings = self.settings
-        kind = ("refined " if settings.n_refinements else "") + settings.projection.replace("haar", "Haar")
-        return f"{settings.base.title}, {kind}, d={settings.d}"
-
-    def fit(self, view: View, seen: Training, seed: int, runner: Runner) -> Entry:
-        fitted = fit_ensemble(seen, self.settings, seed, runner)
-        if (shares := fitted.out_of_bag) is None:
-            return Entry(view, [])
-        held_out = np.where(np.isnan(shares), np.nanmean(shares, axis=0), shares)
-        return EnsembleEntry(view, [Entrant(self.name, held_out[None])], fitted.ensemble)
+    def fit(self, task: Task) -> Entry:
+        raise NotImplementedError

@@ -1,95 +1,146 @@
-"""Weighs ensembles by their scores on rows that they did not see.
+"""Weighs members by their scores on rows that they did not see.
 
-Non-negative least squares on a hundred rows trusts the luckiest ensemble too much. So the weights are the mean
-of many such fits, each to a random third of the ensembles with the rows reweighted at random.
+Non-negative least squares on a hundred rows trusts the luckiest member too much. So the weights are the mean of many
+such fits, each to a random third of the members with the groups reweighted at random. Only contenders take part, so
+that a clear winner is not diluted by the also-rans.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
-from rpe._core.common import algebra
-from rpe._fit.splits import deal_folds
+from rpe._core.mixture.stacking import summed_weights
+from rpe._fit.data import Training
 
-N_FITS, SHARE_OF_ENSEMBLES = 60, 1 / 3
+N_FITS, N_SHARES, LEAST_IN_FIT = 60, 3, 3
+#: A contender is among this many best, and its loss is at most RIVALRY times the best one's, plus SLACK times the loss
+#: of guessing.
+MOST_CONTENDERS, RIVALRY, SLACK = 24, 2.0, 0.1
 #: Pulls the weights together with the force of about this many rows.
-RIDGE_ROWS = 3
-#: An ensemble with less than this share of the weight is dropped.
-LEAST_SHARE = 0.015
-#: The most rows times classes that weights are fitted to.
-MOST_VALUES = 20_000
-N_FOLDS = 5
+RIDGE_ROWS = 2
+#: A member's scores are stretched to match the classes, but hardly those whose sum of squares is below this share of
+#: the classes', or below FAINT_IF_FEW / rows ** 2. They say little about those of new rows, which may vary far more.
+FAINT, FAINT_IF_FEW = 2e-4, 2.0
+#: The statistic that the best of the members reaches on pure noise. Near it, preferring any member would only flatter
+#: the held-out scores, so the weights move toward equal ones. A doubt below LEAST_DOUBT is not worth the larger model.
+LUCK, LEAST_DOUBT = 6.0, 0.3
+#: A member with less than this share of the weight is dropped.
+LEAST_SHARE = 0.025
+#: The most rows times classes that weights are fitted to, unless that would be fewer than LEAST_ROWS rows.
+MOST_VALUES, LEAST_ROWS = 20_000, 400
 
 
 class Stack(NamedTuple):
-    """Scores are intercept + the sum over ensembles e of factors[e] * the scores of e's variant choices[e]."""
+    """Scores are intercept + the sum over members m of factors[m] * the scores of m's variant choices[m]."""
 
     choices: list[int]
-    weights: np.ndarray  # comparable between ensembles: each applies to scores scaled to be probabilities
+    weights: np.ndarray  # comparable between members: each applies to scores stretched to be probabilities
     factors: np.ndarray
     intercept: np.ndarray
 
     def apply(self, families: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
         scores = np.tile(self.intercept, (len(rows), 1))
-        for family, choice, factor in zip(families, self.choices, self.factors):
-            scores += factor * family[choice, rows]
+        for m in np.flatnonzero(self.factors):
+            scores += self.factors[m] * families[m][self.choices[m], rows]
         return scores
 
 
+class Lines(NamedTuple):
+    """For each variant, the least squares fit of the class indicators by slope * (scores - centre)."""
+
+    centres: np.ndarray
+    slopes: np.ndarray
+    sizes: np.ndarray  # the root of the scores' sum of squares
+    losses: np.ndarray
+
+
+def _fit_lines(scores: np.ndarray, target: np.ndarray, weights: np.ndarray, guessing_loss: float) -> Lines:
+    """For scores[variant, row, class] and a target whose weighted mean is zero."""
+    scores = scores.astype(np.float64)
+    centres = np.einsum("vik,i->vk", scores, weights) / weights.sum()
+    scores -= centres[:, None]
+    scores *= np.sqrt(weights)[:, None]
+    flat = scores.reshape(len(scores), -1)
+    along = np.maximum(np.einsum("vj,j->v", flat, (target * np.sqrt(weights)[:, None]).ravel()), 0)
+    squares = np.einsum("vj,vj->v", flat, flat)
+    floored = squares + max(FAINT, FAINT_IF_FEW / weights.sum() ** 2) * guessing_loss + 1e-100
+    slopes = along / floored
+    return Lines(
+        centres, slopes, np.sqrt(floored), np.maximum(guessing_loss - slopes * (2 * along - slopes * squares), 0)
+    )
+
+
+def _doubt(loss: float, guessing_loss: float, weights: np.ndarray, n_classes: int) -> float:
+    """From 1, where luck would do as well, toward 0. It falls as the square of a chi-squared statistic."""
+    statistic = weights.sum() * (n_classes - 1) * (guessing_loss - loss) / (loss + 1e-100)
+    return (LUCK / max(statistic, LUCK)) ** 2
+
+
+def _contenders(losses: np.ndarray, guessing_loss: float) -> np.ndarray:
+    best = np.sort(np.argsort(losses, kind="stable")[:MOST_CONTENDERS])
+    return best[losses[best] <= RIVALRY * losses.min() + SLACK * guessing_loss]
+
+
 def _mean_weights(
-    scores: np.ndarray, target: np.ndarray, row_weights: np.ndarray, ridge: float, seed: int
+    scores: np.ndarray, target: np.ndarray, weights: np.ndarray, groups: np.ndarray, ridge: float, seed: int
 ) -> np.ndarray:
-    """For scores[ensemble, row, class]."""
-    rng, (m, n, _) = np.random.default_rng(seed), scores.shape
-    size, total = max(1, round(m * SHARE_OF_ENSEMBLES)), np.zeros(m)
-    for fit in range(N_FITS):
-        if fit % 3 == 0:  # three fits share out one shuffle, so that every ensemble has as many chances
-            order = rng.permutation(m)
-        chosen = order[(fit % 3 * size + np.arange(size)) % m]
-        weighted = scores[chosen] * (row_weights * rng.exponential(size=n))[:, None]
-        factor = algebra.cholesky(np.einsum("aik,bik->ab", weighted, scores[chosen], order="C") + ridge * np.eye(size))
-        if factor is not None:
-            free = algebra.solve(factor, np.einsum("aik,ik->a", weighted, target)[:, None])
-            total[chosen] += nnls(factor.T, (factor * free).sum(axis=0), maxiter=100 * size)[0]
+    """For scores[member, row, class]."""
+    rng, m = np.random.default_rng(seed), len(scores)
+    size = max(min(m, LEAST_IN_FIT), round(m / N_SHARES))
+    # N_SHARES fits share out one shuffle, so that every member has as many chances.
+    shuffles = rng.permuted(np.tile(np.arange(m, dtype=np.int64), (N_FITS // N_SHARES, 1)), axis=1)
+    chosen = shuffles[:, np.arange(N_SHARES * size) % m].reshape(N_FITS, size)
+    group_of = np.unique(groups, return_inverse=True)[1]
+    total = summed_weights(
+        scores=scores.reshape(m, -1),
+        target=target.ravel(),
+        chosen=np.ascontiguousarray(chosen),
+        row_weights=rng.exponential(size=(N_FITS, group_of.max() + 1)).take(group_of, axis=1) * weights,
+        ridge=ridge,
+    )
     kept = np.where(total >= LEAST_SHARE * total.sum(), total, 0)
     return kept * (total.sum() / kept.sum() / N_FITS) if kept.any() else kept
 
 
-def fit_stack(families: list[np.ndarray], Y: np.ndarray, row_weights: np.ndarray, rows: np.ndarray, seed: int) -> Stack:
-    """From `rows` of each ensemble's held-out scores[variant, row, class]. Of its variants, the best is used."""
-    rows = rows[: max(MOST_VALUES // Y.shape[1], 400)]
-    weights = np.maximum(row_weights[rows], 1e-12)
-    weights = weights / weights.mean()
-    priors = np.average(Y[rows], axis=0, weights=weights)
-    target = Y[rows] - priors
+def fit_stack(families: list[np.ndarray], data: Training, rows: np.ndarray, seed: int) -> Stack:
+    """From the shuffled `rows` of each member's held-out scores[variant, row, class]."""
+    rows = rows[: max(MOST_VALUES // data.n_classes, LEAST_ROWS)]
+    weights, Y = np.maximum(data.row_weights(rows), 1e-12), np.eye(data.n_classes)[data.y[rows]]
+    priors = np.average(Y, axis=0, weights=weights)
     if not families:
         return Stack([], np.zeros(0), np.zeros(0), priors)
-    choices, centres, slopes, gains, scaled = [], [], [], [], []
-    for family in families:
-        centre = np.average(family[:, rows], axis=1, weights=weights)
-        centred = family[:, rows] - centre[:, None]
-        along = np.maximum(np.einsum("vik,ik,i->v", centred, target, weights), 0)
-        slope = along / (np.einsum("vik,vik,i->v", centred, centred, weights) + 1e-9)
-        best = int((slope * along).argmax())
-        choices.append(best)
-        centres.append(centre[best])
-        slopes.append(slope[best])
-        gains.append(slope[best] * along[best])
-        scaled.append(slope[best] * centred[best])
-    least_loss = max(np.einsum("ik,ik,i->", target, target, weights) - max(gains), 0) / len(rows)
-    found = _mean_weights(np.array(scaled), target, weights, RIDGE_ROWS * least_loss + 1e-6, seed)
-    factors = found * slopes
+    target = Y - priors
+    guessing_loss = float(np.einsum("ik,ik,i->", target, target, weights))
+    lines = [_fit_lines(family[:, rows], target, weights, guessing_loss) for family in families]
+    choices = [int(each.losses.argmin()) for each in lines]
+    centres = np.array([each.centres[choice] for each, choice in zip(lines, choices)])
+    slopes = np.array([each.slopes[choice] for each, choice in zip(lines, choices)])
+    losses = np.array([each.losses[choice] for each, choice in zip(lines, choices)])
+    contenders, found = _contenders(losses, guessing_loss), np.zeros(len(families))
+    stretched = np.array([slopes[m] * (families[m][choices[m], rows] - centres[m]) for m in contenders])
+    ridge = RIDGE_ROWS * losses.min() / weights.sum() + 1e-6
+    found[contenders] = _mean_weights(stretched, target, weights, data.group_of[rows], ridge, seed)
+    factors, gain = found * slopes, guessing_loss - losses.min()
+    if (doubt := _doubt(losses.min(), guessing_loss, weights, data.n_classes)) > LEAST_DOUBT:
+        sizes = np.array([each.sizes[choice] for each, choice in zip(lines, choices)])
+        share = doubt * (gain > 0) / len(families)
+        found, factors = (1 - doubt) * found + share, (1 - doubt) * factors + share * np.sqrt(gain) / sizes
     return Stack(choices, found, factors, priors - (factors[:, None] * centres).sum(axis=0))
 
 
-def cross_validated_scores(
-    families: list[np.ndarray], Y: np.ndarray, row_weights: np.ndarray, order: np.ndarray, seed: int
+def fold_scores(
+    families: list[np.ndarray], data: Training, order: np.ndarray, held: np.ndarray, seed: int
 ) -> np.ndarray:
-    """Each row's scores under a stack that was chosen and weighted without it. `order` is a shuffle of the rows."""
-    folds = deal_folds(Y.argmax(axis=1), order, N_FOLDS)
-    scores = np.empty(Y.shape)
-    for fold in np.unique(folds):
-        held = np.flatnonzero(folds == fold)
-        scores[held] = fit_stack(families, Y, row_weights, order[folds[order] != fold], seed).apply(families, held)
-    return scores
+    """The scores of the rows in the mask `held`, under a stack that was chosen and weighted without them."""
+    if held.all():
+        return np.full((len(held), data.n_classes), 1 / data.n_classes)
+    return fit_stack(families, data, order[~held[order]], seed).apply(families, np.flatnonzero(held))
+
+
+def doubt_of(held_out: np.ndarray, data: Training) -> float:
+    """How well luck explains the stack's held-out scores, from 0 to 1."""
+    weights = np.maximum(data.row_weights(), 1e-12)
+    target = np.eye(data.n_classes)[data.y] - data.priors
+    guessing_loss = float(np.einsum("ik,ik,i->", target, target, weights))
+    loss = _fit_lines(held_out[None], target, weights, guessing_loss).losses[0]
+    return _doubt(loss, guessing_loss, weights, data.n_classes)

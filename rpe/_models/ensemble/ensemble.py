@@ -7,11 +7,16 @@ import numpy as np
 
 from rpe._core.common.loops import PANEL
 from rpe._models.averaged import foreign_votes
-from rpe._models.ensemble.members import Ballot, ForeignMembers, Members
+from rpe._models.ensemble.members import Ballot, ForeignMembers, Members, Quadratics
 from rpe._models.ensemble.projections import Projections
+from rpe._models.ensemble.slopes import share_slopes
+from rpe._models.explanation import as_outputs, settle
 from rpe._models.panels import count_panels
-from rpe._models.scorer import Scorer, score_rows, softmax
-from rpe._tables.table import Data
+from rpe._models.scorer import FROM_FORMAT_1, Scorer, in_batches, score_rows, softmax
+from rpe._tables.table import Data, is_sparse
+
+#: Rows are explained in batches of about this many values.
+BATCH_VALUES = 2**19
 
 
 def vote_logits(shares: np.ndarray, alpha: np.ndarray, sharpness: float) -> np.ndarray:
@@ -33,6 +38,7 @@ class Ensemble(Scorer):
     soft: bool  # members vote with their probabilities
     alpha: np.ndarray
     sharpness: float
+    mean: np.ndarray | None = None  # of the training rows, in the columns that members see; `explain` starts there
 
     @cached_property
     def ballot(self) -> Ballot:
@@ -46,7 +52,7 @@ class Ensemble(Scorer):
         """The ensemble of the first members alone, with the same alpha."""
         n_panels = count_panels(n_members)
         projections, members = self.projections.first_panels(n_panels), self.members.first_panels(n_panels)
-        return replace(self, projections=projections, members=members, n_members=n_members)
+        return replace(self, projections=projections, members=members, n_members=n_members, mean=None)
 
     def shares(self, X: Data, n_jobs: int | None) -> np.ndarray:
         if not isinstance(self.members, ForeignMembers):
@@ -63,3 +69,36 @@ class Ensemble(Scorer):
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return softmax(scores)
+
+    @cached_property
+    def quadratics(self) -> Quadratics:
+        with np.errstate(all="ignore"):
+            return self.members.quadratics()
+
+    @cached_property
+    def _baseline(self) -> np.ndarray:
+        if isinstance(self.members, ForeignMembers):
+            raise ValueError("explain needs a compiled base, 'lda', 'qda' or 'knn', and not a scikit-learn classifier.")
+        if self.mean is None:
+            raise ValueError(FROM_FORMAT_1.format("explain"))
+        baseline = np.zeros((1, self.n_features))
+        baseline[0, self.projections.columns(self.n_features)] = self.mean
+        return baseline
+
+    @cached_property
+    def base_values(self) -> np.ndarray:
+        return as_outputs(self.scores(self._baseline, n_jobs=1))[0]
+
+    def _attribute_batch(self, X: Data) -> np.ndarray:
+        rows = X.toarray(order="C") if is_sparse(X) else X
+        # Two shares sum to 1, so the log odds move by half of the change in their difference.
+        factors = self.sharpness * (np.full(2, 0.5) if self.n_classes == 2 else self.alpha)
+        with np.errstate(all="ignore"):
+            moves = rows - self._baseline
+            values = share_slopes(self, rows, self._baseline, factors) * moves[:, None]
+            return settle(values, as_outputs(self.scores(rows, n_jobs=1)) - self.base_values, moves != 0)
+
+    def attribute(self, X: Data, n_jobs: int | None) -> np.ndarray:
+        shape = len(self.base_values), self.n_features
+        size = max(1, min(96, BATCH_VALUES // (shape[0] * shape[1])))
+        return in_batches(self._attribute_batch, X, shape, size, 20 * self.ballot.cost, n_jobs)

@@ -28,6 +28,14 @@ class Moments(NamedTuple):
         return cls(np.stack([points.mean(axis=1) for points in by_class], axis=1), np.stack(covariances, axis=1))
 
 
+class Quadratics(NamedTuple):
+    """Each class's cost, as (z - mean)' precision (z - mean) + offset."""
+
+    means: np.ndarray  # [panel, class, d, lane]
+    precisions: np.ndarray  # [panel, class or 1, d, d, lane]
+    offsets: np.ndarray  # [panel, class, lane]
+
+
 class Ballot(NamedTuple):
     voters: Voters
     cost: float  # multiply-adds a row
@@ -40,6 +48,10 @@ class Members(PanelRecord):
         raise NotImplementedError
 
     def moments(self, panel: int) -> Moments:
+        raise NotImplementedError
+
+    def quadratics(self) -> Quadratics:
+        """Costs that give the members' votes, or nearly."""
         raise NotImplementedError
 
 
@@ -97,6 +109,10 @@ class GaussianMembers(Members):
         lower[:, :, range(d), range(d)] = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal != 0)
         return Moments(np.moveaxis(self.means[panel], -1, 0), lower @ lower.transpose(0, 1, 3, 2))
 
+    def quadratics(self) -> Quadratics:
+        inverse = _unpack_inverse(self.factors, self.means.shape[2])
+        return Quadratics(self.means, np.einsum("pkcal,pkcbl->pkabl", inverse, inverse), self.offsets)
+
 
 def _unpack_inverse(factors: np.ndarray, d: int) -> np.ndarray:
     """inverse(L) as [..., d, d, lane], from packed factors[..., :, lane] with reciprocals on the diagonal."""
@@ -133,6 +149,17 @@ class NeighborMembers(Members):
 
     def moments(self, panel: int) -> Moments:
         return Moments.of(np.split(self.points[panel].T.astype(float), self.starts[1:-1], axis=1))
+
+    def quadratics(self) -> Quadratics:
+        """A round Gaussian for each class, as kNN's distances are round, with a variance halfway to the common one."""
+        by_class, d = np.split(self.points.astype(float), self.starts[1:-1], axis=2), self.points.shape[1]
+        means = np.stack([points.mean(axis=2) for points in by_class], axis=1)
+        variances = np.stack([points.var(axis=2).mean(axis=1) for points in by_class], axis=1)
+        variances = (variances + variances.mean(axis=1, keepdims=True)) / 2
+        variances += 1e-6 * means.var(axis=1).mean(axis=1, keepdims=True) + 1e-100
+        priors = np.diff(self.starts) * self.class_weights + 1e-300
+        precisions = np.eye(d)[:, :, None] / variances[:, :, None, None]
+        return Quadratics(means, precisions, d * np.log(variances) - 2 * np.log(priors)[:, None])
 
 
 @dataclass(frozen=True, eq=False)

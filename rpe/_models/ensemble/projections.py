@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from rpe._core.common.algebra import matmul
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.projection import Projector
 from rpe._models.record import PanelRecord
@@ -27,6 +28,14 @@ class Projections(PanelRecord):
     @property
     def cost(self) -> int:
         """Multiply-adds a row."""
+        raise NotImplementedError
+
+    def columns(self, n_features: int) -> np.ndarray:
+        """The features that any member sees, in order."""
+        raise NotImplementedError
+
+    def carry_back(self, slopes: np.ndarray, n_features: int) -> np.ndarray:
+        """slopes[row, output, panel, dimension, lane] as [row, output, feature], summed over the members."""
         raise NotImplementedError
 
     @property
@@ -63,6 +72,17 @@ class DenseProjections(Projections):
     def by_panel(self) -> tuple[str, ...]:
         return ("matrices",)
 
+    def columns(self, n_features: int) -> np.ndarray:
+        return np.arange(n_features)
+
+    def carry_back(self, slopes: np.ndarray, n_features: int) -> np.ndarray:
+        by_panel = slopes.reshape(len(slopes) * slopes.shape[1], self.n_panels, -1)
+        total = np.zeros((len(by_panel), n_features))
+        for panel, matrices in enumerate(self.matrices):
+            by_input = np.ascontiguousarray(matrices.transpose(0, 2, 1), np.float64).reshape(-1, n_features)
+            total += matmul(by_panel[:, panel], by_input)
+        return (total * self.scale).reshape(len(slopes), -1, n_features)
+
 
 @dataclass(frozen=True, eq=False)
 class AxisProjections(Projections):
@@ -80,3 +100,12 @@ class AxisProjections(Projections):
 
     def by_panel(self) -> tuple[str, ...]:
         return ("features", "centre", "scale")
+
+    def columns(self, n_features: int) -> np.ndarray:
+        return np.unique(self.features)
+
+    def carry_back(self, slopes: np.ndarray, n_features: int) -> np.ndarray:
+        count = len(slopes) * slopes.shape[1]
+        places = np.arange(count, dtype=np.int64)[:, None] * n_features + self.features.ravel()
+        total = np.bincount(places.ravel(), (slopes * self.scale).ravel(), count * n_features)
+        return total.reshape(len(slopes), -1, n_features)

@@ -1,29 +1,22 @@
 """Kernel discriminants: ridge regression of class indicators on infinitely many random projections."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from rpe._core.common.matrix import Matrix
-from rpe._core.common.projection import Projector
-from rpe._models.mixture.parts import Part
-from rpe._models.panels import in_panels
+from rpe._core.common.algebra import matmul, row_dots
+from rpe._core.mixture.comparison import Discriminants, Landmarks
+from rpe._models.explanation import as_outputs, secant
+from rpe._models.mixture.parts import SCORE_LIMIT, LinearPart, Part, slope_of_limit
+from rpe._models.mixture.rows import Spread, StoredRows, compare, index_landmarks
+from rpe._models.mixture.views.view import View
+from rpe._models.scorer import score_rows
 from rpe._tables.table import Data
 
-#: Scores estimate a probability less a prior. Beyond this they only tell of an outlying row.
-SCORE_LIMIT = 1.5
 
-
-def multiply(rows: np.ndarray, panels: np.ndarray, n: int) -> np.ndarray:
-    """The products of `rows` with the first n rows in `panels`. BLAS would round a batch and one row apart."""
-    p = rows.shape[1]
-    products = Projector(panels[:, None], np.zeros(p), np.ones(p)).project(Matrix(rows), 0, len(panels))
-    return np.ascontiguousarray(products[:, 0].transpose(1, 0, 2).reshape(len(rows), -1)[:, :n])
-
-
-def squared_distances(rows: np.ndarray, products: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    return np.maximum((rows * rows).sum(axis=1, keepdims=True) + lengths - 2 * products, 0)
+def squared_distances(products: np.ndarray, lengths: np.ndarray, landmark_lengths: np.ndarray) -> np.ndarray:
+    return np.maximum(lengths + landmark_lengths - 2 * products, 0)
 
 
 def kernel_values(products: np.ndarray, distances: np.ndarray, gamma: float) -> np.ndarray:
@@ -31,44 +24,94 @@ def kernel_values(products: np.ndarray, distances: np.ndarray, gamma: float) -> 
     return np.exp(-np.minimum(distances, 700 / gamma) * gamma) if gamma else products
 
 
-def kernel_scores(values: np.ndarray, coefficients: np.ndarray, intercept: np.ndarray) -> np.ndarray:
-    return np.clip(multiply(values, coefficients, len(intercept)) + intercept, -SCORE_LIMIT, SCORE_LIMIT)
-
-
-def scaled(X: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return np.clip((X - centre) * scale, -1e100, 1e100)
+def as_linear_part(
+    view: View, landmark_rows: np.ndarray, spread: Spread, coefficients: np.ndarray, intercept: np.ndarray
+) -> LinearPart:
+    """The linear kernel's discriminant, summed over the landmarks once and for all."""
+    with np.errstate(all="ignore"):
+        vectors = np.nan_to_num(matmul(coefficients, landmark_rows) * spread.scale)
+        at_centre = np.nan_to_num(row_dots(spread.centre[None], vectors)[0])
+    return LinearPart(view=view, weight=1.0, coefficients=vectors, intercept=intercept - at_centre)
 
 
 @dataclass(frozen=True, eq=False)
 class KernelRidge(Part):
-    """A weighted sum of discriminants on one set of rows."""
+    """A weighted sum of discriminants. Their landmarks are the stored rows as the view gives them."""
 
-    centre: np.ndarray
-    scale: np.ndarray
-    panels: np.ndarray  # the rows, centred and scaled
+    rows: StoredRows
     gammas: np.ndarray
     weights: np.ndarray
     coefficients: np.ndarray  # [discriminant, class, row]
     intercepts: np.ndarray
 
-    @property
-    def n_rows(self) -> int:
-        return self.coefficients.shape[2]
+    def _index(self) -> tuple[Landmarks, Spread]:
+        seen = self.view.transform(self.rows.read())
+        spread = Spread.of(seen, self.view.standardised)
+        return index_landmarks(seen, spread), spread
 
     @cached_property
-    def lengths(self) -> np.ndarray:
-        return np.einsum("qjl,qjl->ql", self.panels, self.panels).ravel()[: self.n_rows]
+    def _indexed(self) -> tuple[Landmarks, Spread]:
+        return self._index()
 
     @cached_property
-    def _coefficient_panels(self) -> list[np.ndarray]:
-        return [in_panels(each) for each in self.coefficients]
+    def _linear(self) -> LinearPart | None:
+        """A faster equal, if there is no Gaussian kernel."""
+        if self.gammas.tolist() != [0]:
+            return None
+        landmarks, spread = self._index()
+        part = as_linear_part(self.view, landmarks.rows(), spread, self.coefficients[0], self.intercepts[0])
+        return replace(part, weight=self.weights[0])
 
-    def class_scores(self, seen: Data, n_jobs: int | None) -> np.ndarray:
-        rows, total = scaled(seen, self.centre, self.scale), np.zeros((len(seen), self.intercepts.shape[1]))
-        products = multiply(rows, self.panels, self.n_rows)
-        distances = squared_distances(rows, products, self.lengths)
-        for i, gamma in enumerate(self.gammas.tolist()):
+    @cached_property
+    def _discriminants(self) -> Discriminants:
+        return Discriminants(
+            self._indexed[0],
+            gammas=self.gammas,
+            weights=self.weights,
+            coefficients=self.coefficients,
+            intercepts=self.intercepts,
+            limit=SCORE_LIMIT,
+        )
+
+    @cached_property
+    def _landmark_rows(self) -> np.ndarray:
+        return self._indexed[0].rows()
+
+    def prepare(self) -> None:
+        _ = self._linear or self._discriminants
+
+    @cached_property
+    def cost(self) -> float:
+        n_rows, n_kept = self.rows.values.shape
+        return self._linear.cost if self._linear else n_rows * self.view.width(n_kept) + self.coefficients.size
+
+    def class_scores(self, seen: Data) -> np.ndarray:
+        if self._linear:
+            return self._linear.class_scores(seen)
+        return score_rows(self._discriminants.score, seen, self.intercepts.shape[1], self.cost, n_jobs=1)
+
+    def slopes(self, seen: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+        """With r a landmark, its squared distance changes by (z + z0 - 2 r) (z - z0), and its product by r (z - z0)."""
+        if self._linear:
+            return self._linear.slopes(seen, baseline)
+        (landmarks, spread), both = self._indexed, np.concatenate([baseline, seen])
+        products, lengths = compare(landmarks, both)
+        products, distances = products.copy(), squared_distances(products, lengths, landmarks.squared_lengths)
+        shape = len(seen), *self.coefficients.shape[1:]
+        by_distance, by_product = np.zeros(shape), np.zeros(shape)  # the scores' slopes, for each landmark
+        for gamma, weight, coefficients, intercept in zip(
+            self.gammas, self.weights, self.coefficients, self.intercepts
+        ):
             values = kernel_values(products, distances, gamma)
-            total += self.weights[i] * kernel_scores(values, self._coefficient_panels[i], self.intercepts[i])
-        return total
+            scores = row_dots(values, coefficients) + intercept
+            pulls = weight * slope_of_limit(scores[1:], scores[:1])[:, :, None] * coefficients
+            if gamma:
+                tangent = -gamma * values[:1]
+                by_distance += pulls * secant(values[1:] - values[:1], distances[1:] - distances[:1], tangent)[:, None]
+            else:
+                by_product += pulls
+        by_distance, by_product = as_outputs(by_distance), as_outputs(by_product)
+        slopes = matmul((by_product - 2 * by_distance).reshape(-1, shape[2]), self._landmark_rows)
+        slopes = slopes.reshape(len(seen), -1, seen.shape[1])
+        slopes += by_distance.sum(axis=2, keepdims=True) * (spread.apply(seen) + spread.apply(baseline))[:, None]
+        return slopes * spread.scale

@@ -1,15 +1,24 @@
-"""The weighted sum of a mixture's parts."""
+"""The sum of a mixture's parts."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
+from rpe._models.explanation import as_outputs, settle, widen
+from rpe._models.mixture.novelty import Novelty, ReferenceFromRows
 from rpe._models.mixture.parts import Part
-from rpe._models.mixture.views import Clipped, KeptColumns
-from rpe._models.scorer import Scorer, softmax
+from rpe._models.mixture.rows import KeptColumns, StoredRows
+from rpe._models.mixture.views.view import View
+from rpe._models.scorer import FROM_FORMAT_1, Scorer, in_batches, softmax
 from rpe._tables.table import Data
 
-BATCH_VALUES = 2**20
+#: Rows go through the views in batches of about this many values, which stay in cache, but of no fewer rows than a
+#: kernel needs to pay for reading its landmarks.
+BATCH_VALUES, LEAST_BATCH, MOST_VALUES = 2**16, 24, 2**22
+#: The most training rows whose explanations make the importances.
+N_PROBES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,26 +26,102 @@ class Mixture(Scorer):
     description = "mixture"
 
     kept: KeptColumns
-    clipped: Clipped
-    parts: tuple[Part, ...]
+    parts: tuple[Part, ...]  # those that share a view are adjacent
     intercept: np.ndarray
     sharpness: float
+    rows: StoredRows | None  # None with keep_rows=False. It and the next two are None in a model of format 1.
+    mean: np.ndarray | None  # of the training rows, as `kept` reads them
+    novelty: Novelty | None
+
+    @cached_property
+    def by_view(self) -> list[tuple[View, list[Part]]]:
+        return [(view, list(parts)) for view, parts in groupby(self.parts, lambda part: part.view)]
+
+    @cached_property
+    def _widest(self) -> int:
+        n_kept = self.kept.count(self.n_features)
+        return max([n_kept, *(view.width(n_kept) for view, _ in self.by_view)])
+
+    @cached_property
+    def _cost(self) -> float:
+        n_kept = self.kept.count(self.n_features)
+        return sum(view.cost(n_kept) for view, _ in self.by_view) + sum(part.cost for part in self.parts)
 
     def prepare(self) -> None:
         for part in self.parts:
             part.prepare()
 
-    def scores(self, X: Data, n_jobs: int | None) -> np.ndarray:
-        total = np.tile(self.intercept, (X.shape[0], 1))
-        batch = max(1, BATCH_VALUES // max([len(self.kept.columns), *(part.n_rows for part in self.parts)]))
-        for first in range(0, len(total), batch):
-            rows, seen, view = slice(first, first + batch), None, None
-            for part in self.parts:
-                if part.view is not view:
-                    view = part.view
-                    seen = view.of(X[rows], self.kept)
-                total[rows] += part.weight * part.class_scores(seen, n_jobs)
+    def _logits(self, rows: np.ndarray, X: Data = None) -> np.ndarray:
+        """`rows` are the kept columns of X."""
+        total = np.empty((len(rows), self.n_classes))
+        total[:] = self.intercept
+        for view, parts in self.by_view:
+            seen = view.transform(X if view.reads_every_column else rows)
+            for part in parts:
+                total += part.class_scores(seen)
         return total * self.sharpness
+
+    def scores(self, X: Data, n_jobs: int | None) -> np.ndarray:
+        size = min(max(BATCH_VALUES // self._widest, LEAST_BATCH), max(1, MOST_VALUES // self._widest))
+        return in_batches(lambda X: self._logits(self.kept.read(X), X), X, (self.n_classes,), size, self._cost, n_jobs)
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return softmax(scores)
+
+    def typicality(self, X: Data, n_jobs: int | None) -> np.ndarray:
+        if (novelty := self.novelty) is None:
+            raise ValueError(FROM_FORMAT_1.format("typicality"))
+        reference = novelty.built if isinstance(novelty, ReferenceFromRows) else novelty
+        size = max(1, min(96, MOST_VALUES // self._widest))
+        return in_batches(lambda X: reference.p_values(self.kept.read(X)), X, (), size, self._cost, n_jobs)
+
+    @cached_property
+    def base_values(self) -> np.ndarray:
+        if self.mean is None:
+            raise ValueError(FROM_FORMAT_1.format("explain"))
+        return as_outputs(self._logits(self.mean[None]))[0]
+
+    @cached_property
+    def _baselines(self) -> list[np.ndarray]:
+        assert self.mean is not None
+        return [view.transform(self.mean[None]) for view, _ in self.by_view]
+
+    def _attribute_kept(self, rows: np.ndarray) -> np.ndarray:
+        """[row, output, kept column]"""
+        assert self.mean is not None
+        values = np.zeros((len(rows), len(self.base_values), rows.shape[1]))
+        with np.errstate(all="ignore"):
+            for (view, parts), baseline in zip(self.by_view, self._baselines):
+                seen = view.transform(rows)
+                slopes = np.add.reduce([part.slopes(seen, baseline) for part in parts])
+                values += view.attribute(rows, self.mean[None], slopes)
+            return settle(values * self.sharpness, as_outputs(self._logits(rows)) - self.base_values, rows != self.mean)
+
+    @property
+    def _explained_together(self) -> int:
+        n_stored = 0 if self.rows is None else len(self.rows.values)
+        return max(1, 8 * BATCH_VALUES // (max(self._widest, n_stored) * self.n_classes))
+
+    def attribute(self, X: Data, n_jobs: int | None) -> np.ndarray:
+        shape, cost = (len(self.base_values), self.n_features), 10 * self._cost
+
+        def attribute_batch(X: Data) -> np.ndarray:
+            return widen(self._attribute_kept(self.kept.read(X)), self.kept.columns, self.n_features)
+
+        return in_batches(attribute_batch, X, shape, self._explained_together, cost, n_jobs)
+
+    def importances_on(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """How far each feature's shares push some training rows toward their own classes, scaled to sum to 1."""
+        probes = np.argsort(labels, kind="stable")[np.linspace(0, len(rows) - 1, min(len(rows), N_PROBES)).astype(int)]
+        Y = np.eye(self.n_classes)[labels[probes]]
+        toward, pushes = as_outputs(Y - Y.mean(axis=0)), np.zeros(rows.shape[1])
+        for first in range(0, len(probes), self._explained_together):
+            batch = slice(first, first + self._explained_together)
+            pushes += np.einsum("ro,roj->j", toward[batch], self._attribute_kept(rows[probes[batch]]))
+        pushes = np.maximum(pushes, 0)
+        return widen(pushes / pushes.sum() if pushes.any() else pushes, self.kept.columns, self.n_features)
+
+    @cached_property
+    def importances(self) -> np.ndarray:
+        assert self.rows is not None
+        return self.importances_on(self.rows.read(), self.rows.labels)

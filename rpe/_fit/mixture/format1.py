@@ -1,21 +1,21 @@
-"""Feature importances of a mixture, from its parts' slopes, as `ensemble.importances` defines them."""
+"""Feature importances of a mixture of format 1, from its parts' slopes, as `ensemble.importances` defines them."""
 
 import numpy as np
 
 from rpe._fit.ensemble.importances import N_PROBES, ensemble_importances, normalised
-from rpe._models.mixture.kernel_ridge import KernelRidge, kernel_values, squared_distances
+from rpe._models.mixture.format1 import OwnRowsKernelRidge, Summary
+from rpe._models.mixture.kernel_ridge import kernel_values, squared_distances
 from rpe._models.mixture.mixture import Mixture
 from rpe._models.mixture.parts import EnsemblePart
-from rpe._models.mixture.summary import Summary
 from rpe._models.panels import by_member
 
 
-def kernel_importances(part: KernelRidge, weights: np.ndarray) -> np.ndarray:
+def kernel_importances(part: OwnRowsKernelRidge, weights: np.ndarray) -> np.ndarray:
     """The same measure for kernel discriminants, whose slopes are exact, at some of their own rows."""
     rows, total = by_member(part.panels, part.n_rows), np.zeros(len(part.centre))
     probes = rows[:: -(-len(rows) // N_PROBES)]
     products = probes @ rows.T
-    distances = squared_distances(probes, products, part.lengths)
+    distances = squared_distances(products, (probes * probes).sum(axis=1, keepdims=True), part.lengths)
     for gamma, coefficients, weight in zip(part.gammas.tolist(), part.coefficients, weights):
         squares, values = np.zeros(len(part.centre)), kernel_values(products, distances, gamma)
         for by_row in coefficients:
@@ -30,8 +30,8 @@ def mixture_importances(mixture: Mixture, summary: Summary) -> np.ndarray:
     """Each member's importances, in proportion to its weight."""
     total = np.zeros(mixture.n_features)
     for part, weights in zip(mixture.parts, summary.part_weights):
-        columns = slice(None) if part.view.reads_every_column else mixture.kept.columns
-        if isinstance(part, KernelRidge):
+        columns = slice(None) if part.view.reads_every_column or mixture.kept.columns is None else mixture.kept.columns
+        if isinstance(part, OwnRowsKernelRidge):
             total[columns] += kernel_importances(part, weights)
         elif isinstance(part, EnsemblePart):
             deviation = summary.deviations[part.view.name]

@@ -1,0 +1,13 @@
+from numpy import ndarray
+
+def fill_gaps(
+    rows: ndarray,
+    *,
+    mean: ndarray,
+    deviation: ndarray,
+    loadings: ndarray,
+    precision: ndarray,
+    noise: float,
+    n_threads: int,
+    flags: ndarray,
+) -> None: ...

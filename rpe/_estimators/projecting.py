@@ -1,0 +1,51 @@
+"""What the ensemble and the self-tuning classifier share: copies, gaps, replicates and explanations."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from rpe._estimators import arguments
+from rpe._estimators.base import GroupAwareClassifier
+from rpe._fit.data import Training
+from rpe._fit.groups import Study, without_copies
+from rpe._fit.replicates import has_replicates
+from rpe._models.explanation import Explanation
+from rpe._models.scorer import Scorer
+from rpe._tables.table import Data
+
+
+class ProjectingClassifier(GroupAwareClassifier):
+    missing: str
+
+    def _missing(self) -> str:
+        return arguments.choice("missing", self.missing, ("auto", "fill", "refuse"))
+
+    def _study(self, X: Data, y: np.ndarray, groups: np.ndarray | None) -> Study:
+        return without_copies(X, y, groups)
+
+    def _warn_of_replicates(self, data: Training) -> None:
+        if has_replicates(data):
+            warnings.warn(
+                "Many rows have a near twin of the same class, as replicates of one subject or SMOTE's rows do. "
+                "Held-out scores and probabilities are then far too sure. Pass fit(X, y, groups=subject), and use "
+                "class_weight in place of oversampling.",
+                UserWarning,
+                stacklevel=4,
+            )
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The log odds of ``classes_[1]`` or, with more than two classes, each one's logit."""
+        X, scorer, n_jobs = self._read(X), self._scorer(Scorer), self._threads()
+        scores = self.model_._map(X, lambda rows: scorer.scores(rows, n_jobs), self.classes_.shape, n_jobs)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def explain(self, X: Any) -> Explanation:
+        """Each feature's signed share of `decision_function`, for each row of X. See `Model.explain`."""
+        X = self._read(X)
+        return self.model_.explain(X, n_jobs=self._threads())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = not arguments.is_word(self.missing, "refuse")
+        return tags

@@ -1,0 +1,34 @@
+"""Chooses the columns that the mixture reads. Its views are dense, so a wide sparse matrix cannot keep them all."""
+
+import numpy as np
+
+from rpe._fit.data import Training
+from rpe._models.mixture.rows import KeptColumns
+from rpe._tables.table import is_sparse, unit_scale
+
+#: The dense copy may hold this many values for each non-zero of X, and always LEAST_VALUES or LEAST_COLUMNS.
+VALUES_PER_NONZERO, LEAST_VALUES, LEAST_COLUMNS = 4, 2**23, 1000
+
+
+def _nonzeros_by_column(data: Training) -> np.ndarray:
+    X = data.X
+    if is_sparse(X):
+        return np.bincount(X.indices[: X.nnz][X.data[: X.nnz] != 0], minlength=X.shape[1])
+    return np.count_nonzero(X, axis=0)
+
+
+def choose_columns(data: Training, keep_constant: bool) -> KeptColumns:
+    """The columns that vary or, beyond the budget, those of them with most non-zeros. Units play no part.
+
+    Ordered columns `keep_constant` ones, so that the others stay as far apart as they are.
+    """
+    (n, p), summary = data.X.shape, data.columns
+    varies = summary.deviation > 0
+    columns = np.arange(p) if keep_constant or not varies.any() else np.flatnonzero(varies)
+    if len(columns) > max(LEAST_VALUES // n, LEAST_COLUMNS):
+        nonzeros = _nonzeros_by_column(data)
+        most = max(max(LEAST_VALUES, VALUES_PER_NONZERO * int(nonzeros.sum())) // n, LEAST_COLUMNS)
+        columns = np.sort(columns[np.argsort(-nonzeros[columns], kind="stable")[:most]])
+    # Halved, as `reach` is, so that the sum cannot overflow.
+    unit = unit_scale(np.abs(summary.centre[columns]) / 2 + summary.reach[columns]) / 2
+    return KeptColumns(None if len(columns) == p else columns.astype(np.int64), unit)

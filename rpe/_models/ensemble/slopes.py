@@ -1,0 +1,67 @@
+"""Splits the change in an ensemble's votes, from a baseline to a row, among the features.
+
+A member is read as a quadratic cost for each class, which LDA and QDA are and kNN is near to. The change in class
+k's log odds against its rivals is then a sum of one term for each of the member's inputs, and the change in its vote
+is split as those terms are.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rpe._core.common.loops import PANEL
+from rpe._core.common.matrix import Matrix
+from rpe._models.ensemble.members import Quadratics
+from rpe._models.explanation import as_outputs, secant
+from rpe._parallel import check_flags, new_flags
+
+if TYPE_CHECKING:
+    from rpe._models.ensemble.ensemble import Ensemble
+
+#: The most that a vote changes for each unit of log odds. A hard vote that flips on a small step says little of why.
+STEEPEST = 2.0
+#: The most values in one of the arrays below.
+BATCH_VALUES = 2**18
+
+
+def _log_odds_slopes(quadratics: Quadratics, z: np.ndarray) -> np.ndarray:
+    """[row, panel, class, d, lane], from z[row, panel, d, lane], whose first row is the baseline."""
+    gaps = z[:, :, None] - quadratics.means
+    half_gradients = np.zeros(gaps.shape)
+    for b in range(z.shape[2]):
+        half_gradients += quadratics.precisions[:, :, b] * gaps[:, :, :, b, None]
+    costs = (half_gradients * gaps).sum(axis=3) + quadratics.offsets
+    posteriors = np.exp((costs.min(axis=2, keepdims=True) - costs) / 2)
+    posteriors /= posteriors.sum(axis=2, keepdims=True)
+    cost_slopes = half_gradients[1:] + half_gradients[:1]  # exact for a quadratic
+    weights = (posteriors[1:] + posteriors[:1] + 1e-6)[:, :, :, None]
+    weighted = weights * cost_slopes
+    rivals = (weighted.sum(axis=2, keepdims=True) - weighted) / (weights.sum(axis=2, keepdims=True) - weights)
+    return (rivals - cost_slopes) / 2
+
+
+def _member_slopes(ensemble: "Ensemble", rows: np.ndarray, class_factors: np.ndarray) -> np.ndarray:
+    """[row, output, panel, d, lane], for rows of which the first is the baseline."""
+    n_panels, X, flags = ensemble.projections.n_panels, Matrix(rows), new_flags()
+    votes = np.empty((len(rows), n_panels, ensemble.n_classes, PANEL))
+    ensemble.ballot.voters.member_votes(X, votes, flags)
+    check_flags(flags)
+    z = np.ascontiguousarray(ensemble.projections.projector.project(X, 0, n_panels).transpose(2, 0, 1, 3))
+    slopes = _log_odds_slopes(ensemble.quadratics, z)
+    log_odds_changes = (slopes * (z[1:] - z[:1])[:, :, None]).sum(axis=3)
+    steepness = secant(votes[1:] - votes[:1], log_odds_changes, where_level=0).clip(-STEEPEST, STEEPEST)
+    present = np.arange(n_panels * PANEL).reshape(n_panels, 1, PANEL) < ensemble.n_members
+    slopes *= (steepness * present * (class_factors[:, None] / ensemble.n_members))[:, :, :, None]
+    return np.nan_to_num(as_outputs(slopes.transpose(0, 2, 1, 3, 4)), posinf=0, neginf=0)
+
+
+def share_slopes(ensemble: "Ensemble", rows: np.ndarray, baseline: np.ndarray, class_factors: np.ndarray) -> np.ndarray:
+    """The slopes[row, output, feature] of the vote shares, each times its class's factor."""
+    size = max(1, BATCH_VALUES // ensemble.quadratics.means.size)
+    batches = (np.concatenate([baseline, rows[first : first + size]]) for first in range(0, len(rows), size))
+    return np.concatenate(
+        [
+            ensemble.projections.carry_back(_member_slopes(ensemble, batch, class_factors), ensemble.n_features)
+            for batch in batches
+        ]
+    )

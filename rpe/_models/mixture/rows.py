@@ -1,0 +1,102 @@
+"""The columns that a mixture reads, and the training rows that it may hold."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from rpe._core.common.loops import PANEL
+from rpe._core.common.matrix import Matrix
+from rpe._core.common.summary import summarise
+from rpe._core.mixture.comparison import Landmarks
+from rpe._models.panels import count_panels
+from rpe._models.record import Record, aligned_empty
+from rpe._models.scorer import score_rows
+from rpe._tables.table import Data, is_sparse, unit_scale
+
+#: Values are held within this many units of zero, so that their squares are finite.
+FARTHEST = 1e100
+
+
+@dataclass(frozen=True, eq=False)
+class KeptColumns(Record):
+    """The columns that views start from."""
+
+    columns: np.ndarray | None  # None for all
+    unit: float  # a power of two that brings the training values within 1 of zero
+
+    def count(self, n_features: int) -> int:
+        return n_features if self.columns is None else len(self.columns)
+
+    def select(self, X: Data) -> np.ndarray:
+        """Dense, in the caller's units."""
+        if is_sparse(X):
+            return (X if self.columns is None else X[:, self.columns]).toarray(order="C")
+        return X if self.columns is None else X.take(self.columns, axis=1)
+
+    def rescale(self, selected: np.ndarray) -> np.ndarray:
+        limit = min(FARTHEST / self.unit, np.finfo(float).max)
+        rows = selected.clip(-limit, limit)
+        rows *= self.unit
+        return rows
+
+    def read(self, X: Data) -> np.ndarray:
+        return self.rescale(self.select(X))
+
+
+@dataclass(frozen=True, eq=False)
+class StoredRows(Record):
+    """The kept columns of the training rows, or of a sample of them, held once for all parts."""
+
+    values: np.ndarray  # in the caller's units, and in the narrowest dtype that loses nothing
+    labels: np.ndarray  # class numbers
+    kept: KeptColumns
+
+    def read(self) -> np.ndarray:
+        return self.kept.rescale(self.values.astype(np.float64))
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return self.read().mean(axis=0)
+
+
+def narrowest(values: np.ndarray) -> np.ndarray:
+    """A copy in the first dtype that holds every value exactly."""
+    with np.errstate(all="ignore"):
+        for dtype in (np.uint8, np.int16, np.float32):
+            first_fits = np.array_equal(values[:1].astype(dtype), values[:1])
+            if first_fits and np.array_equal(narrow := values.astype(dtype), values):
+                return narrow
+    return values.copy()
+
+
+class Spread(NamedTuple):
+    """Kernels see (x - centre) * scale."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray, standardise: bool) -> "Spread":
+        """About the mean, in units of each column's standard deviation or else of the largest one."""
+        *_, mean, deviation = summarise(Matrix(rows))
+        if not standardise:
+            return cls(mean.copy(), np.full_like(mean, unit_scale(deviation)))
+        varies = deviation > np.maximum(1e-14 * np.abs(mean), 1e-300)
+        return cls(mean.copy(), np.divide(1, deviation, out=np.zeros_like(mean), where=varies))
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.clip((rows - self.centre) * self.scale, -FARTHEST, FARTHEST)
+
+
+def index_landmarks(rows: np.ndarray, spread: Spread) -> Landmarks:
+    panels = aligned_empty((count_panels(len(rows)), rows.shape[1], PANEL), np.float32)
+    return Landmarks(rows=Matrix(rows), centre=spread.centre, scale=spread.scale, panels=panels)
+
+
+def compare(landmarks: Landmarks, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' products with the landmarks, and their own squared lengths as a column."""
+    both = score_rows(landmarks.compare, rows, landmarks.n_rows + 1, landmarks.n_rows * rows.shape[1], n_jobs=1)
+    return both[:, :-1], both[:, -1:]

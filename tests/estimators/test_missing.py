@@ -1,0 +1,86 @@
+"""Gaps in the data."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+
+import rpe
+from reference.estimators import each
+from rpe._fit.filler import fit_filler
+
+FILLING = each(["lda", "axis-knn", "auto"])
+
+
+def correlated(n, seed, p=30, share=0.15):
+    """Rows of rank three plus a little noise, with and without gaps."""
+    rng, y = np.random.default_rng(seed), np.arange(n) % 2
+    factors = rng.standard_normal((n, 3)) + np.outer(y, [3, 0, 0])
+    X = factors @ np.random.default_rng(p).standard_normal((3, p)) + 0.1 * rng.standard_normal((n, p))
+    return X, np.where(rng.random(X.shape) < share, np.nan, X), y
+
+
+(X, HOLES, Y), (X_NEW, HOLES_NEW, Y_NEW) = correlated(80, 0), correlated(300, 1)
+
+
+@pytest.mark.parametrize(
+    ("factor", "shift"), [(1, 0), (1e200, 0), (1e-200, 0), (1, 1e9), (10.0 ** np.arange(-15, 15), 0)]
+)
+def test_gaps_are_filled_from_the_other_columns_in_any_units(factor, shift):
+    filled = fit_filler(HOLES * factor + shift, 1).fill(HOLES_NEW * factor + shift, 1)
+    assert np.sqrt(np.mean(((filled - shift) / factor - X_NEW)[np.isnan(HOLES_NEW)] ** 2)) < 0.15 < X.std() / 10
+
+
+def test_independent_columns_are_filled_near_their_means():
+    rng = np.random.default_rng(0)
+    holes = np.where(rng.random((60, 400)) < 0.1, np.nan, rng.standard_normal((60, 400)))
+    assert fit_filler(holes, 1).fill(holes, 1)[np.isnan(holes)].std() < 0.45
+
+
+@FILLING
+def test_the_filling_travels_in_the_file(estimator, tmp_path):
+    given = HOLES.copy()
+    estimator.fit(given, Y).save(tmp_path / "model")
+    model, expected = rpe.load(tmp_path / "model"), estimator.predict_proba(HOLES_NEW)
+    np.testing.assert_array_equal(given, HOLES)
+    assert estimator.score(HOLES_NEW, Y_NEW) > clone(estimator).fit(X, Y).score(X_NEW, Y_NEW) - 0.03
+    np.testing.assert_array_equal([model.predict_proba([row])[0] for row in HOLES_NEW[:20]], expected[:20])
+    for rows in (
+        pd.DataFrame(HOLES_NEW).convert_dtypes(),
+        sparse.csr_array(HOLES_NEW),
+        np.ma.masked_invalid(HOLES_NEW),
+    ):
+        np.testing.assert_array_equal(model.predict_proba(rows), expected)
+
+
+@FILLING
+def test_a_training_row_is_filled_as_a_new_row_is(estimator):
+    filled = estimator.fit(HOLES, Y).model_._contents.filler.fill(HOLES, 1)
+    np.testing.assert_array_equal(clone(estimator).fit(filled, Y).predict_proba(X_NEW), estimator.predict_proba(X_NEW))
+    np.testing.assert_array_equal(
+        clone(estimator).fit(sparse.csr_array(HOLES), Y).predict_proba(X_NEW), estimator.predict_proba(X_NEW)
+    )
+
+
+@FILLING
+def test_an_empty_column_or_row(estimator):
+    holes = HOLES.copy()
+    holes[:, 4] = holes[7] = holes[8] = np.nan
+    assert estimator.fit(holes, Y).score(HOLES_NEW, Y_NEW) > 0.85
+    assert estimator.predict_proba(holes[7:8]).max() < 0.9
+    assert (estimator.fit(holes * np.nan, Y | (np.arange(80) < 40)).predict(X_NEW) == 1).all()
+
+
+@FILLING
+def test_when_gaps_are_refused(estimator):
+    with pytest.raises(ValueError, match="NaN at row 0.*missing='fill'"):
+        estimator.fit(X, Y).predict(HOLES_NEW)
+    with pytest.raises(ValueError, match="NaN at row 0"):
+        estimator.set_params(missing="refuse").fit(HOLES, Y)
+    assert estimator.set_params(missing="fill").fit(X, Y).score(HOLES_NEW, Y_NEW) > 0.85
+    for call in (estimator.predict, lambda rows: estimator.fit(rows, Y)):
+        with pytest.raises(ValueError, match="infinity at row 0, column 29"):
+            call(np.where(np.arange(30) == 29, np.inf, HOLES))
+    with pytest.raises(ValueError, match="missing must be one of"):
+        estimator.set_params(missing="drop").fit(X, Y)
