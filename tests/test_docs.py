@@ -38,7 +38,7 @@ def test_every_public_name_has_an_example_that_runs(name):
 
 def test_the_reference_has_every_signature():
     listed = re.findall(r"^\| `([\w.]+\(.*\))` \|", (ROOT / "docs" / "api.md").read_text("utf-8"), re.MULTILINE)
-    assert sorted(listed) == sorted(api.signature(name) for name in api.NAMES if name != "Model")
+    assert sorted(listed) == sorted(api.signature(name) for name in api.NAMES if name not in ("Evaluation", "Model"))
 
 
 def test_nothing_is_public_by_accident():

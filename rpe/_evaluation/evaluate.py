@@ -1,0 +1,124 @@
+"""`rpe.evaluate`: checks its arguments and runs the stages."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm.auto import tqdm
+
+from rpe._estimators import arguments
+from rpe._evaluation import metrics, permutations
+from rpe._evaluation.auc import has_lopsided_folds
+from rpe._evaluation.fitting import Answers, answer_fold, fit_fold, gather
+from rpe._evaluation.folds import Fold, make_folds, read_cv, warn_of_unlearnt_classes
+from rpe._evaluation.result import Evaluation
+from rpe._evaluation.study import Study, read_study
+
+
+def evaluate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    cv: Any = 5,
+    n_repeats: int = 3,
+    n_permutations: int = 0,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    verbose: int = 0,
+) -> Evaluation:
+    """Cross-validate any scikit-learn classifier, with 95 % intervals and a permutation test.
+
+    Put every step that learns from the data, such as scaling, selection or tuning, inside `estimator`.
+
+    Parameters
+    ----------
+    estimator : classifier, pipeline or search
+        Copies are fitted, and it is left as it was.
+    X : array-like, data frame or sparse matrix
+        Whatever `estimator` takes.
+    y : array-like of shape (n_samples,)
+    groups : array-like of shape (n_samples,), optional
+        The subject or batch of each row. A group is never split between training and testing, and intervals count
+        groups. Every part of `estimator` that takes ``groups`` is given them, as integers.
+    cv : int, splitter or iterable of (train, test) indices, default 5
+        A number gives that many shuffled, stratified folds.
+    n_repeats : int, default 3
+        How often the folds are drawn, if `cv` is a number. A splitter or an iterable is run once.
+    n_permutations : int, default 0
+        How often to run it all again on shuffled labels, for ``p_value``. Labels move between groups if each group has
+        one label, and otherwise within groups.
+    n_jobs : int, optional
+        Fits to run at once, through joblib. None is one, and -1 is one for each core.
+    random_state : int, RandomState or Generator, optional
+        Fixes the folds, whatever the estimator, and the permutations. It also seeds any part of `estimator` or `cv`
+        whose own ``random_state`` is None.
+    verbose : int, default 0
+        Above 0, show progress.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> import rpe
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = rpe.datasets.make_laplace(100, random_state=0)
+    >>> result = rpe.evaluate(GaussianNB(), X, y, groups=[row // 2 for row in range(100)], random_state=0)
+    >>> result.probabilities.shape
+    (100, 2)
+    """
+    if not arguments.is_sklearn_classifier(estimator):
+        arguments.refuse("estimator", estimator, "a scikit-learn classifier, or a pipeline or search that ends in one")
+    if n_jobs is not None and (not arguments.is_integer(n_jobs) or n_jobs == 0):
+        arguments.refuse("n_jobs", n_jobs, "None or an integer other than 0")
+    n_repeats = arguments.integer("n_repeats", n_repeats)
+    n_permutations = arguments.integer("n_permutations", n_permutations, low=0)
+    study = read_study(X, y, groups)
+    cv = read_cv(cv, study)
+    rng = np.random.default_rng(arguments.seed(random_state))
+    folds = make_folds(study, cv, n_repeats, rng)
+    warn_of_unlearnt_classes(study, folds)
+
+    def run(tasks: Iterable[Any], total: int, unit: str) -> list[Any]:
+        results = Parallel(n_jobs, return_as="generator")(tasks)
+        return list(tqdm(results, desc="Evaluating", total=total, unit=unit) if verbose else results)
+
+    answers = run((delayed(_run_fold)(estimator, study, fold) for fold in folds), len(folds), "fit")
+    held_out = gather(study, folds, answers)
+    if held_out.scores is not None and has_lopsided_folds(held_out):
+        warnings.warn(
+            "Some folds test a single class, so the AUC compares the scores of different fits. That biases it "
+            "downwards, badly for a weak classifier. Use fewer, stratified folds.",
+            UserWarning,
+            stacklevel=2,
+        )
+
+    p_value = None
+    if n_permutations:
+        null_statistic = delayed(permutations.null_statistic)
+        tasks = (null_statistic(estimator, study, cv, n_repeats, each) for each in rng.spawn(n_permutations))
+        null = run(tasks, n_permutations, "permutation")
+        p_value = permutations.p_value(metrics.permutation_statistic(held_out), null)
+
+    recalls = metrics.recalls(held_out)
+    return Evaluation(
+        accuracy=metrics.accuracy(held_out),
+        balanced_accuracy=metrics.balanced_accuracy(held_out, recalls),
+        auc=metrics.auc(held_out),
+        log_loss=metrics.log_loss(held_out),
+        recall=dict(zip(study.classes.tolist(), recalls)),
+        classes=study.classes,
+        confusion=held_out.confusion(held_out.weights).round(9),  # three thirds of a row print as 1
+        probabilities=held_out.mean_probabilities(len(study.codes)),
+        p_value=p_value,
+        _held_out=held_out,
+    )
+
+
+def _run_fold(estimator: Any, study: Study, fold: Fold) -> Answers:
+    return answer_fold(fit_fold(estimator, study, fold), study, fold)

@@ -1,0 +1,41 @@
+"""What the fitted copies said of rows that they had not seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """One entry for each time that a row was tested."""
+
+    rows: np.ndarray
+    folds: np.ndarray
+    groups: np.ndarray
+    truth: np.ndarray  #: class numbers
+    predicted: np.ndarray  #: class numbers
+    scores: np.ndarray | None  #: (entries, classes): probabilities if there are any, else decision values
+    probabilities: np.ndarray | None
+    n_classes: int
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Every row weighs 1 in all, however often it was tested."""
+        return 1 / np.bincount(self.rows)[self.rows]
+
+    @property
+    def ranked_classes(self) -> list[int]:
+        """The classes that are each judged against the rest. Of two, the first only mirrors the second."""
+        return [1] if self.n_classes == 2 else list(range(self.n_classes))
+
+    def confusion(self, weights: np.ndarray) -> np.ndarray:
+        cells = self.truth * self.n_classes + self.predicted
+        return np.bincount(cells, weights, self.n_classes**2).reshape(self.n_classes, self.n_classes)
+
+    def mean_probabilities(self, n_rows: int) -> np.ndarray | None:
+        if self.probabilities is None:
+            return None
+        means = np.full((n_rows, self.n_classes), np.nan)
+        means[self.rows] = 0
+        np.add.at(means, self.rows, self.probabilities * self.weights[:, None])
+        return means

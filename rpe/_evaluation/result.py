@@ -1,0 +1,87 @@
+"""What an evaluation returns, and how it prints."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rpe._evaluation.held_out import HeldOut
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95 % interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Evaluation:
+    """How a classifier did on rows that it had not seen. `rpe.evaluate` makes it, and it prints as a table.
+
+    Each estimate has a ``value``, and the ``low`` and ``high`` ends of its 95 % interval.
+
+    Attributes
+    ----------
+    accuracy, balanced_accuracy : estimate
+        The share of rows classed rightly, and the mean of the classes' recalls.
+    auc : estimate or None
+        The area under the ROC curve; with more than two classes, the mean over each against the rest. None if the
+        classifier gives neither probabilities nor a decision value for each class.
+    log_loss : estimate or None
+        None without probabilities.
+    recall : dict
+        For each label, an estimate of the share of its rows that were classed rightly.
+    classes : ndarray of shape (n_classes,)
+        The sorted labels, which order `confusion` and the columns of `probabilities`.
+    confusion : ndarray of shape (n_classes, n_classes)
+        How many rows of class i were classed as j, as a mean over the repeats.
+    probabilities : ndarray of shape (n_samples, n_classes), or None
+        Held-out probabilities in the order of X, as a mean over the repeats. NaN for a row that was never tested.
+    p_value : float or None
+        How often shuffled labels reached this AUC or, without one, this balanced accuracy. None without permutations.
+
+    Examples
+    --------
+    >>> import rpe
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> result = rpe.evaluate(GaussianNB(), *rpe.datasets.make_laplace(100), random_state=0)
+    >>> result.auc.low <= result.auc.value <= result.auc.high
+    True
+    """
+
+    accuracy: Estimate
+    balanced_accuracy: Estimate
+    auc: Estimate | None
+    log_loss: Estimate | None
+    recall: dict[Any, Estimate]
+    classes: np.ndarray
+    confusion: np.ndarray
+    probabilities: np.ndarray | None
+    p_value: float | None
+    _held_out: HeldOut
+
+    def __repr__(self) -> str:
+        measures = [
+            ("accuracy", self.accuracy),
+            ("balanced accuracy", self.balanced_accuracy),
+            ("AUC", self.auc),
+            ("log loss", self.log_loss),
+            *((f"recall of {label}", recall) for label, recall in self.recall.items()),
+        ]
+        table = [("", "value (95 % interval)"), *((name, str(each)) for name, each in measures if each is not None)]
+        if self.p_value is not None:
+            table.append((f"p-value of {'AUC' if self.auc else 'balanced accuracy'}", f"{self.p_value:.3g}"))
+        width = max(len(name) for name, _ in table)
+        return "\n".join([self._heading(), *(f"{name:<{width}}  {text}" for name, text in table)])
+
+    def _heading(self) -> str:
+        held_out = self._held_out
+        n_rows, n_groups, n_folds = (len(np.unique(each)) for each in (held_out.rows, held_out.groups, held_out.folds))
+        in_groups = f" in {n_groups:,} groups" if n_groups < n_rows else ""
+        return f"{n_rows:,} rows{in_groups}, tested by {n_folds:,} {'fit' if n_folds == 1 else 'fits'}"

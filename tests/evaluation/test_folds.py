@@ -1,0 +1,101 @@
+"""Groups stay whole, and folds that cannot work are explained."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import GroupKFold, KFold
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+
+import rpe
+from reference.studies import quick, shifted
+from rpe._evaluation.folds import make_folds
+from rpe._evaluation.study import read_study
+
+X, y = shifted()
+ROWS = np.arange(40)
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_each_repeat_tests_every_row_once_and_keeps_groups_whole(mixed):
+    groups = np.repeat(np.arange(20), np.arange(20) % 4 + 1)
+    labels = (np.arange(50) if mixed else groups) % 2
+    folds = make_folds(read_study(groups[:, None], labels, groups), 5, 2, np.random.default_rng(0))
+    for repeat in (folds[:5], folds[5:]):
+        assert sorted(np.concatenate([fold.test for fold in repeat])) == list(range(50))
+    for train, test, _ in folds:
+        assert not set(groups[train]) & set(groups[test]) and set(labels[test]) == {0, 1}
+    assert len({tuple(fold.test) for fold in folds}) > 5
+
+
+def test_replicates_with_random_labels_score_at_chance_only_with_groups():
+    groups = np.repeat(ROWS, 4)
+    rows = shifted(distance=0)[0][groups] + 0.01 * shifted(160, seed=1)[0]
+    assert quick(KNeighborsClassifier(1), rows, y[groups]).accuracy.low > 0.75
+    assert quick(KNeighborsClassifier(1), rows, y[groups], groups=groups).accuracy.low < 0.5
+
+
+@pytest.mark.parametrize("cv", [3, KFold(3, shuffle=True)], ids=str)
+def test_the_seed_gives_the_same_folds_to_every_estimator(cv):
+    first, second = (quick(model, X, y, cv=cv)._held_out.rows for model in (GaussianNB(), DummyClassifier()))
+    np.testing.assert_array_equal(first, second)
+
+
+@pytest.mark.parametrize("label", [str, float, lambda g: ("cage", g), lambda g: g if g % 2 else str(g), pd.Timestamp])
+def test_groups_may_have_any_label(label):
+    groups = (ROWS // 4).tolist()
+    np.testing.assert_array_equal(read_study(X, y, [label(each) for each in groups]).groups, groups)
+
+
+@pytest.mark.parametrize("gap", [None, np.nan, pd.NA, pd.NaT])
+def test_a_missing_group_is_refused_by_row(gap):
+    with pytest.raises(ValueError, match="at row 39"):
+        quick(GaussianNB(), X, y, groups=["a"] * 39 + [gap])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"groups": ROWS[:5]}, "groups has 5"),
+        ({"groups": y}, "only one group"),
+        ({"groups": ROWS % 7, "cv": KFold(2)}, "another row of its group"),
+        ({"cv": GroupKFold(2)}, "groups"),
+        ({"cv": [(ROWS, ROWS[:9])]}, "both trains and tests on row 0"),
+        ({"cv": iter([])}, "no splits"),
+        ({"cv": [(ROWS[::2], ROWS[1::2])]}, "fewer than two classes"),
+        ({"cv": [(ROWS[:20], ROWS[20::2])]}, r"never tests on \[1\]"),
+        ({"groups": ROWS // 10, "cv": [(ROWS[10:], ROWS[:10])]}, "tests on only one group"),
+    ],
+)
+def test_unusable_folds_are_explained(options, message):
+    with pytest.raises(ValueError, match=message):
+        quick(GaussianNB(), X, y, **options)
+
+
+def test_copies_of_a_test_row_are_dropped_from_a_callers_training_rows():
+    study = replace(read_study(X, y, None), groups=ROWS % 30)
+    (fold,) = make_folds(study, [(ROWS >= 10, ROWS < 10)], 1, np.random.default_rng(0))
+    np.testing.assert_array_equal(fold.train, ROWS[10:30])
+
+
+def test_too_few_groups_give_fewer_folds():
+    with pytest.warns(UserWarning, match="Using 3 folds, not 5"):
+        assert "by 3 fits" in str(quick(GaussianNB(), X, y, groups=ROWS % 6, cv=5))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_class_rarer_than_the_folds_is_still_tested():
+    assert quick(RidgeClassifier(), X, ROWS < 2, cv=5).confusion[1].sum() == 2
+
+
+@pytest.mark.parametrize("model", [GaussianNB(), RidgeClassifier()], ids=str)
+def test_a_class_absent_from_training_counts_as_missed(model):
+    rows, labels = shifted(distance=6)[0], np.where(ROWS < 4, -1, y)
+    with pytest.warns(UserWarning, match=r"test on \[-1\] with no such row"):
+        result = rpe.evaluate(model, rows, labels, cv=KFold(2))
+    assert result.recall[-1].value == 0 and result.recall[1].value > 0.8
+    assert result.probabilities is None or not result.probabilities[:4, 0].any()

@@ -1,0 +1,82 @@
+"""Groups reach every `fit` that takes them, and no other."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.feature_selection import RFECV
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
+
+from reference.studies import quick
+
+GROUPS = np.arange(48) // 4
+X, y = np.column_stack([GROUPS, np.arange(48)]), np.arange(48) % 2
+
+
+class NeedsGroups(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y, *, groups=None):
+        np.testing.assert_array_equal(groups, X[:, 0])
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict(self, X):
+        return X[:, 1] % 2
+
+
+class RequestsGroups(NeedsGroups):
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+
+class StepNeedsGroups(TransformerMixin, BaseEstimator):
+    def fit(self, X, y, groups=None):
+        np.testing.assert_array_equal(groups, X[:, 0])
+        return self
+
+    def transform(self, X):
+        return X
+
+
+def search(estimator, cv):
+    return GridSearchCV(estimator, {}, cv=cv, error_score="raise")
+
+
+MODELS = {
+    "requested": RequestsGroups(),
+    "not requested": NeedsGroups(),
+    "pipeline": make_pipeline(StepNeedsGroups(), "passthrough", RequestsGroups()),
+    "search": search(NeedsGroups(), 2),
+    "search of a pipeline": search(make_pipeline(StepNeedsGroups(), RequestsGroups()), GroupKFold(2)),
+    "search in a pipeline": make_pipeline(StepNeedsGroups(), search(GaussianNB(), GroupKFold(2))),
+    "nested searches": search(search(RequestsGroups(), GroupKFold(2)), GroupKFold(2)),
+    "no taker": search(GaussianNB(), 2),
+    "selector": RFECV(DecisionTreeClassifier(), cv=GroupKFold(2)),
+}
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("name", MODELS)
+def test_groups_arrive(name, routing):
+    before = pickle.dumps(MODELS[name])
+    with config_context(enable_metadata_routing=routing):
+        assert quick(MODELS[name], X, y, groups=GROUPS).confusion.sum() == 48
+    assert pickle.dumps(MODELS[name]) == before
+
+
+def test_groups_arrive_beside_an_estimator_that_cannot_route():
+    model = search(make_pipeline(StepNeedsGroups(), AdaBoostClassifier(n_estimators=1)), GroupKFold(2))
+    assert quick(model, X, y, groups=GROUPS).confusion.sum() == 48
+
+
+def test_routing_stays_off_for_an_estimator_that_passes_groups_on_itself():
+    class Tuning(NeedsGroups):
+        def fit(self, X, y, groups=None):
+            cross_val_score(GaussianNB(), X, y, groups=groups, cv=GroupKFold(2))
+            return super().fit(X, y, groups=groups)
+
+    assert quick(make_pipeline(StepNeedsGroups(), Tuning()), X, y, groups=GROUPS).accuracy.value == 1
