@@ -13,8 +13,18 @@ from rpe._models.forest import Forest as _Forest
 from rpe._models.mixture.mixture import Mixture as _Mixture
 from rpe._plot import canvas as _canvas
 from rpe._plot import figures as _figures
+from rpe._plot.evaluation import calibration, confusion, roc
 
-__all__ = ["ensemble_weights", "error_by_members", "feature_importances", "projections", "vote_shares"]
+__all__ = [
+    "calibration",
+    "confusion",
+    "ensemble_weights",
+    "error_by_members",
+    "feature_importances",
+    "projections",
+    "roc",
+    "vote_shares",
+]
 
 
 def vote_shares(estimator: _Any, X: _Any = None, y: _Any = None, *, label: _Any = None, ax: _Any = None) -> _Any:

@@ -1,0 +1,137 @@
+"""Pictures of an `Evaluation`, which `rpe.plot` exports."""
+
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+from sklearn.metrics import roc_curve
+
+from rpe._estimators import arguments
+from rpe._evaluation.auc import comparable_blocks
+from rpe._evaluation.held_out import HeldOut
+from rpe._evaluation.result import Evaluation
+from rpe._plot import canvas
+
+SQUARE = (4.8, 4.8)
+MARGINS = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02), "aspect": "equal"}
+
+#: Beyond this many classes, the counts would not fit in their cells.
+MOST_WITH_COUNTS = 15
+
+
+def roc(evaluation: Evaluation, *, ax: Any = None) -> Any:
+    """The held-out ROC curve, as a mean over the folds. With more than two classes, one for each against the rest.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+    ax : matplotlib Axes, optional
+
+    Examples
+    --------
+    >>> import rpe
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> ax = rpe.plot.roc(rpe.evaluate(GaussianNB(), *rpe.datasets.make_laplace(100)))
+    """
+    held_out = _held_out_of(evaluation)
+    if held_out.scores is None:
+        raise ValueError("A ROC curve needs a classifier with predict_proba, or a decision_function for each class.")
+    ax = canvas.axes(ax, SQUARE)
+    lines = [ax.plot(*_mean_roc(held_out, held_out.scores[:, k], k))[0] for k in held_out.ranked_classes]
+    _finish(ax, evaluation, lines, "lower right")
+    ax.set(xlabel="False positive rate", ylabel="True positive rate")
+    ax.set_title(f"{'Mean ' * (len(lines) > 1)}AUC {evaluation.auc}", fontsize="medium")
+    return ax
+
+
+def calibration(evaluation: Evaluation, *, ax: Any = None) -> Any:
+    """How often a class was the true one, against its held-out probability. On the diagonal, the two agree.
+
+    The predictions are sorted into 3 to 10 bins of like size, with a point for each.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+    ax : matplotlib Axes, optional
+
+    Examples
+    --------
+    >>> import rpe
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> ax = rpe.plot.calibration(rpe.evaluate(GaussianNB(), *rpe.datasets.make_laplace(100)))
+    """
+    held_out = _held_out_of(evaluation)
+    if held_out.probabilities is None:
+        raise ValueError("A calibration curve needs a classifier with predict_proba.")
+    ax = canvas.axes(ax, SQUARE)
+    curves = [_reliability(held_out, held_out.probabilities[:, k], k) for k in held_out.ranked_classes]
+    _finish(ax, evaluation, [ax.plot(*curve, marker="o")[0] for curve in curves], "best")
+    ax.set(xlabel="Predicted probability", ylabel="Observed share")
+    return ax
+
+
+def confusion(evaluation: Evaluation, *, ax: Any = None) -> Any:
+    """How many rows of each class were given each label, shaded by their share of the class.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+    ax : matplotlib Axes, optional
+
+    Examples
+    --------
+    >>> import rpe
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> ax = rpe.plot.confusion(rpe.evaluate(GaussianNB(), *rpe.datasets.make_laplace(100)))
+    """
+    n_classes = _held_out_of(evaluation).n_classes
+    counts, labels = evaluation.confusion, [str(label) for label in evaluation.classes.tolist()]
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    side = min(3.4 + 0.4 * n_classes, 12)
+    ax = canvas.axes(ax, (side, side))
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if max(map(len, labels)) * n_classes > 30 else {}
+    ax.set_xticks(range(n_classes), labels, parse_math=False, **slant)
+    ax.set_yticks(range(n_classes), labels, parse_math=False)
+    ax.set(xlabel="Predicted class", ylabel="True class")
+    if n_classes <= MOST_WITH_COUNTS:
+        for (row, column), share in np.ndenumerate(shares):
+            text = f"{counts[row, column]:,.1f}".removesuffix(".0") + f"\n{share:.0%}"
+            ax.text(column, row, text, ha="center", va="center", color="white" if share > 0.6 else "black")
+    return ax
+
+
+def _held_out_of(evaluation: Any) -> HeldOut:
+    if not isinstance(evaluation, Evaluation):
+        arguments.refuse("evaluation", evaluation, "the result of rpe.evaluate")
+    return evaluation._held_out
+
+
+def _finish(ax: Any, evaluation: Evaluation, lines: list[Any], legend_place: str) -> None:
+    ax.plot([0, 1], [0, 1], color="grey", linestyle=":", zorder=1)
+    ax.set(**MARGINS)
+    if len(lines) <= canvas.MOST_IN_LEGEND:
+        canvas.legend(ax, lines, evaluation.classes[evaluation._held_out.ranked_classes].tolist(), loc=legend_place)
+
+
+def _mean_roc(held_out: HeldOut, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each fold's curve weighs as much as its pairs do in the AUC."""
+    blocks, positive, weights = comparable_blocks(held_out, k), held_out.truth == k, held_out.weights
+    ranks = np.unique(scores, return_inverse=True)[1]  # a class that a fold never learnt scores minus infinity
+    grid, curves, n_pairs = np.linspace(0, 1, 501), [], []
+    for block in np.unique(blocks[positive]):
+        inside = blocks == block
+        false_rate, true_rate, _ = roc_curve(positive[inside], ranks[inside], sample_weight=weights[inside])
+        curves.append(np.interp(grid, false_rate, true_rate))
+        n_pairs.append(weights[inside & positive].sum() * weights[inside & ~positive].sum())
+    return np.append(0, grid), np.append(0, np.average(curves, axis=0, weights=n_pairs))
+
+
+def _reliability(held_out: HeldOut, probabilities: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each fit's own probabilities are binned: their mean over repeats is calibrated as no single fit is."""
+    n_bins = min(max(len(np.unique(held_out.rows)) // 15, 3), 10)
+    # Binning by rank keeps ties together, and keeps a tree's many zeros apart from its many ones.
+    places = (rankdata(probabilities) - 0.5) / len(probabilities)
+    bins, weights = np.unique((n_bins * places).astype(int), return_inverse=True)[1], held_out.weights
+    predicted, observed = np.bincount(bins, weights * probabilities), np.bincount(bins, weights * (held_out.truth == k))
+    return predicted / np.bincount(bins, weights), observed / np.bincount(bins, weights)

@@ -1,0 +1,52 @@
+"""The pictures show the evaluation's numbers."""
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from scipy.integrate import trapezoid
+from sklearn.dummy import DummyClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+import rpe
+from reference.studies import quick, shifted
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("model", [SVC(), DecisionTreeClassifier()], ids=str)
+def test_the_area_under_the_curves_is_the_auc(model, n_classes):
+    result = quick(model, *shifted(47, n_classes), cv=3)
+    areas = [trapezoid(line.get_ydata(), line.get_xdata()) for line in rpe.plot.roc(result).lines[:-1]]
+    assert np.mean(areas) == pytest.approx(result.auc.value, abs=0.003)
+
+
+def test_calibration_keeps_tied_probabilities_together():
+    X, y = shifted(60)[0], np.arange(60) < 6
+    constant = rpe.plot.calibration(quick(DummyClassifier(), X, y))
+    np.testing.assert_allclose(constant.lines[0].get_xydata(), [[0.1, 0.1]])
+    assert rpe.plot.calibration(quick(DecisionTreeClassifier(), X, y)).lines[0].get_xdata().tolist() == [0, 1]
+
+
+def test_confusion_has_a_row_for_each_true_class():
+    ax = rpe.plot.confusion(quick(DummyClassifier(), shifted()[0], np.arange(40) < 10))
+    assert [text.get_text() for text in ax.texts] == ["30\n100%", "0\n0%", "10\n100%", "0\n0%"]
+    assert ax.texts[2].get_position() == (0, 1)
+
+
+@pytest.mark.parametrize("name", ["roc", "calibration", "confusion"])
+def test_labels_are_shown_as_typed_on_the_given_axes(name):
+    (X, y), labels, ax = shifted(45, 3), ["$\\broken{$", "_blank", "é"], Figure().subplots()
+    assert getattr(rpe.plot, name)(quick(GaussianNB(), X, np.array(labels)[y]), ax=ax) is ax
+    ax.figure.draw_without_rendering()
+    texts = ax.get_yticklabels() if name == "confusion" else ax.get_legend().get_texts()
+    assert [text.get_text() for text in texts] == labels
+
+
+def test_a_plot_says_what_it_lacks():
+    result = quick(SVC(decision_function_shape="ovo"), *shifted(45, 3))
+    for plot in (rpe.plot.roc, rpe.plot.calibration):
+        with pytest.raises(ValueError, match="predict_proba"):
+            plot(result)
+    with pytest.raises(ValueError, match="the result of rpe.evaluate"):
+        rpe.plot.confusion(GaussianNB())
