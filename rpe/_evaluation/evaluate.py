@@ -9,9 +9,9 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from rpe._estimators import arguments
-from rpe._evaluation import metrics, permutations
+from rpe._evaluation import features, metrics, permutations
 from rpe._evaluation.auc import has_lopsided_folds
-from rpe._evaluation.fitting import Answers, answer_fold, fit_fold, gather
+from rpe._evaluation.fitting import Answers, answer_fold, fit_fold, gather, take_rows
 from rpe._evaluation.folds import Fold, make_folds, read_cv, warn_of_unlearnt_classes
 from rpe._evaluation.result import Evaluation
 from rpe._evaluation.study import Study, read_study
@@ -88,8 +88,8 @@ def evaluate(
         results = Parallel(n_jobs, return_as="generator")(tasks)
         return list(tqdm(results, desc="Evaluating", total=total, unit=unit) if verbose else results)
 
-    answers = run((delayed(_run_fold)(estimator, study, fold) for fold in folds), len(folds), "fit")
-    held_out = gather(study, folds, answers)
+    outcomes = run((delayed(_run_fold)(estimator, study, fold) for fold in folds), len(folds), "fit")
+    held_out = gather(study, folds, [answers for answers, _ in outcomes])
     if held_out.scores is not None and has_lopsided_folds(held_out):
         warnings.warn(
             "Some folds test a single class, so the AUC compares the scores of different fits. That biases it "
@@ -116,9 +116,12 @@ def evaluate(
         confusion=held_out.confusion(held_out.weights).round(9),  # three thirds of a row print as 1
         probabilities=held_out.mean_probabilities(len(study.codes)),
         p_value=p_value,
+        features=features.summarise([usage for _, usage in outcomes], study.X, study.classes),
         _held_out=held_out,
     )
 
 
-def _run_fold(estimator: Any, study: Study, fold: Fold) -> Answers:
-    return answer_fold(fit_fold(estimator, study, fold), study, fold)
+def _run_fold(estimator: Any, study: Study, fold: Fold) -> tuple[Answers, features.Usage | None]:
+    fitted = fit_fold(estimator, study, fold)
+    usage = features.usage_of(fitted, take_rows(fitted, study, fold.train, fold), study.codes[fold.train])
+    return answer_fold(fitted, study, fold), usage

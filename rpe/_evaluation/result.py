@@ -45,6 +45,12 @@ class Evaluation:
         Held-out probabilities in the order of X, as a mean over the repeats. NaN for a row that was never tested.
     p_value : float or None
         How often shuffled labels reached this AUC or, without one, this balanced accuracy. None without permutations.
+    features : dict of arrays, or None
+        A table for ``pandas.DataFrame``, with a row for each column of X and the most important first. ``feature`` is
+        its name or position. ``importance`` is its mean share of the importances, or NaN if the estimator only selects.
+        ``direction`` is the class that its high values point to, or None. ``top`` is the share of fits that ranked it
+        in the best tenth and the best 20 or, without importances, that kept it. None if the estimator neither weighs
+        nor selects the columns of X.
 
     Examples
     --------
@@ -64,6 +70,7 @@ class Evaluation:
     confusion: np.ndarray
     probabilities: np.ndarray | None
     p_value: float | None
+    features: dict[str, np.ndarray] | None
     _held_out: HeldOut
 
     def __repr__(self) -> str:

@@ -1,0 +1,145 @@
+"""Which input columns each fitted copy relied on, and how well the copies agree."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import rankdata
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
+
+#: The top of a fold is its best tenth of the columns, and at most this many.
+MOST_IN_TOP = 20
+
+
+class Usage(NamedTuple):
+    """One fitted copy's use of the input columns."""
+
+    importance: np.ndarray | None  #: sums to 1; None if the copy only selects
+    top: np.ndarray
+    direction: np.ndarray  #: the number of the class that high values point to, or -1
+
+
+def usage_of(fitted: Any, X: Any, codes: np.ndarray) -> Usage | None:
+    """Follows the columns of X, the copy's training rows, from step to step for as long as they stay themselves."""
+    *transformers, last = _steps(fitted)
+    shape = _shape(X)
+    if len(shape) != 2 or get_tags(fitted).input_tags.pairwise:
+        return None
+    columns, selects, weights = np.arange(shape[1]), False, None
+    for step in transformers:
+        sources = _sources(step, len(columns))
+        if sources is None:
+            break
+        columns, X = columns[sources], step.transform(X)
+        selects = selects or _is_selector(step)
+    else:
+        weights = _weights(last, len(columns))
+    if weights is None and not selects:
+        return None
+
+    spread, directions = _spread_and_directions(X, codes)
+    direction = np.full(shape[1], -1)
+    if weights is None:
+        direction[columns] = directions
+        return Usage(None, np.isin(np.arange(shape[1]), columns), direction)
+    if weights.ndim == 2:  # coefficients, whose size depends on their column's units
+        if len(weights) == 1:
+            directions = np.unique(codes)[(weights[0] > 0).astype(int)]
+        weights = np.linalg.norm(weights, axis=0) * spread
+    direction[columns] = np.where(weights > 0, directions, -1)
+    importance = np.bincount(columns, weights, shape[1]) / (np.abs(weights).sum() or 1)
+    n_top = min(math.ceil(shape[1] / 10), MOST_IN_TOP)
+    return Usage(importance, (rankdata(-importance, "min") <= n_top) & (importance > 0), direction)
+
+
+def summarise(usages: list[Any], X: Any, classes: np.ndarray) -> dict[str, np.ndarray] | None:
+    """The table that `Evaluation.features` describes."""
+    if any(usage is None for usage in usages):
+        return None
+    top = np.mean([usage.top for usage in usages], axis=0)
+    importance = np.full(len(top), np.nan)
+    if all(usage.importance is not None for usage in usages):
+        importance = np.mean([usage.importance for usage in usages], axis=0)
+    directions = np.array([usage.direction for usage in usages])
+    votes = np.array([(directions == k).sum(axis=0) for k in range(len(classes))])
+    has_majority = 2 * votes.max(axis=0) > votes.sum(axis=0)
+    names = getattr(X, "column_names", getattr(X, "columns", None))
+    table = {
+        "feature": np.arange(len(top)) if names is None else np.fromiter(names, object),
+        "importance": importance,
+        "direction": np.where(has_majority, classes.astype(object)[votes.argmax(axis=0)], np.array(None)),
+        "top": top,
+    }
+    order = np.lexsort((-top, -np.nan_to_num(importance)))
+    return {name: column[order] for name, column in table.items()}
+
+
+def _shape(X: Any) -> tuple[int, ...]:
+    return X.shape if hasattr(X, "shape") else np.asarray(X, object).shape
+
+
+def _steps(fitted: Any) -> list[Any]:
+    """What a new row passes through, with searches and pipelines opened."""
+    if hasattr(fitted, "best_estimator_"):
+        return _steps(fitted.best_estimator_)
+    if isinstance(fitted, Pipeline):
+        *transformers, (_, last) = fitted.steps
+        return [each for _, step in transformers for each in _transformers(step)] + _steps(last)
+    if hasattr(fitted, "get_support"):  # a classifier that selects for itself, as RFE does
+        return [fitted, *_steps(getattr(fitted, "estimator_", None))]
+    return [fitted]
+
+
+def _transformers(step: Any) -> list[Any]:
+    if isinstance(step, Pipeline):
+        return [each for _, inner in step.steps for each in _transformers(inner)]
+    return [step] if hasattr(step, "transform") else []  # "passthrough" and resamplers leave new rows alone
+
+
+def _is_selector(step: Any) -> bool:
+    branches = [each for _, branch, _ in getattr(step, "transformers_", []) for each in _transformers(branch)]
+    return hasattr(step, "get_support") or any(map(_is_selector, branches))
+
+
+def _sources(step: Any, n_inputs: int) -> np.ndarray | None:
+    """The input behind each output column. None if the step makes new columns, or does not say."""
+    if hasattr(step, "get_support"):
+        return np.flatnonzero(step.get_support())
+    inputs = list(getattr(step, "feature_names_in_", [f"x{j}" for j in range(n_inputs)]))
+    try:
+        outputs = step.get_feature_names_out(inputs)
+    except (AttributeError, ValueError):
+        return None
+    if hasattr(step, "transformers_") and step.verbose_feature_names_out is True:
+        outputs = [name.partition("__")[2] for name in outputs]  # a ColumnTransformer puts its branch's name first
+    positions = {name: j for j, name in enumerate(inputs)}
+    return np.array([positions[name] for name in outputs], int) if positions.keys() >= set(outputs) else None
+
+
+def _weights(classifier: Any, n_columns: int) -> np.ndarray | None:
+    """Importances as a vector, or coefficients as a matrix."""
+    if (importances := getattr(classifier, "feature_importances_", None)) is not None:
+        weights = np.asarray(importances, float)
+    elif (coefficients := getattr(classifier, "coef_", None)) is not None:
+        weights = np.atleast_2d(coefficients.toarray() if sparse.issparse(coefficients) else coefficients)
+    else:
+        return None
+    return np.nan_to_num(weights) if weights.shape[-1] == n_columns else None
+
+
+def _spread_and_directions(X: Any, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's standard deviation, and the class with its highest mean. The scaler reads gaps and sparse rows."""
+    try:
+        X = sparse.csr_matrix(X) if sparse.issparse(X) else np.asarray(X, float)
+    except (TypeError, ValueError):  # categories have no direction
+        return np.ones(_shape(X)[1]), np.full(_shape(X)[1], -1)
+    if not X.shape[1]:
+        return np.ones(0), np.zeros(0, int)
+    learnt = np.unique(codes)
+    with np.errstate(all="ignore"):  # a class may have only gaps in a column
+        spread = np.sqrt(np.nan_to_num(StandardScaler(with_mean=False).fit(X).var_))
+        means = np.array([StandardScaler(with_mean=False).fit(X[codes == k]).mean_ for k in learnt])
+    return spread, np.where(spread > 0, learnt[np.nan_to_num(means, nan=-np.inf).argmax(axis=0)], -1)
