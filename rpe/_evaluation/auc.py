@@ -30,18 +30,20 @@ class _Pairs:
 
 
 def comparable_blocks(held_out: HeldOut, k: int) -> np.ndarray:
-    """The folds, unless one tests class k with nothing to compare it with. Then all entries are one block."""
-    for fold in np.unique(held_out.folds[held_out.truth == k]):
+    """The folds, if all of class k, or all of the rest, can be paired within them. Otherwise one block of all."""
+    positive, unpaired = held_out.truth == k, np.zeros(len(held_out.truth), bool)
+    for fold in np.unique(held_out.folds):
         inside = held_out.folds == fold
-        if (held_out.truth[inside] == k).all() or np.ptp(held_out.groups[inside]) == 0:
-            return np.zeros_like(held_out.folds)
-    return held_out.folds
+        unpaired[inside] = len(np.unique(positive[inside])) == 1 or np.ptp(held_out.groups[inside]) == 0
+    return np.zeros_like(held_out.folds) if unpaired[positive].any() and unpaired[~positive].any() else held_out.folds
 
 
 def has_lopsided_folds(held_out: HeldOut) -> bool:
-    """Whether the area compares across folds because one of them tests a single class."""
+    """Whether the area compares across folds, of which some test a single class."""
     fold_classes = (np.unique(held_out.truth[held_out.folds == fold]) for fold in np.unique(held_out.folds))
-    return any(len(classes) == 1 and classes[0] in held_out.ranked_classes for classes in fold_classes)
+    return any(len(classes) == 1 for classes in fold_classes) and any(
+        (comparable_blocks(held_out, k) != held_out.folds).any() for k in held_out.ranked_classes
+    )
 
 
 class Area:

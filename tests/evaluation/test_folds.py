@@ -88,8 +88,10 @@ def test_too_few_groups_give_fewer_folds():
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_class_rarer_than_the_folds_is_still_tested():
-    assert quick(RidgeClassifier(), X, ROWS < 2, cv=5).confusion[1].sum() == 2
+def test_a_class_rarer_than_the_folds_is_tested_whichever_label_it_has():
+    first, second = (quick(DummyClassifier(), X, labels, cv=5) for labels in (ROWS < 2, ROWS >= 2))
+    assert first.confusion[1].sum() == second.confusion[0].sum() == 2
+    assert first.auc.value == second.auc.value == 0.5
 
 
 @pytest.mark.parametrize("model", [GaussianNB(), RidgeClassifier()], ids=str)
