@@ -47,7 +47,7 @@ def roc(evaluation: Evaluation, *, ax: Any = None) -> Any:
 def calibration(evaluation: Evaluation, *, ax: Any = None) -> Any:
     """How often a class was the true one, against its held-out probability. On the diagonal, the two agree.
 
-    The predictions are sorted into 3 to 10 bins of like size, with a point for each.
+    The predictions are sorted into 3 to 10 bins of like size, which are also cut at one half. Each bin is a point.
 
     Parameters
     ----------
@@ -119,7 +119,7 @@ def _mean_roc(held_out: HeldOut, scores: np.ndarray, k: int) -> tuple[np.ndarray
     blocks, positive, weights = comparable_blocks(held_out, k), held_out.truth == k, held_out.weights
     ranks = np.unique(scores, return_inverse=True)[1]  # a class that a fold never learnt scores minus infinity
     grid, curves, n_pairs = np.linspace(0, 1, 501), [], []
-    for block in np.unique(blocks[positive]):
+    for block in np.intersect1d(blocks[positive], blocks[~positive]):
         inside = blocks == block
         false_rate, true_rate, _ = roc_curve(positive[inside], ranks[inside], sample_weight=weights[inside])
         curves.append(np.interp(grid, false_rate, true_rate))
@@ -132,6 +132,8 @@ def _reliability(held_out: HeldOut, probabilities: np.ndarray, k: int) -> tuple[
     n_bins = min(max(len(np.unique(held_out.rows)) // 15, 3), 10)
     # Binning by rank keeps ties together, and keeps a tree's many zeros apart from its many ones.
     places = (rankdata(probabilities) - 0.5) / len(probabilities)
-    bins, weights = np.unique((n_bins * places).astype(int), return_inverse=True)[1], held_out.weights
+    # A further cut at one half keeps the few confident calls of a rare class from being averaged away.
+    bins = np.unique((n_bins * places).astype(int) + (probabilities > 0.5), return_inverse=True)[1]
+    weights = held_out.weights
     predicted, observed = np.bincount(bins, weights * probabilities), np.bincount(bins, weights * (held_out.truth == k))
     return predicted / np.bincount(bins, weights), observed / np.bincount(bins, weights)
