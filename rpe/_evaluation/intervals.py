@@ -3,7 +3,9 @@
 The spread comes from the jackknife: leave out each whole group in turn. Taken as it is, that is too narrow twice over.
 
 - Held-out predictions are not independent. Each group also trains the copies that test the others, so a chance likeness
-  between two groups counts twice. That doubles the variance of a linear rule with nothing to learn, so it is doubled.
+  between two groups counts twice. That doubles the variance of a linear rule with nothing to learn. And the fit
+  on all rows is not the fits that were tested: with unstable feature selection, doubling covers under 90 % in
+  simulation. So the variance is tripled.
 - A small study may hold no example of a failure, and then shows no spread at all. So one imagined group is added, and
   the interval has the skewed shape of a binomial or a gamma law.
 
@@ -19,7 +21,7 @@ from rpe._evaluation.held_out import HeldOut
 from rpe._evaluation.result import Estimate
 
 UPPER_LEVEL = 0.975
-SHARED_TRAINING_FACTOR = 2
+VARIANCE_FACTOR = 3
 
 #: More groups than this are left out several at a time.
 MOST_RESAMPLES = 200
@@ -33,7 +35,7 @@ def variance_of(measure: Callable[[np.ndarray], np.ndarray | float], held_out: H
     weights = held_out.weights
     with np.errstate(invalid="ignore"):
         values = np.array([measure(weights * (bundles != left_out)) for left_out in range(bundles.max() + 1)])
-    return SHARED_TRAINING_FACTOR * (len(values) - 1) * values.var(axis=0)
+    return VARIANCE_FACTOR * (len(values) - 1) * values.var(axis=0)
 
 
 def effective_groups(groups: np.ndarray, weights: np.ndarray) -> float:

@@ -33,9 +33,9 @@ def test_repeating_each_subjects_row_narrows_nothing():
     assert str(once).splitlines()[1:] == str(repeated).splitlines()[1:]
 
 
-def test_a_large_study_has_the_doubled_binomial_variance():
+def test_a_large_study_has_three_times_the_binomial_variance():
     accuracy = quick(RidgeClassifier(), *shifted(2000)).accuracy
-    expected = 2 * 1.96 * np.sqrt(2 * accuracy.value * (1 - accuracy.value) / 2000)
+    expected = 2 * 1.96 * np.sqrt(3 * accuracy.value * (1 - accuracy.value) / 2000)
     assert accuracy.high - accuracy.low == pytest.approx(expected, rel=0.15)
 
 
@@ -48,4 +48,4 @@ def test_the_area_and_its_variance_equal_a_count_of_every_pair():
     area = Area(held_out, scores)
     assert area(np.ones(60)) == pytest.approx(wins[pairs].mean())
     left_out = [wins[pairs & np.outer(groups != g, groups != g)].mean() for g in range(12)]
-    assert variance_of(area, held_out) == pytest.approx(2 * 11 * np.var(left_out))
+    assert variance_of(area, held_out) == pytest.approx(3 * 11 * np.var(left_out))
