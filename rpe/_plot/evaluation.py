@@ -47,7 +47,7 @@ def roc(evaluation: Evaluation, *, ax: Any = None) -> Any:
 def calibration(evaluation: Evaluation, *, ax: Any = None) -> Any:
     """How often a class was the true one, against its held-out probability. On the diagonal, the two agree.
 
-    The predictions are sorted into 3 to 10 bins of like size, which are also cut at one half. Each bin is a point.
+    The predictions are sorted into up to about ten bins of like size, none of which spans one half. Each is a point.
 
     Parameters
     ----------
@@ -130,10 +130,12 @@ def _mean_roc(held_out: HeldOut, scores: np.ndarray, k: int) -> tuple[np.ndarray
 def _reliability(held_out: HeldOut, probabilities: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Each fit's own probabilities are binned: their mean over repeats is calibrated as no single fit is."""
     n_bins = min(max(len(np.unique(held_out.rows)) // 15, 3), 10)
-    # Binning by rank keeps ties together, and keeps a tree's many zeros apart from its many ones.
-    places = (rankdata(probabilities) - 0.5) / len(probabilities)
-    # A further cut at one half keeps the few confident calls of a rare class from being averaged away.
-    bins = np.unique((n_bins * places).astype(int) + (probabilities > 0.5), return_inverse=True)[1]
+    # Each side of one half is binned apart, so that the few confident calls of a rare class are not averaged away.
+    bins = n_bins * (probabilities > 0.5)
+    for side in (probabilities <= 0.5, probabilities > 0.5):
+        places = (rankdata(probabilities[side]) - 0.5) / side.sum()  # ranks keep ties together
+        bins[side] += (max(round(n_bins * side.mean()), 1) * places).astype(int)
+    bins = np.unique(bins, return_inverse=True)[1]
     weights = held_out.weights
     predicted, observed = np.bincount(bins, weights * probabilities), np.bincount(bins, weights * (held_out.truth == k))
     return predicted / np.bincount(bins, weights), observed / np.bincount(bins, weights)
