@@ -17,6 +17,8 @@ CORE = Path("rpe/_core")
 SIMD = CORE / "simd"
 SHARED = "rpe._core._cyutility"  # one copy of Cython's memoryview code for all extensions
 SANITIZE = os.environ.get("RPE_SANITIZE") == "1"
+# Free-threaded CPython has no stable ABI, so its wheel serves one version.
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 
 def use_openmp() -> bool:
@@ -55,8 +57,8 @@ def extension(name: str, sources: list[Path]) -> Extension:
         [source.as_posix() for source in sources],
         include_dirs=[SIMD.as_posix()],
         depends=[header.as_posix() for header in sorted(SIMD.glob("*.h" if sources[1:] else "loops.h"))],
-        define_macros=[("Py_LIMITED_API", "0x030B0000")],
-        py_limited_api=True,
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
+        py_limited_api=STABLE_ABI,
         extra_compile_args=compile_flags,
         extra_link_args=link_flags,
     )
@@ -79,7 +81,11 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "freethreading_compatible": True,
         },
     ),
-    options={"build_ext": {"parallel": os.cpu_count()}, "bdist_wheel": {"py_limited_api": "cp311"}},
+    options={
+        "build_ext": {"parallel": os.cpu_count()},
+        "bdist_wheel": {"py_limited_api": "cp311"} if STABLE_ABI else {},
+    },
 )
