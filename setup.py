@@ -4,6 +4,7 @@ RPE_OPENMP=0 builds without OpenMP (the default on macOS and with clang), and RP
 AddressSanitizer, UBSan and Cython's bounds checks.
 """
 
+import copy
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 CORE = Path("rpe/_core")
 SIMD = CORE / "simd"
@@ -19,6 +21,8 @@ SHARED = "rpe._core._cyutility"  # one copy of Cython's memoryview code for all 
 SANITIZE = os.environ.get("RPE_SANITIZE") == "1"
 # Free-threaded CPython has no stable ABI, so its wheel serves one version.
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
+# Without these, MSVC vectorises the files' plain loops for SSE2. Other compilers read a pragma in each file.
+MSVC_ARCH = {"avx2.c": "/arch:AVX2", "avx512.c": "/arch:AVX512"}
 
 
 def use_openmp() -> bool:
@@ -64,6 +68,34 @@ def extension(name: str, sources: list[Path]) -> Extension:
     )
 
 
+class BuildExtensions(build_ext):
+    """Gives MSVC a flag for each instruction set's file. An Extension has one list of flags for all its sources."""
+
+    def build_extension(self, ext: Extension) -> None:
+        if self.compiler.compiler_type == "msvc" and self.plat_name == "win-amd64":
+            ext = self.with_vector_files_compiled(ext)
+        super().build_extension(ext)
+
+    def with_vector_files_compiled(self, ext: Extension) -> Extension:
+        vector_files = [source for source in ext.sources if Path(source).name in MSVC_ARCH]
+        objects = []
+        for source in vector_files:
+            objects += self.compiler.compile(
+                [source],
+                output_dir=self.build_temp,
+                macros=ext.define_macros,
+                include_dirs=ext.include_dirs,
+                debug=self.debug,
+                # /GL- keeps link-time optimisation from mixing this code with what every processor runs.
+                extra_postargs=[*ext.extra_compile_args, MSVC_ARCH[Path(source).name], "/GL-"],
+            )
+        rest = copy.copy(ext)
+        rest.sources = [source for source in ext.sources if source not in vector_files]
+        rest.depends = [*ext.depends, *vector_files]
+        rest.extra_objects = [*ext.extra_objects, *objects]
+        return rest
+
+
 GENERATED = Path("build/checked" if SANITIZE else "build/cython")
 extensions = [
     extension(".".join(path.with_suffix("").parts), [path, *(sorted(SIMD.glob("*.c")) if path.stem == "loops" else [])])
@@ -84,6 +116,7 @@ setup(
             "freethreading_compatible": True,
         },
     ),
+    cmdclass={"build_ext": BuildExtensions},
     options={
         "build_ext": {"parallel": os.cpu_count()},
         "bdist_wheel": {"py_limited_api": "cp311"} if STABLE_ABI else {},

@@ -1,4 +1,4 @@
-/* AVX2 with FMA. A pragma sets the target, so no file needs its own flags; MSVC needs none. */
+/* AVX2 with FMA. A pragma sets the target. MSVC has no such pragma, so setup.py passes /arch:AVX2. */
 #include "system.h"
 
 #ifdef RPE_X86
@@ -6,6 +6,8 @@
 #pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
 #elif defined(__GNUC__)
 #pragma GCC target("avx2,fma")
+#elif defined(_MSC_VER)
+#pragma fp_contract(off) /* as -ffp-contract=off: every instruction set must draw the same normal numbers */
 #endif
 
 #define VECTOR_BYTES 32

@@ -1,4 +1,4 @@
-/* AVX-512 F, DQ and VL. A pragma sets the target, so no file needs its own flags; MSVC needs none. */
+/* AVX-512 F, DQ and VL. A pragma sets the target. MSVC has no such pragma, so setup.py passes /arch:AVX512. */
 #include "system.h"
 
 #ifdef RPE_X86
@@ -6,6 +6,8 @@
 #pragma clang attribute push(__attribute__((target("avx2,fma,avx512f,avx512dq,avx512vl"))), apply_to = function)
 #elif defined(__GNUC__)
 #pragma GCC target("avx2,fma,avx512f,avx512dq,avx512vl,prefer-vector-width=512")
+#elif defined(_MSC_VER)
+#pragma fp_contract(off) /* as -ffp-contract=off: every instruction set must draw the same normal numbers */
 #endif
 
 #define VECTOR_BYTES 64

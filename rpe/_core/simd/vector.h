@@ -4,9 +4,9 @@
 #define PASTE(a, b, c) PASTE_(a, b, c)
 #define WIDTH ((int)(VECTOR_BYTES / sizeof(REAL)))
 
-#ifdef _MSC_VER
+#if defined(_MSC_VER) && !defined(__clang__)
 #define INLINE static __forceinline
-#define UNROLL
+#define UNROLL /* MSVC has no pragma for it, and decides for itself once inlining has made the counts constant */
 #else
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
