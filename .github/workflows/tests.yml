@@ -16,8 +16,8 @@ jobs:
       matrix:
         script: [run, sanitize]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: bash .ci/${{ matrix.script }}
@@ -34,8 +34,8 @@ jobs:
           - { os: macos-latest, python: "3.13" }
           - { os: windows-latest, python: "3.13" }
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
       - run: ${{ matrix.variables }} pip install -e ".[test]" ${{ matrix.pins }}
