@@ -14,7 +14,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        script: [run, sanitize]
+        script: [run, sanitize, platform lowest]
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
@@ -28,11 +28,12 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-latest, python: "3.11", pins: "scikit-learn==1.6.*" }
           - { os: ubuntu-latest, python: "3.13", variables: "CC=clang" }
           - { os: ubuntu-24.04-arm, python: "3.13" }
           - { os: macos-latest, python: "3.13" }
           - { os: windows-latest, python: "3.13" }
+          # NumPy 1's default integer has 32 bits on Windows.
+          - { os: windows-latest, python: "3.11", pins: "numpy==1.26.*" }
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
@@ -40,3 +41,15 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: ${{ matrix.variables }} pip install -e ".[test]" ${{ matrix.pins }}
       - run: pytest
+
+  large:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: pip install -e ".[test]"
+      # One test reserves an array larger than the runner's memory, and writes to very little of it.
+      - run: sudo sysctl vm.overcommit_memory=1
+      - run: pytest -m large
