@@ -43,7 +43,8 @@ def evaluate(
     y : array-like of shape (n_samples,)
     groups : array-like of shape (n_samples,), optional
         The subject or batch of each row. A group is never split between training and testing, and intervals count
-        groups. Every part of `estimator` that takes ``groups`` is given them, as integers.
+        groups. Every part of `estimator` that takes ``groups`` is given them, as integers. Identical rows of a table
+        of numbers are one group without being told.
     cv : int, splitter or iterable of (train, test) indices, default 5
         A number gives that many shuffled, stratified folds.
     n_repeats : int, default 3

@@ -1,12 +1,15 @@
 """The caller's rows, labels and groups, checked once."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.utils import indexable
 
-from rpe._estimators.labels import encode_labels
+from rpe._estimators.labels import encode_groups, encode_labels
+from rpe._fit.groups import find_copies, merge_groups
+from rpe._tables.table import read_training
 
 
 @dataclass(frozen=True)
@@ -30,28 +33,15 @@ class Study:
 
 def read_study(X: Any, y: Any, groups: Any) -> Study:
     (X,) = indexable(X)
-    classes, codes = encode_labels(y, _count_rows(X))
-    return Study(X, classes, codes, _find_groups(X, groups), groups_given=groups is not None)
+    classes, codes = encode_labels(y, X.shape[0] if hasattr(X, "shape") else len(X))
+    merged = merge_groups(encode_groups(groups, len(codes)), _copies(X, codes))
+    return Study(X, classes, codes, np.arange(len(codes)) if merged is None else merged, groups is not None)
 
 
-def _count_rows(X: Any) -> int:
-    return X.shape[0] if hasattr(X, "shape") else len(X)
-
-
-def _find_groups(X: Any, groups: Any) -> np.ndarray:
-    """Each row's group number. Without `groups`, every row is its own group."""
-    n_rows = _count_rows(X)
-    if groups is None:
-        return np.arange(n_rows)
-    if getattr(groups, "ndim", 1) != 1 or isinstance(groups, str) or not hasattr(groups, "__len__"):
-        raise ValueError("groups must be one-dimensional, with a label for each row.")
-    if len(groups) != n_rows:
-        raise ValueError(f"X has {n_rows} rows and groups has {len(groups)}.")
-    numbers: dict[Any, int] = {}
-    for row, label in enumerate(groups):
-        # NaN and NaT differ from themselves, and pandas' NA answers a comparison with NA.
-        same = label == label
-        if label is None or not isinstance(same, bool | np.bool_) or not same:
-            raise ValueError(f"groups holds {label!r} at row {row}. Every row needs a group.")
-        numbers.setdefault(label, len(numbers))
-    return np.array([numbers[label] for label in groups])
+def _copies(X: Any, codes: np.ndarray) -> np.ndarray | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # how X is read is the estimator's affair
+            rows, _ = read_training(X, allow_nan=True)
+    except ValueError:  # not a table of numbers, such as text for a pipeline to encode
+        return None
+    return find_copies(rows, codes)

@@ -34,7 +34,8 @@ class Gauge(Record):
     """Three measures of z = (x - centre) * scale, through its products k with some vectors.
 
     The first is its distance from their span, z'z - k' precision k: ridge regression's predictive variance. The second
-    is the squared distance of its ridge scores, readout @ k + priors, from the nearest class indicator. The third is z'z.
+    is the squared distance of its ridge scores, readout @ k + priors, from the nearest class indicator. The third
+    is z'z.
     """
 
     centre: np.ndarray
