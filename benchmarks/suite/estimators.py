@@ -9,7 +9,7 @@ import rpe
 from .data import sample
 
 ENSEMBLES = {base: rpe.RPEnsembleClassifier(base) for base in ("lda", "qda", "knn")}
-ENSEMBLES |= {"axis": rpe.RPEnsembleClassifier(projection="axis"), "auto": rpe.AutoRPEnsembleClassifier()}
+ENSEMBLES |= {"axis": rpe.RPEnsembleClassifier(projection="axis")}
 AVERAGES = {
     "purely random": rpe.PurelyRandomForestClassifier(),
     "scale-invariant": rpe.ScaleInvariantForestClassifier(),

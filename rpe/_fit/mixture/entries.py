@@ -41,7 +41,7 @@ class Recipes:
 def check_memory(situation: Situation, recipes: list[Recipe], n: int, n_sampled: int, n_threads: int) -> None:
     n_kept, K = situation.n_kept, len(situation.group_counts)
     entries = sum(kind.values_kept(n, n_sampled, K) for recipe in recipes for kind in recipe.kinds)
-    view = (1.5 * n + 0.5 * n_sampled) * max(n_kept, WIDEST_VIEW * situation.ordered)
+    view = (1.5 * n + 1.3 * n_sampled) * max(n_kept, WIDEST_VIEW * situation.ordered)
     scratch = view + 6 * n_sampled**2 + 20 * n_sampled * K + 4 * n * K
     values = (n + n_sampled) * n_kept + entries + min(n_threads, len(recipes)) * scratch
     require_memory(8 * values, "Fit on fewer rows or columns, lower n_jobs, or use RPEnsembleClassifier.")

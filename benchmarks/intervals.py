@@ -1,4 +1,4 @@
-"""Whether `rpe.evaluate` keeps its promises: python benchmarks/coverage.py [studies for each scenario]
+"""Whether `rpe.evaluate` keeps its promises: python benchmarks/intervals.py [studies for each scenario]
 
 Each simulated study is evaluated with the defaults. The truth is how the classifier, fitted on the whole study, does on
 3,000 rows from new groups. Then labels that carry no information are tested by permutation.
