@@ -14,17 +14,57 @@ from rpe._models.mixture.mixture import Mixture as _Mixture
 from rpe._plot import canvas as _canvas
 from rpe._plot import figures as _figures
 from rpe._plot.evaluation import calibration, confusion, roc
+from rpe._plot.explanation import explanation
 
 __all__ = [
     "calibration",
     "confusion",
     "ensemble_weights",
     "error_by_members",
+    "explanation",
     "feature_importances",
+    "held_out_scores",
     "projections",
     "roc",
     "vote_shares",
 ]
+
+_PROJECTING = (_Ensemble, _Mixture), "an RPEnsembleClassifier or AutoRPEnsembleClassifier"
+
+
+def held_out_scores(estimator: _Any, *, ax: _Any = None) -> _Any:
+    """Each training row's held-out score, by its true class. Rows that were given another class are crosses.
+
+    With two classes the score is the log odds of the second. With more, it is the log odds of the row's own class
+    against its strongest rival.
+
+    Parameters
+    ----------
+    estimator : RPEnsembleClassifier or AutoRPEnsembleClassifier
+    ax : matplotlib Axes, optional
+
+    Examples
+    --------
+    >>> import rpe
+    >>> ax = rpe.plot.held_out_scores(rpe.AutoRPEnsembleClassifier().fit(*rpe.datasets.make_laplace(100)))
+    """
+    _figures.scorer_of(estimator, *_PROJECTING)
+    (probabilities, codes), labels = _figures.held_out(estimator, "oob_decision_function_"), estimator.classes_.tolist()
+    scores, right = _figures.log_odds(probabilities, codes), probabilities.argmax(axis=1) == codes
+    heights = codes + _np.random.default_rng(0).uniform(-0.3, 0.3, len(codes))
+    ax = _canvas.axes(ax, (6.4, min(2.2 + 0.35 * len(labels), 40)))
+    handles = [
+        ax.scatter(scores[right], heights[right], s=14, alpha=0.6, linewidths=0),
+        ax.scatter(scores[~right], heights[~right], s=22, marker="x", color="tab:red"),
+    ]
+    ax.axvline(0, color="black", linestyle=":")
+    names = [f"right ({right.sum():,})", f"wrong ({(~right).sum():,})"]
+    _canvas.legend(ax, handles, names, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    whose = labels[1] if len(labels) == 2 else "the true class against its strongest rival"
+    ax.set_xlabel(f"Held-out log odds of {whose}", parse_math=False)
+    ax.set_yticks(range(len(labels)), map(str, labels), parse_math=False)
+    ax.set(ylabel="True class", ylim=(len(labels) - 0.5, -0.5))
+    return ax
 
 
 def vote_shares(estimator: _Any, X: _Any = None, y: _Any = None, *, label: _Any = None, ax: _Any = None) -> _Any:
@@ -32,9 +72,10 @@ def vote_shares(estimator: _Any, X: _Any = None, y: _Any = None, *, label: _Any 
 
     Parameters
     ----------
-    estimator : RPEnsembleClassifier
+    estimator : RPEnsembleClassifier or AutoRPEnsembleClassifier
+        The second has no single vote, so its probabilities are shown.
     X, y : optional
-        Rows to vote on, and their labels. By default, the out-of-bag votes on the training rows.
+        Rows to vote on, and their labels. By default, the held-out votes on the training rows.
     label : optional
         The class whose share is shown; by default the first. With more than two classes, its share is taken
         against its strongest rival in each row.
@@ -45,19 +86,17 @@ def vote_shares(estimator: _Any, X: _Any = None, y: _Any = None, *, label: _Any 
     >>> import rpe
     >>> ax = rpe.plot.vote_shares(rpe.RPEnsembleClassifier().fit(*rpe.datasets.make_laplace(200)))
     """
-    scorer = _figures.scorer_of(estimator, _Ensemble, "an RPEnsembleClassifier")
-    if X is None and y is None and hasattr(estimator, "oob_vote_shares_"):
-        voted = ~_np.isnan(estimator.oob_vote_shares_[:, 0])
-        shares, codes = estimator.oob_vote_shares_[voted], estimator._labels_[voted]
+    scorer = _figures.scorer_of(estimator, *_PROJECTING)
+    votes = isinstance(scorer, _Ensemble)
+    if X is None and y is None and (not votes or hasattr(estimator, "oob_vote_shares_")):
+        shares, codes = _figures.held_out(estimator, "oob_vote_shares_" if votes else "oob_decision_function_")
     else:
-        X, codes = _figures.labelled_rows(estimator, X, y)
-        shares = scorer.shares(X, estimator.n_jobs)
+        (X, codes), n_jobs = _figures.labelled_rows(estimator, X, y), estimator.n_jobs
+        shares = scorer.shares(X, n_jobs) if votes else scorer.probabilities(scorer.scores(X, n_jobs))
     k = 0 if label is None else int(_figures.class_numbers(estimator, [label])[0])
-    (share, rival), labels, ax = (
-        _figures.standing(shares, scorer.alpha, k),
-        estimator.classes_.tolist(),
-        _canvas.axes(ax),
-    )
+    alpha, chosen = (scorer.alpha, 1 - scorer.alpha[k]) if votes else (None, 0.5)
+    share, rival = _figures.standing(shares, alpha, k)
+    labels, ax = estimator.classes_.tolist(), _canvas.axes(ax)
     groups = [(name, codes == number) for number, name in enumerate(labels)]
     if len(groups) > _canvas.MOST_IN_LEGEND:
         groups = [groups[k], ("other classes", codes != k)]
@@ -65,15 +104,11 @@ def vote_shares(estimator: _Any, X: _Any = None, y: _Any = None, *, label: _Any 
     heights = [_np.histogram(share[rows], edges)[0] / max(rows.sum(), 1) for _, rows in groups]
     handles = [ax.stairs(each, edges, fill=True, alpha=0.45) for each in heights]
     errors = [(_np.where(share >= threshold, k, rival) != codes).mean() for threshold in thresholds]
-    handles += [
-        *ax.plot(thresholds, errors, color="black"),
-        ax.axvline(1 - scorer.alpha[k], color="black", linestyle=":"),
-    ]
-    names = [*(name for name, _ in groups), "error at this threshold", f"chosen threshold, {1 - scorer.alpha[k]:.2f}"]
+    handles += [*ax.plot(thresholds, errors, color="black"), ax.axvline(chosen, color="black", linestyle=":")]
+    names = [*(name for name, _ in groups), "error at this threshold", f"chosen threshold, {chosen:.2f}"]
     _canvas.legend(ax, handles, names, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, fontsize="small")
-    ax.set_xlabel(
-        f"Share of votes for {labels[k]}" + " against its strongest rival" * (len(labels) > 2), parse_math=False
-    )
+    quantity = f"Share of votes for {labels[k]}" if votes else f"Probability of {labels[k]}"
+    ax.set_xlabel(quantity + " against its strongest rival" * (len(labels) > 2), parse_math=False)
     ax.set(ylabel="Share of the class's rows; error rate", xlim=(0, 1), ylim=(0, None))
     return ax
 
@@ -83,7 +118,9 @@ def error_by_members(estimator: _Any, X: _Any, y: _Any, *, ax: _Any = None) -> _
 
     Parameters
     ----------
-    estimator : RPEnsembleClassifier or one of the three forests
+    estimator : RPEnsembleClassifier, AutoRPEnsembleClassifier or one of the three forests
+        The self-tuning classifier's members are those of ``ensembles_``. The ones that move its scores on X most
+        come first.
     X, y
         Rows that the estimator was not fitted on, and their labels.
     ax : matplotlib Axes, optional
@@ -94,8 +131,16 @@ def error_by_members(estimator: _Any, X: _Any, y: _Any, *, ax: _Any = None) -> _
     >>> X, y = rpe.datasets.make_laplace(500)
     >>> ax = rpe.plot.error_by_members(rpe.RPEnsembleClassifier().fit(X[:200], y[:200]), X[200:], y[200:])
     """
-    scorer = _figures.scorer_of(estimator, (_Ensemble, _Forest), "an RPEnsembleClassifier or a forest")
-    (X, codes), ax = _figures.labelled_rows(estimator, X, y), _canvas.axes(ax)
+    wanted = "an RPEnsembleClassifier, an AutoRPEnsembleClassifier or a forest"
+    scorer = _figures.scorer_of(estimator, (_Ensemble, _Mixture, _Forest), wanted)
+    X, codes = _figures.labelled_rows(estimator, X, y)
+    if isinstance(scorer, _Mixture):
+        errors, ax = _figures.errors_strongest_first(scorer, X, codes), _canvas.axes(ax)
+        ax.plot(range(1, len(errors) + 1), errors, marker=".")
+        ax.set(xlabel="Members, strongest first", ylabel="Error rate", ylim=(0, None))
+        ax.locator_params("x", integer=True)
+        return ax
+    ax = _canvas.axes(ax)
     counts = _np.unique(_np.geomspace(1, scorer.n_members, 30).round().astype(int)).tolist()
     errors = [(scorer.first(count).scores(X, estimator.n_jobs).argmax(axis=1) != codes).mean() for count in counts]
     ax.plot(counts, errors, marker=".")
@@ -111,7 +156,8 @@ def projections(estimator: _Any, X: _Any, y: _Any, *, n_projections: int = 3, ax
 
     Parameters
     ----------
-    estimator : RPEnsembleClassifier
+    estimator : RPEnsembleClassifier or AutoRPEnsembleClassifier
+        Of the second, the LDA, QDA or kNN ensemble whose votes count most. It is an error if there is none.
     X, y
         The rows to show, and their labels.
     n_projections : int, default 3
@@ -125,9 +171,12 @@ def projections(estimator: _Any, X: _Any, y: _Any, *, n_projections: int = 3, ax
     >>> X, y = rpe.datasets.make_multimodal(200)
     >>> ax = rpe.plot.projections(rpe.RPEnsembleClassifier(n_components=2).fit(X, y), X, y)
     """
-    scorer = _figures.scorer_of(estimator, _Ensemble, "an RPEnsembleClassifier")
+    scorer = _figures.scorer_of(estimator, *_PROJECTING)
+    X, codes = _figures.labelled_rows(estimator, X, y)
+    if isinstance(scorer, _Mixture):
+        scorer, X = _figures.heaviest_ensemble(scorer, X)
     count = min(_arguments.integer("n_projections", n_projections), scorer.n_members, _figures.PANEL)
-    (X, codes), ax = _figures.labelled_rows(estimator, X, y), _canvas.axes(ax, (2.3 * count + 0.4, 5))
+    ax = _canvas.axes(ax, (2.3 * count + 0.4, 5))
     ax.set_axis_off()
     for row, views in enumerate(_figures.selected_and_unselected(scorer, X, count)):
         for column, Z in enumerate(views):
@@ -155,10 +204,10 @@ def feature_importances(estimator: _Any, *, n_features: int = 20, ax: _Any = Non
     >>> import rpe
     >>> ax = rpe.plot.feature_importances(rpe.RPEnsembleClassifier().fit(*rpe.datasets.make_multimodal(200)))
     """
-    _figures.scorer_of(estimator, (_Ensemble, _Mixture), "an RPEnsembleClassifier or AutoRPEnsembleClassifier")
+    _figures.scorer_of(estimator, *_PROJECTING)
     importances, names = estimator.feature_importances_, estimator.model_.feature_names_in_
     top = _np.argsort(-importances, kind="stable")[: _arguments.integer("n_features", n_features)]
-    return _canvas.bars(ax, [f"column {j}" if names is None else names[j] for j in top], importances[top], "Importance")
+    return _canvas.bars(ax, [_canvas.column_name(names, j) for j in top], importances[top], "Importance")
 
 
 def ensemble_weights(estimator: _Any, *, ax: _Any = None) -> _Any:

@@ -24,10 +24,14 @@ def legend(ax: Any, handles: list[Any], labels: Iterable[Any], **options: Any) -
         text.set(text=str(label), parse_math=False)
 
 
-def bars(ax: Any, names: list[str], values: Any, axis_label: str) -> Any:
+def column_name(names: Any, column: int) -> str:
+    return f"column {column}" if names is None else names[column]
+
+
+def bars(ax: Any, names: list[str], values: Any, axis_label: str, **style: Any) -> Any:
     """The first name on top."""
     ax = axes(ax, (6.4, 1.2 + 0.25 * len(names)))
-    ax.barh(range(len(names)), values)
+    ax.barh(range(len(names)), values, **style)
     ax.set_yticks(range(len(names)), names, parse_math=False)
     ax.set(xlabel=axis_label, ylim=(max(len(names), 1) - 0.4, -0.6))
     return ax

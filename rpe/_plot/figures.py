@@ -1,5 +1,6 @@
 """The numbers behind the plots."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,13 @@ from rpe._estimators.projections import sample_projections
 from rpe._model import Model
 from rpe._models.ensemble.ensemble import Ensemble
 from rpe._models.ensemble.projections import AxisProjections, DenseProjections
+from rpe._models.mixture.format1 import OwnRowsKernelRidge
+from rpe._models.mixture.kernel_ridge import KernelRidge
+from rpe._models.mixture.mixture import Mixture
+from rpe._models.mixture.parts import EnsemblePart, Part
+from rpe._models.mixture.views.view import View
 from rpe._models.panels import in_panels
+from rpe._models.scorer import FROM_FORMAT_1
 from rpe._tables.labels import as_labels, factorize
 from rpe._tables.table import Data, as_data, is_sparse, some
 
@@ -32,22 +39,91 @@ def class_numbers(estimator: Any, labels: Any) -> np.ndarray:
 
 
 def labelled_rows(estimator: Any, X: Any, y: Any) -> tuple[Data, np.ndarray]:
+    """X, with its gaps filled if the model does that, and y as class numbers."""
     if X is None or y is None:
         raise ValueError("This plot needs both X and y. Out-of-bag votes stand in only if the fit left rows out.")
-    table = estimator._read(X)
-    X = as_data(table.values, table.names or estimator.model_._contents.feature_names)
+    table, contents = estimator._read(X), estimator.model_._contents
+    X = as_data(table.values, table.names or contents.feature_names, allow_nan=contents.filler is not None)
     codes = class_numbers(estimator, as_labels(y, tuples_are_rows=True).ravel())
     if X.shape[0] != len(codes):
         raise ValueError(f"X has {X.shape[0]} rows and y has {len(codes)}.")
-    return X, codes
+    if not len(codes):
+        raise ValueError("This plot needs at least one row.")
+    return estimator.model_._filled(X, estimator.n_jobs), codes
 
 
-def standing(shares: np.ndarray, alpha: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Class k's share against its strongest rival, and that rival. Class k wins from 1 - alpha[k] up."""
-    if len(alpha) == 2:
+def held_out(estimator: Any, attribute: str) -> tuple[np.ndarray, np.ndarray]:
+    """An attribute's scores for the training rows that have them, and those rows' class numbers."""
+    if not hasattr(estimator, attribute):
+        if hasattr(estimator, "_summary_"):
+            raise ValueError(FROM_FORMAT_1.format("a plot of held-out scores"))
+        raise ValueError("This estimator has no held-out scores: its fit left no rows out, or it came from a file.")
+    scores = getattr(estimator, attribute)
+    scored = ~np.isnan(scores[:, 0])
+    return scores[scored], estimator._labels_[scored]
+
+
+def log_odds(probabilities: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Of the second of two classes or, with more, of each row's own class against its strongest rival."""
+    logs = np.log(np.maximum(probabilities, np.finfo(float).tiny))
+    if logs.shape[1] == 2:
+        return logs[:, 1] - logs[:, 0]
+    own = codes[:, None] == np.arange(logs.shape[1])
+    return logs[own] - np.where(own, -np.inf, logs).max(axis=1)
+
+
+def standing(shares: np.ndarray, alpha: np.ndarray | None, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Class k's share against its strongest rival, and that rival. It wins from 1 - alpha[k] up, or else from 1/2."""
+    if shares.shape[1] == 2:
         return shares[:, k], np.full(len(shares), 1 - k)
-    rivals = np.where(np.arange(len(alpha)) == k, -1, shares * alpha / np.delete(alpha, k).sum())
+    weighed = shares if alpha is None else shares * alpha / np.delete(alpha, k).sum()
+    rivals = np.where(np.arange(shares.shape[1]) == k, -1, weighed)
     return shares[:, k] / (shares[:, k] + rivals.max(axis=1)), rivals.argmax(axis=1)
+
+
+def _seen_through(view: View, mixture: Mixture, X: Data) -> Data:
+    return view.transform(X if view.reads_every_column else mixture.kept.read(X))
+
+
+def _members(part: Part) -> list[Part]:
+    """A part may hold several kernels, each of which is a member in ``ensembles_``."""
+    if not isinstance(part, KernelRidge | OwnRowsKernelRidge):
+        return [part]
+    fields = ("gammas", "weights", "coefficients", "intercepts")
+    return [replace(part, **{name: getattr(part, name)[[i]] for name in fields}) for i in range(len(part.gammas))]
+
+
+def errors_strongest_first(mixture: Mixture, X: Data, codes: np.ndarray) -> list[float]:
+    """The error of the one, two and more members whose scores spread most on X.
+
+    The intercept suits the whole mix. So the other members stay at their mean scores, and those that are in are
+    stretched to the spread of all, without which the first few would always name the largest class.
+    """
+    if not mixture.parts:
+        raise ValueError("This model has no members, since none did better than the class shares.")
+    by_member = []
+    for view, parts in mixture.by_view:
+        seen = _seen_through(view, mixture, X)
+        by_member += [member.class_scores(seen) for part in parts for member in _members(part)]
+    scores = np.array(by_member)  # [member, row, class]
+    means = scores.mean(axis=1, keepdims=True)
+    spreads = np.maximum((scores - means).std(axis=(1, 2)), 1e-300)
+    order = np.argsort(-spreads, kind="stable")
+    stretches = spreads.sum() / spreads[order].cumsum()
+    totals = mixture.intercept + means.sum(axis=0) + (scores - means)[order].cumsum(axis=0) * stretches[:, None, None]
+    return (totals.argmax(axis=2) != codes).mean(axis=1).tolist()
+
+
+def heaviest_ensemble(mixture: Mixture, X: Data) -> tuple[Ensemble, Data]:
+    """The ensemble whose votes count most in the mix, and X as it sees it."""
+    parts = [part for part in mixture.parts if isinstance(part, EnsemblePart)]
+    if not parts:
+        raise ValueError(
+            "This model has no projections to show: none of its members (see ensembles_) is an LDA, QDA or kNN "
+            "ensemble. Fit an RPEnsembleClassifier to see some."
+        )
+    part = max(parts, key=lambda part: part.weight)
+    return part.ensemble, _seen_through(part.view, mixture, X)
 
 
 def selected_and_unselected(ensemble: Ensemble, X: Data, count: int) -> list[list[np.ndarray]]:

@@ -1,0 +1,150 @@
+"""The picture of one row of an `Explanation`, which `rpe.plot` exports."""
+
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from rpe._estimators import arguments
+from rpe._fit.mixture.order import LEAST_COLUMNS, looks_ordered
+from rpe._models.explanation import Explanation
+from rpe._plot import canvas
+from rpe._tables.table import some, unit_scale
+
+FOR, AGAINST = "tab:red", "tab:blue"
+
+#: Fewer rows say little of how columns correlate, so the order is judged by how smooth the one row is.
+LEAST_ROWS, MOST_ROWS, LEAST_SMOOTHNESS = 10, 100, 0.8
+
+
+def explanation(
+    explanation: Explanation,
+    row: int = 0,
+    *,
+    ordered: str | bool = "auto",
+    classes: Any = None,
+    label: Any = None,
+    n_features: int = 12,
+    ax: Any = None,
+) -> Any:
+    """Why one row got its score: the largest shares as bars or, for ordered columns, every share along the axis.
+
+    Parameters
+    ----------
+    explanation : Explanation
+        The result of ``explain``.
+    row : int, default 0
+        The row's position in it.
+    ordered : "auto" or bool, default "auto"
+        Whether to draw along the columns, with the row's own curve. Names that are rising or falling numbers, such
+        as wavelengths, make the axis. "auto" judges from the explained rows.
+    classes : array of shape (n_classes,), optional
+        The model's ``classes_``, to name the class. An explanation does not hold them.
+    label : optional
+        The one of `classes` whose score is shown. By default the second of two, or the predicted one of more.
+    n_features : int, default 12
+        The features with a bar of their own. One more bar sums the rest.
+    ax : matplotlib Axes, optional
+
+    Examples
+    --------
+    >>> import rpe
+    >>> X, y = rpe.datasets.make_laplace(100)
+    >>> classifier = rpe.AutoRPEnsembleClassifier().fit(X, y)
+    >>> ax = rpe.plot.explanation(classifier.explain(X[:5]), 3, classes=classifier.classes_)
+    """
+    if not isinstance(explanation, Explanation):
+        raise ValueError(f"This plot needs the result of explain(X), not {type(explanation).__name__}.")
+    n, count = len(explanation.values), arguments.integer("n_features", n_features)
+    if not arguments.is_integer(row) or not -n <= row < n:
+        arguments.refuse("row", row, f"the position of one of the {n} explained rows")
+    if arguments.is_word(ordered, "auto"):
+        ordered = _seems_ordered(explanation.data, row)
+    shares, base, score = _shares_for_class(explanation, row, classes, label)
+    if arguments.flag("ordered, unless 'auto',", ordered):
+        ax = _along_axis(ax, shares, explanation.data[row], explanation.feature_names)
+    else:
+        ax = _largest(ax, shares, explanation.data[row], explanation.feature_names, count)
+    title = f"{score}: {base + shares.sum():+.2f}\n(the mean training row: {base:+.2f})"
+    ax.set_title(title, fontsize="medium", parse_math=False)
+    return ax
+
+
+def _shares_for_class(explanation: Explanation, row: int, classes: Any, label: Any) -> tuple[np.ndarray, float, str]:
+    """The row's shares in one class's score, the score that they start from, and what to call it."""
+    shares, base = explanation.values[row], explanation.base_values[row]
+    if shares.ndim == 1:
+        shares, base, k, score = np.column_stack([-shares, shares]), np.array([-base, base]), 1, "Log odds"
+    else:
+        k, score = int((base + shares.sum(axis=0)).argmax()), "Logit"
+    names = [f"classes_[{i}]" for i in range(len(base))] if classes is None else list(classes)
+    if len(names) != len(base):
+        raise ValueError(f"classes has {len(names)} labels, but the explanation is of {len(base)} classes.")
+    if label is not None:
+        if classes is None:
+            raise ValueError("An explanation holds no labels. To choose one, also pass classes=model.classes_.")
+        if label not in names:
+            arguments.refuse("label", label, f"one of {some(np.asarray(classes).tolist())}")
+        k = names.index(label)
+    return shares[:, k], float(base[k]), f"{score} of {names[k]}"
+
+
+def _seems_ordered(data: np.ndarray, row: int) -> bool:
+    if len(data) >= LEAST_ROWS:
+        rows = data[:: -(-len(data) // MOST_ROWS)]
+        known, rows = ~np.isnan(rows), np.nan_to_num(rows)
+        rows *= unit_scale(rows)
+        return looks_ordered(np.where(known, rows, rows.sum(axis=0) / np.maximum(known.sum(axis=0), 1)))
+    ranks = rankdata(data[row][~np.isnan(data[row])])
+    ranks -= (len(ranks) + 1) / 2
+    return len(ranks) >= LEAST_COLUMNS and bool(ranks[1:] @ ranks[:-1] > LEAST_SMOOTHNESS * (ranks @ ranks))
+
+
+def _largest(ax: Any, shares: np.ndarray, values: np.ndarray, names: list[str] | None, count: int) -> Any:
+    order = np.argsort(-np.abs(shares), kind="stable")
+    top, rest = np.split(order, [count])
+    shown = ["missing" if np.isnan(value) else f"{value:.4g}" for value in values[top]]
+    labels = [f"{canvas.column_name(names, j)} = {value}" for j, value in zip(top, shown)]
+    widths, colours = shares[top].tolist(), np.where(shares[top] > 0, FOR, AGAINST).tolist()
+    if len(rest):
+        labels.append(f"{len(rest):,} other feature" + "s" * (len(rest) > 1))
+        widths.append(shares[rest].sum())
+        colours.append("grey")
+    ax = canvas.bars(ax, labels, widths, "Share of the score", color=colours)
+    ax.bar_label(ax.containers[-1], fmt="%+.2f", padding=3, fontsize="small")
+    ax.axvline(0, color="black", linewidth=0.8)
+    ax.use_sticky_edges = False
+    ax.margins(x=0.2)
+    return ax
+
+
+def _numbered_axis(names: list[str] | None) -> np.ndarray | None:
+    """The names as numbers, if they are that, and all rise or all fall."""
+    try:
+        places = np.array([float(name) for name in names or []])
+    except ValueError:
+        return None
+    if len(places) < 2 or not np.isfinite(places).all():
+        return None
+    return places if (np.diff(places) > 0).all() or (np.diff(places) < 0).all() else None
+
+
+def _along_axis(ax: Any, shares: np.ndarray, values: np.ndarray, names: list[str] | None) -> Any:
+    ax, numbers = canvas.axes(ax, (7.2, 4.2)), _numbered_axis(names)
+    places = np.arange(len(shares)) if numbers is None else numbers
+    half_steps = np.diff(places) / 2 if len(places) > 1 else np.array([0.5])
+    edges = np.concatenate([places[:1] - half_steps[0], places[:-1] + half_steps, places[-1:] + half_steps[-1]])
+    handles = [
+        ax.stairs(np.maximum(shares, 0), edges, fill=True, color=FOR, alpha=0.7),
+        ax.stairs(np.minimum(shares, 0), edges, fill=True, color=AGAINST, alpha=0.7),
+    ]
+    ax.axhline(0, color="grey", linewidth=0.8)
+    ax.set(xlim=(edges[0], edges[-1]), xlabel="Column", ylabel="Share of the score")
+    if names is not None and numbers is None:
+        ticks = np.unique(np.linspace(0, len(names) - 1, 6).round().astype(int))
+        ax.set_xticks(ticks, [names[j] for j in ticks], parse_math=False)
+    beside = ax.twinx()
+    handles += beside.plot(places, values, color="black", linewidth=1)
+    beside.set_ylabel("The row's value")
+    canvas.legend(ax, handles, ["for", "against", "the row"], loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3)
+    return ax
