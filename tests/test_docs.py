@@ -1,6 +1,7 @@
 """The manual runs, its links resolve, and it lists exactly what is public."""
 
 import doctest
+import pkgutil
 import re
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def test_snippets_run_and_links_resolve(page, tmp_path, monkeypatch):
         assert (page.parent / target).exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("name", api.NAMES)
@@ -36,9 +37,10 @@ def test_every_public_name_has_an_example_that_runs(name):
     assert results.attempted and not results.failed
 
 
-def test_the_reference_has_every_signature():
-    listed = re.findall(r"^\| `([\w.]+\(.*\))` \|", (ROOT / "docs" / "api.md").read_text("utf-8"), re.MULTILINE)
-    assert sorted(listed) == sorted(api.signature(name) for name in api.NAMES if name not in ("Evaluation", "Model"))
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: (.*)", (ROOT / "docs" / "api.md").read_text("utf-8"), re.MULTILINE)
+    # A module's entry shows all of its __all__.
+    assert set(map(pkgutil.resolve_name, listed)) == set(map(api.find, rpe.__all__))
 
 
 def test_nothing_is_public_by_accident():

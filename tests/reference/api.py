@@ -1,6 +1,5 @@
 """The public API, as the objects themselves report it."""
 
-import inspect
 from functools import reduce
 
 import rpe
@@ -12,8 +11,3 @@ NAMES += [f"{module}.{name}" for module in MODULES for name in getattr(rpe, modu
 
 def find(name):
     return reduce(getattr, name.split("."), rpe)
-
-
-def signature(name):
-    parameters = inspect.signature(find(name)).parameters.values()
-    return f"{name}{inspect.Signature([each.replace(annotation=each.empty) for each in parameters])}"

@@ -1,0 +1,74 @@
+site_name: rpe
+site_description: Classifiers for data with many features and few rows
+
+nav:
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - Guide:
+      - Choosing settings: settings.md
+      - Replicates, imbalance and gaps: studies.md
+      - Evaluating: evaluation.md
+      - Explaining: explaining.md
+      - Pictures: plots.md
+      - Deployment: deployment.md
+      - Clusters: clusters.md
+      - Averaging rules: averaging.md
+      - Coming from R: from-r.md
+      - Upgrading: upgrading.md
+  - Reference:
+      - API: api.md
+      - Inputs: inputs.md
+      - File format: file-format.md
+      - Platforms: platforms.md
+  - Background:
+      - The method: method.md
+      - Accuracy: accuracy.md
+      - Performance: performance.md
+      - Theory: theory.md
+      - Architecture: architecture.md
+
+hooks: [docs/hooks.py]
+exclude_docs: |
+  hooks.py
+  __pycache__/
+not_in_nav: /repository/
+watch: [README.md, rpe]
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
+
+extra_css: [site.css]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true, toc_depth: 3 }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            docstring_options: { warn_missing_types: false }
+            filters: ["!^_"]
+            heading_level: 3
+            inherited_members: true
+            line_length: 88
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_labels: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
