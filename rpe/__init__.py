@@ -24,6 +24,8 @@ if _typing.TYPE_CHECKING:
         PerturbedNeighborClassifier,
     )
     from rpe._estimators.projections import sample_projections
+    from rpe._evaluation.evaluate import evaluate
+    from rpe._evaluation.result import Evaluation
     from rpe._fit.ensemble.alpha import estimate_alpha
     from rpe._model import Model, load
     from rpe._models.explanation import Explanation

@@ -9,7 +9,7 @@ The spread comes from the jackknife: leave out each whole group in turn. Taken a
 - A small study may hold no example of a failure, and then shows no spread at all. So one imagined group is added, and
   the interval has the skewed shape of a binomial or a gamma law.
 
-benchmarks/coverage.py measures the result.
+benchmarks/intervals.py measures the result.
 """
 
 from collections.abc import Callable
