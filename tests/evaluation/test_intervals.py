@@ -1,4 +1,4 @@
-"""Intervals count groups and never collapse. benchmarks/coverage.py measures their coverage."""
+"""Intervals count groups and never collapse. benchmarks/intervals.py measures their coverage."""
 
 import numpy as np
 import pytest
