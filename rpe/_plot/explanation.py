@@ -141,7 +141,8 @@ def _along_axis(ax: Any, shares: np.ndarray, values: np.ndarray, names: list[str
     ax.axhline(0, color="grey", linewidth=0.8)
     ax.set(xlim=(edges[0], edges[-1]), xlabel="Column", ylabel="Share of the score")
     if names is not None and numbers is None:
-        ticks = np.unique(np.linspace(0, len(names) - 1, 6).round().astype(int))
+        n_ticks = max(2, min(8, 50 // (max(map(len, names)) + 2)))  # about 50 characters fit along the axis
+        ticks = np.unique(np.linspace(0, len(names) - 1, n_ticks).round().astype(int))
         ax.set_xticks(ticks, [names[j] for j in ticks], parse_math=False)
     beside = ax.twinx()
     handles += beside.plot(places, values, color="black", linewidth=1)
