@@ -1,10 +1,13 @@
 import sys
+from dataclasses import replace
 
 import matplotlib
 import pytest
 from hypothesis import settings
 
 from reference.estimators import fresh
+from rpe._fit.mixture import recipes
+from rpe._fit.mixture.ensembles import EnsembleKind
 
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -27,3 +30,23 @@ def close_figures():
     yield
     if "matplotlib.pyplot" in sys.modules:
         sys.modules["matplotlib.pyplot"].close("all")
+
+
+@pytest.fixture
+def small_mixture(monkeypatch):
+    """The self-tuning classifier keeps every view and kind of member, but its ensembles and cosines are few."""
+
+    def shrunk(kind):
+        if not isinstance(kind, EnsembleKind):
+            return kind
+        return replace(kind, settings=replace(kind.settings, n_blocks=16, n_candidates=4, n_refinements=0))
+
+    def plan(situation):
+        planned = recipes.plan_recipes(situation)
+        return [
+            each._replace(kinds=list({kind.name: kind for kind in map(shrunk, each.kinds)}.values()))
+            for each in planned
+        ]
+
+    monkeypatch.setattr("rpe._fit.mixture.fit.plan_recipes", plan)
+    monkeypatch.setattr(recipes, "N_COSINES", 64)

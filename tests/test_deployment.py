@@ -24,6 +24,7 @@ from rpe import _parallel
 
 X, Y = blobs(90, 12, 3)
 NEW = blobs(301, 12, 3, seed=1)[0]
+pytestmark = pytest.mark.usefixtures("small_mixture")
 POSIX = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 
 

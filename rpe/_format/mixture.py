@@ -10,6 +10,7 @@ from rpe._format.ensemble import read_ensemble, write_ensemble
 from rpe._format.fields import BIG, NARROW, Fields, State, require
 from rpe._format.novelty import read_novelty, write_novelty
 from rpe._format.views import read_view, write_view
+from rpe._limits import require_memory
 from rpe._models.ensemble.members import ForeignMembers
 from rpe._models.mixture.format1 import OwnRowsKernelRidge
 from rpe._models.mixture.kernel_ridge import KernelRidge
@@ -73,7 +74,9 @@ def _write_discriminants(part: KernelRidge | OwnRowsKernelRidge) -> State:
 def _read_kernels(fields: Fields, setting: Setting) -> Part:
     require(setting.rows, "kernels need 'rows'")
     assert setting.rows is not None
-    discriminants = _read_discriminants(fields, setting.n_classes, len(setting.rows.values))
+    n_rows = len(setting.rows.values)
+    require_memory(12 * n_rows * setting.width, "Its rows grow when they are viewed.", "This model")
+    discriminants = _read_discriminants(fields, setting.n_classes, n_rows)
     return KernelRidge(view=setting.view, rows=setting.rows, **discriminants)
 
 

@@ -20,7 +20,7 @@ X, Y = blobs(90, 6, gap=3)
 X_NEW, Y_NEW = blobs(400, 6, gap=3, seed=1)
 NAMES = list("abcdef")
 
-pytestmark = pytest.mark.filterwarnings("ignore:Class .* rows or fewer")
+pytestmark = [pytest.mark.filterwarnings("ignore:Class .* rows or fewer"), pytest.mark.usefixtures("small_mixture")]
 
 
 @each(ALL)

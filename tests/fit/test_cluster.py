@@ -40,6 +40,14 @@ def test_workers_fit_the_local_model(client, estimator):
     assert_same_model(estimator, local, X)
 
 
+@each(["axis-qda", "auto", "bagged"])
+def test_workers_hold_out_the_same_groups(client, estimator):
+    groups = np.arange(80) // 4
+    local = clone(estimator).fit(X, Y, groups=groups)
+    with joblib.parallel_config(backend="dask"):
+        assert_same_model(estimator.fit(X, Y, groups=groups), local, X)
+
+
 @each(["qda", "breiman", "auto"])
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_other_backends_fit_the_local_model(backend, estimator):

@@ -29,6 +29,8 @@ MOST_ROWS = 1000
 FEW_COLUMNS = 256
 #: Beyond this many, distances vary so little that one view's Gaussian kernels are much like another's.
 MANY_COLUMNS = 1000
+#: The random projections that stand in for a Gaussian kernel.
+N_COSINES = 1024
 #: A search costs rows times classes. Beyond this product, blocks try fewer candidates.
 MOST_ROWS_BY_CLASSES = 3000
 
@@ -140,6 +142,6 @@ def plan_recipes(s: Situation) -> list[Recipe]:
     if not s.keep_rows and s.n_kept <= FEW_COLUMNS:
         for name, make_inner in (("clipped", Clipped.fit), ("root", partial(_as_it_is, Root()))):
             recipes.append(
-                Recipe(f"cosines of {name}", partial(Cosines.fit, make_inner=make_inner, count=1024), s.kernels())
+                Recipe(f"cosines of {name}", partial(Cosines.fit, make_inner=make_inner, count=N_COSINES), s.kernels())
             )
     return _for_ordered_columns(s) + recipes if s.ordered else recipes
