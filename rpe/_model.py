@@ -12,7 +12,7 @@ from rpe._format import codec, container
 from rpe._format.fields import State
 from rpe._limits import require_memory
 from rpe._models.contents import Contents
-from rpe._models.explanation import Explanation
+from rpe._models.explanation import Explanation, as_outputs
 from rpe._models.metadata import with_user
 from rpe._tables.table import BATCH_VALUES, Data, batches, is_sparse, open_table
 
@@ -59,13 +59,13 @@ class Model:
         n_jobs : int, optional
             The most threads to use on a large batch. By default, every core that the process may use.
         """
-        scorer, classes = self._contents.scorer, self.classes_
-        return self._map(X, lambda rows: classes[scorer.scores(rows, n_jobs).argmax(axis=1)], (), n_jobs, classes.dtype)
+        classes = self.classes_
+        return self._map(X, lambda rows: classes[self._scores(rows, n_jobs).argmax(axis=1)], (), classes.dtype)
 
     def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> np.ndarray:
         """The probability of each of `classes_` for each row. The arguments are those of `predict`."""
         scorer = self._contents.scorer
-        return self._map(X, lambda rows: scorer.probabilities(scorer.scores(rows, n_jobs)), self.classes_.shape, n_jobs)
+        return self._map(X, lambda rows: scorer.probabilities(self._scores(rows, n_jobs)), self.classes_.shape)
 
     def typicality(self, X: Any, *, n_jobs: int | None = None) -> np.ndarray:
         """For each row, the p-value of "this row is like the training rows". The arguments are those of `predict`.
@@ -73,8 +73,13 @@ class Model:
         Refusing rows under 0.05 refuses about 5 % of ordinary ones. With n training rows, or n groups, the least
         value is 1 / (n + 1). Only the self-tuning classifier's model has it.
         """
-        scorer = self._contents.scorer
-        return self._map(X, lambda rows: scorer.typicality(rows, n_jobs), (), n_jobs)
+        scorer, filler = self._contents.scorer, self._contents.filler
+
+        def p_values(rows: Data) -> np.ndarray:
+            completeness = np.ones(rows.shape[0]) if filler is None else filler.completeness(rows)
+            return scorer.typicality(self._filled(rows, n_jobs), completeness, n_jobs)
+
+        return self._map(X, p_values, ())
 
     def explain(self, X: Any, *, n_jobs: int | None = None) -> Explanation:
         """Each feature's signed share of each row's log odds. The arguments are those of `predict`.
@@ -91,14 +96,19 @@ class Model:
         base_values, table = scorer.base_values, open_table(X, self.n_features_in_, names)
         (n, p), n_outputs = table.values.shape, len(base_values)
         require_memory(8 * n * p * (n_outputs + 1), "Explain fewer rows at a time.", "This explanation")
-        values, data = np.empty((n, p, n_outputs)), np.empty((n, p))
-        size = max(1, BATCH_VALUES // (p * n_outputs))
-        for rows, given in batches(table, names, allow_nan=self._contents.filler is not None, most_rows=size):
+        values, bases, data = np.empty((n, p, n_outputs)), np.tile(base_values, (n, 1)), np.empty((n, p))
+        filler, size = self._contents.filler, max(1, BATCH_VALUES // (p * n_outputs))
+        for rows, given in batches(table, names, allow_nan=filler is not None, most_rows=size):
             data[rows] = given.toarray() if is_sparse(given) else given
-            values[rows] = scorer.attribute(self._filled(given, n_jobs), n_jobs).transpose(0, 2, 1)
+            filled, lost = (given, np.zeros(0)) if filler is None else filler.fill(given, n_jobs)
+            values[rows] = scorer.attribute(filled, n_jobs).transpose(0, 2, 1)
+            if filler is not None:
+                trust = filler.trust(lost)
+                values[rows] *= trust[:, None]
+                bases[rows] = trust * base_values + (1 - trust) * as_outputs(filler.log_priors[None])
         if n_outputs == 1:
-            return Explanation(values[:, :, 0], np.full(n, base_values[0]), data, names and list(names))
-        return Explanation(values, np.tile(base_values, (n, 1)), data, names and list(names))
+            values, bases = values[:, :, 0], bases[:, 0]
+        return Explanation(values, bases, data, names and list(names))
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -135,17 +145,24 @@ class Model:
         container.write(path, codec.encode(contents))
 
     def _filled(self, rows: Data, n_jobs: int | None) -> Data:
-        return rows if self._contents.filler is None else self._contents.filler.fill(rows, n_jobs)
+        return rows if self._contents.filler is None else self._contents.filler.fill(rows, n_jobs).rows
 
-    def _map(
-        self, X: Any, function: Callable[[Data], Any], shape: tuple[int, ...], n_jobs: int | None, dtype: Any = float
-    ) -> np.ndarray:
-        """Applies `function`, which gives an array of `shape` for each row, to X in checked and filled batches."""
+    def _scores(self, rows: Data, n_jobs: int | None) -> np.ndarray:
+        """Where gaps hide what the model relies on, its logits are drawn toward the classes' shares."""
+        scorer, filler = self._contents.scorer, self._contents.filler
+        if filler is None:
+            return scorer.scores(rows, n_jobs)
+        filled, lost = filler.fill(rows, n_jobs)
+        trust = filler.trust(lost)
+        return trust * scorer.scores(filled, n_jobs) + (1 - trust) * filler.log_priors
+
+    def _map(self, X: Any, function: Callable[[Data], Any], shape: tuple[int, ...], dtype: Any = float) -> np.ndarray:
+        """Applies `function`, which gives an array of `shape` for each row, to X in checked batches."""
         names, fills = self._contents.feature_names, self._contents.filler is not None
         table = open_table(X, self.n_features_in_, names)
         out = np.empty((table.values.shape[0], *shape), dtype)
         for rows, data in batches(table, names, allow_nan=fills):
-            out[rows] = function(self._filled(data, n_jobs))
+            out[rows] = function(data)
         return out
 
     def __getstate__(self) -> State:

@@ -1,5 +1,6 @@
 """`AutoRPEnsembleClassifier`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,10 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
     @property
     def feature_importances_(self) -> np.ndarray:
         """How far each feature's shares in `explain` push training rows toward their own classes. They sum to 1."""
-        mixture = self._scorer(Mixture)
-        if hasattr(self, "_summary_"):
-            return format1.mixture_importances(mixture, self._summary_)
-        return (self._importances_ if mixture.rows is None else mixture.importances).copy()
+        return self._importances(self._scorer(Mixture), vars(self))
+
+    def _importances(self, scorer: Scorer, attributes: Mapping[str, Any]) -> np.ndarray:
+        assert isinstance(scorer, Mixture)
+        if "_summary_" in attributes:
+            return format1.mixture_importances(scorer, attributes["_summary_"])
+        return (attributes["_importances_"] if scorer.rows is None else scorer.importances).copy()

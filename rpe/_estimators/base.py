@@ -3,7 +3,8 @@
 import inspect
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from rpe._core.common.matrix import Matrix
 from rpe._estimators import arguments
 from rpe._estimators.labels import accuracy, class_weights, encode_groups, encode_labels, warn_of_small_classes
 from rpe._fit.data import Training
-from rpe._fit.filler import fit_filler
+from rpe._fit.filler import fit_filler, with_reliance
 from rpe._fit.groups import Study, with_copies_grouped
 from rpe._fit.runner import Runner
 from rpe._format.fields import State
@@ -53,6 +54,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _missing(self) -> str:
         return "refuse"
+
+    def _importances(self, scorer: Scorer, attributes: Mapping[str, Any]) -> np.ndarray:
+        """From what `_fit` returns. Only a classifier that fills gaps needs them."""
+        raise NotImplementedError
 
     def _study(self, X: Data, y: np.ndarray, groups: np.ndarray | None) -> Study:
         return Study(X, y, None)
@@ -94,12 +99,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
             draft.feature_names_in_ = np.array(names, object)
         draft.classes_, codes = encode_labels(y, n_rows)
         X, codes, related, stands_for = self._study(X, codes, encode_groups(groups, n_rows))
-        filler = None
+        weights = class_weights(settings.get("class_weight"), draft.classes_, codes)
+        data, filler = Training(X, codes, weights, related), None
         if missing == "fill" or (missing == "auto" and Matrix(X).first_nonfinite() is not None):
             filler = fit_filler(X, runner.n_threads)
-            X = filler.fill(X, runner.n_threads)
-        data = Training(X, codes, class_weights(settings.get("class_weight"), draft.classes_, codes), related)
+            data = replace(data, X=filler.fill(X, runner.n_threads).rows, completeness=filler.completeness(X))
         scorer, attributes = draft._fit(data, runner)
+        if filler is not None:
+            filler = with_reliance(filler, X, self._importances(scorer, attributes), data.priors, runner.n_threads)
         if stands_for is not None:
             attributes |= {name: attributes[name][stands_for] for name in BY_ROW if name in attributes}
         metadata = describe_fit(
@@ -128,7 +135,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         expected, estimator = self.model_._contents.feature_names, type(self).__name__
         table = open_table(X, self.model_.n_features_in_, expected)
         # In scikit-learn's words, which callers filter by.
-        if table.names is None and _are_words(expected):
+        if table.names is None and _are_words(expected) and self.feature_names_in_ is not None:  # shap sets None
             message = f"X does not have valid feature names, but {estimator} was fitted with feature names"
             warnings.warn(message, UserWarning, stacklevel=3)
         elif expected is None and _are_words(table.names):
@@ -160,6 +167,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
             for first in range(0, rows.shape[0], n_rows):
                 parts.append(sparse.csr_array(function(rows[first : first + n_rows])))
         return sparse.vstack(parts, format="csr")
+
+    def _decision_function(self, X: Any) -> np.ndarray:
+        X, n_jobs = self._read(X), self._threads()
+        scores = self.model_._map(X, lambda rows: self.model_._scores(rows, n_jobs), self.classes_.shape)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def save(self, path: str | os.PathLike[str], *, metadata: Any = None) -> None:
         """Write ``model_`` to a file for `rpe.load`. `metadata` is any JSON of your own, as in `Model.save`."""

@@ -1,5 +1,6 @@
 """`RPEnsembleClassifier`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -244,7 +245,9 @@ class RPEnsembleClassifier(ProjectingClassifier):
     def vote_shares(self, X: Any) -> np.ndarray:
         """The share of members that vote for each class, as an array of shape (n_rows, n_classes)."""
         X, ensemble, n_jobs = self._read(X), self._ensemble, self._threads()
-        return self.model_._map(X, lambda rows: ensemble.shares(rows, n_jobs), self.classes_.shape, n_jobs)
+        return self.model_._map(
+            X, lambda rows: ensemble.shares(self.model_._filled(rows, n_jobs), n_jobs), self.classes_.shape
+        )
 
     @property
     def projections_(self) -> np.ndarray:
@@ -269,6 +272,10 @@ class RPEnsembleClassifier(ProjectingClassifier):
     @property
     def feature_importances_(self) -> np.ndarray:
         """The mean squared effect on the log odds of one standard deviation of each feature, scaled to sum to 1."""
-        if isinstance(self._ensemble.members, ForeignMembers):
-            return self._importances_.copy()
-        return ensemble_importances(self._ensemble, self._deviation_, np.bincount(self._labels_))
+        return self._importances(self._ensemble, vars(self))
+
+    def _importances(self, scorer: Scorer, attributes: Mapping[str, Any]) -> np.ndarray:
+        assert isinstance(scorer, Ensemble)
+        if isinstance(scorer.members, ForeignMembers):
+            return attributes["_importances_"].copy()
+        return ensemble_importances(scorer, attributes["_deviation_"], np.bincount(attributes["_labels_"]))

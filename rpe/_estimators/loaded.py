@@ -4,6 +4,7 @@ from operator import methodcaller
 from typing import Any
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 
 from rpe._estimators.base import Classifier
 from rpe._model import Model
@@ -19,6 +20,10 @@ class LoadedClassifier(Classifier):
         self.classes_, self.n_features_in_ = model.classes_.copy(), model.n_features_in_
         if model.feature_names_in_ is not None:
             self.feature_names_in_ = np.array(model.feature_names_in_)
+
+    @available_if(lambda self: self.model._contents.scorer.gives_logits)
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self._decision_function(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

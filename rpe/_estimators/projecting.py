@@ -11,7 +11,6 @@ from rpe._fit.data import Training
 from rpe._fit.groups import Study, without_copies
 from rpe._fit.replicates import has_replicates
 from rpe._models.explanation import Explanation
-from rpe._models.scorer import Scorer
 from rpe._tables.table import Data
 
 
@@ -36,9 +35,7 @@ class ProjectingClassifier(GroupAwareClassifier):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The log odds of ``classes_[1]`` or, with more than two classes, each one's logit."""
-        X, scorer, n_jobs = self._read(X), self._scorer(Scorer), self._threads()
-        scores = self.model_._map(X, lambda rows: scorer.scores(rows, n_jobs), self.classes_.shape, n_jobs)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+        return self._decision_function(X)
 
     def explain(self, X: Any) -> Explanation:
         """Each feature's signed share of `decision_function`, for each row of X. See `Model.explain`."""

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import indexable
 
 from rpe._estimators.labels import encode_groups, encode_labels
-from rpe._fit.groups import find_copies, merge_groups
+from rpe._fit.groups import find_copies, join_copies
 from rpe._tables.table import read_training
 
 
@@ -34,7 +34,7 @@ class Study:
 def read_study(X: Any, y: Any, groups: Any) -> Study:
     (X,) = indexable(X)
     classes, codes = encode_labels(y, X.shape[0] if hasattr(X, "shape") else len(X))
-    merged = merge_groups(encode_groups(groups, len(codes)), _copies(X, codes))
+    merged = join_copies(encode_groups(groups, len(codes)), _copies(X, codes))
     return Study(X, classes, codes, np.arange(len(codes)) if merged is None else merged, groups is not None)
 
 

@@ -9,6 +9,8 @@ from rpe._core.common import algebra
 #: Normal priors on log w. Its mean is near log(TYPICAL_WEIGHT), which keeps separable votes from giving
 #: certainty. Each class stays within about 2 / K of that mean, since many classes have few rows each.
 TYPICAL_WEIGHT, MEAN_SPREAD, LEAST_CLASS_SPREAD = 5.0, 1.0, 0.1
+#: With this many groups beyond one for each class, logits are halved.
+FEW_GROUPS = 7
 
 #: point -> (value, a function that gives the gradient and a positive definite curvature there)
 Objective = Callable[[np.ndarray], tuple[float, Callable[[], tuple[np.ndarray, np.ndarray]]]]
@@ -71,3 +73,9 @@ def fit_weights(shares: np.ndarray, y: np.ndarray, row_weights: np.ndarray, alph
         return loss + (pull * logs).sum() / 2, derivatives
 
     return base * np.exp(newton(objective, np.zeros(len(precision))))
+
+
+def allowance_for_few(evidence: float, n_classes: int) -> float:
+    """The factor on logits for so few independent rows that they could look separable by luck."""
+    spare = evidence - n_classes + 1
+    return spare**2 / (spare**2 + (FEW_GROUPS + 1) ** 2)

@@ -46,6 +46,7 @@ class Training:
     y: np.ndarray  # class numbers, each present
     class_weights: np.ndarray  # the largest is 1
     groups: np.ndarray | None = None  # numbers from 0 up, each present; None if no two rows are related
+    completeness: np.ndarray | None = None  # if gaps were filled: the share of each row's values that were given
 
     @property
     def n_classes(self) -> int:
@@ -92,7 +93,8 @@ class Training:
     def take(self, rows: np.ndarray, with_X: bool) -> "Training":
         """Some rows, among which is every class."""
         groups = None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
-        return Training(self.X[rows] if with_X else None, self.y[rows], self.class_weights, groups)
+        completeness = None if self.completeness is None else self.completeness[rows]
+        return Training(self.X[rows] if with_X else None, self.y[rows], self.class_weights, groups, completeness)
 
     def row_weights(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The evidence of some rows, shared out anew by the class weights."""

@@ -46,10 +46,19 @@ def _factor_model(Z: np.ndarray, n_values: int, components: Components) -> Fille
     noise = float(np.clip(residual / max(n_values * (1 - rank / n) * (1 - rank / p), 1), LEAST_NOISE, 1))
     variances = noise * _true_strengths(components.squares / (n * noise), p / n)
     loadings = (components.axes.T * np.sqrt(variances)).astype(np.float32)
-    return Filler(mean=np.zeros(p), deviation=np.ones(p), loadings=loadings, noise=noise)
+    return Filler(
+        mean=np.zeros(p),
+        deviation=np.ones(p),
+        loadings=loadings,
+        noise=noise,
+        reliance=np.zeros(p),
+        usual_loss=0.0,
+        log_priors=np.zeros(0),
+    )
 
 
 def fit_filler(X: Data, n_jobs: int | None) -> Filler:
+    """It can fill, but needs `with_reliance` before it goes into a model."""
     (n, p), advice = X.shape, "Fill the gaps yourself, as with sklearn.impute.SimpleImputer, or drop columns."
     require_memory(8 * 3 * n * p, advice)
     Z = X.toarray() if is_sparse(X) else X.copy()
@@ -64,3 +73,9 @@ def fit_filler(X: Data, n_jobs: int | None) -> Filler:
         Z[gaps] = np.nan
         filler.fill_in_place(Z, n_jobs)
     return replace(filler, mean=mean, deviation=deviation)
+
+
+def with_reliance(filler: Filler, X: Data, importances: np.ndarray, priors: np.ndarray, n_jobs: int | None) -> Filler:
+    """Once the classifier is fitted: a row whose gaps fall on what it relies on must get less sure probabilities."""
+    filler = replace(filler, reliance=importances, log_priors=np.log(np.maximum(priors, 1e-300)))
+    return replace(filler, usual_loss=min(float(filler.fill(X, n_jobs).lost.mean()), 1.0))

@@ -14,6 +14,8 @@ from rpe._tables.table import Data, is_sparse
 FIRST_COLUMNS = 32
 #: If more than this share of the sets of identical rows hold several classes, they are no copies.
 MOST_CONFLICTS = 0.25
+#: The most groups that one repeated row may join.
+MOST_SUBJECTS = 2
 
 
 def _number_in_order(keys: Iterable[Hashable]) -> np.ndarray:
@@ -87,6 +89,19 @@ def merge_groups(first: np.ndarray | None, second: np.ndarray | None) -> np.ndar
     return merged if merged.max() < n - 1 else None
 
 
+def join_copies(groups: np.ndarray | None, copies: np.ndarray | None) -> np.ndarray | None:
+    """Copies join the groups that they are in.
+
+    But a row that many subjects share, such as a blank or a control, would chain them all. It becomes a group alone.
+    """
+    if groups is None or copies is None:
+        return merge_groups(groups, copies)
+    pairs = np.unique(np.column_stack([copies, groups]), axis=0)
+    is_subject = np.isin(pairs[:, 1], groups[np.bincount(pairs[:, 0])[copies] == 1])  # it has a row of its own
+    is_common = np.bincount(pairs[:, 0], is_subject) > MOST_SUBJECTS
+    return merge_groups(np.where(is_common[copies], groups.max() + 1 + copies, groups), copies)
+
+
 class Study(NamedTuple):
     """The rows to fit on."""
 
@@ -97,13 +112,13 @@ class Study(NamedTuple):
 
 
 def with_copies_grouped(X: Data, y: np.ndarray, groups: np.ndarray | None) -> Study:
-    return Study(X, y, merge_groups(groups, find_copies(X, y)))
+    return Study(X, y, join_copies(groups, find_copies(X, y)))
 
 
 def without_copies(X: Data, y: np.ndarray, groups: np.ndarray | None) -> Study:
     """A repeated row is kept once for each label that it has, and joins the groups that it was in."""
     copies = find_copies(X, y)
-    groups = merge_groups(groups, copies)
+    groups = join_copies(groups, copies)
     if copies is None or groups is None:
         return Study(X, y, groups)
     stands_for = _number_in_order((copies * (y.max() + 1) + y).tolist())

@@ -33,7 +33,7 @@ KINDS = {
 }
 
 
-def _read_filler(fields: Fields, n_features: int) -> Filler:
+def _read_filler(fields: Fields, n_features: int, n_classes: int) -> Filler:
     loadings = fields.array("loadings", "f4", (n_features, None), -1e6, 1e6)
     require(loadings.shape[1] <= n_features, "'loadings' has more components than there are features")
     return Filler(
@@ -41,11 +41,15 @@ def _read_filler(fields: Fields, n_features: int) -> Filler:
         deviation=fields.array("deviation", "f8", (n_features,), 0),
         loadings=loadings,
         noise=fields.number("noise", 1e-12, 1),
+        reliance=fields.array("reliance", "f8", (n_features,), 0, 1),
+        usual_loss=fields.number("usual_loss", 0, 1),
+        log_priors=fields.array("log_priors", "f8", (n_classes,), -1000, 0),
     )
 
 
 def _write_filler(filler: Filler) -> State:
-    return {"mean": filler.mean, "deviation": filler.deviation, "loadings": filler.loadings, "noise": filler.noise}
+    state = {"mean": filler.mean, "deviation": filler.deviation, "loadings": filler.loadings, "noise": filler.noise}
+    return state | {"reliance": filler.reliance, "usual_loss": filler.usual_loss, "log_priors": filler.log_priors}
 
 
 def _read_metadata(fields: Fields) -> str:
@@ -86,7 +90,8 @@ def decode(state: State) -> Contents:
     require(named, "'feature_names' is not one string for each feature")
     rule = fields.child("rule")
     scorer = KINDS[rule.choice("kind", KINDS)].read(rule, n_features, len(classes))
-    filler = _read_filler(fields.child("filler"), n_features) if "filler" in fields else None
+    filler = _read_filler(fields.child("filler"), n_features, len(classes)) if "filler" in fields else None
+    require(filler is None or scorer.gives_logits, "this kind of model cannot fill gaps")
     metadata = _read_metadata(fields)
     fields.close()
     scorer.prepare()

@@ -18,7 +18,8 @@ class Explanation:
     values : ndarray of shape (n_rows, n_features) or (n_rows, n_features, n_classes)
         With two classes, shares of the log odds of ``classes_[1]``. With more, of each class's logit.
     base_values : ndarray of shape (n_rows,) or (n_rows, n_classes)
-        The score of the mean training row, which the shares are measured from.
+        The score of the mean training row, which the shares are measured from. For a row whose gaps hide what the
+        model relies on, it is nearer that of the classes' shares.
     data : ndarray of shape (n_rows, n_features)
         The rows, with NaN in their gaps.
     feature_names : list of str or None

@@ -22,6 +22,8 @@ class Scorer(Record):
     """A way to give each class a score."""
 
     description: ClassVar[str]
+    #: Whether its scores are logits, rather than the probabilities themselves.
+    gives_logits: ClassVar[bool] = False
 
     n_features: int
     n_classes: int
@@ -31,9 +33,10 @@ class Scorer(Record):
         raise NotImplementedError
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return scores
+        return softmax(scores) if self.gives_logits else scores
 
-    def typicality(self, X: Data, n_jobs: int | None) -> np.ndarray:
+    def typicality(self, X: Data, completeness: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """`completeness` is the share of each row's values that were given, and not filled."""
         raise ValueError(
             f"Only AutoRPEnsembleClassifier's model has typicality, and this one's kind is {self.description}."
         )

@@ -100,10 +100,20 @@ def test_screening_is_the_analysis_of_variance_or_a_likelihood_ratio(p):
 @given(st.floats(0, 1), st.integers(1, 5))
 def test_a_gap_gets_its_gaussian_conditional_mean(share, rank):
     rng = np.random.default_rng(rank)
-    filler = Filler(rng.normal(size=12), rng.uniform(1, 3, 12), rng.normal(size=(12, rank)).astype("f4"), 0.3)
+    filler = Filler(
+        rng.normal(size=12),
+        rng.uniform(1, 3, 12),
+        rng.normal(size=(12, rank)).astype("f4"),
+        0.3,
+        np.full(12, 1 / 12),
+        0,
+        np.zeros(2),
+    )
     loadings, row, gaps = filler.loadings.astype(float), rng.normal(size=12), rng.random(12) < share
     covariance = (loadings @ loadings.T + 0.3 * np.eye(12)) * np.outer(filler.deviation, filler.deviation)
     shift = covariance[gaps][:, ~gaps] @ np.linalg.solve(covariance[~gaps][:, ~gaps], (row - filler.mean)[~gaps])
-    filled = filler.fill(np.where(gaps, np.nan, row)[None], 1)[0]
+    (filled,), (lost,) = filler.fill(np.where(gaps, np.nan, row)[None], 1)
+    known = covariance[gaps][:, ~gaps] @ np.linalg.solve(covariance[~gaps][:, ~gaps], covariance[~gaps][:, gaps])
+    assert lost == pytest.approx((1 - known.diagonal() / covariance.diagonal()[gaps]).sum() / 12)
     np.testing.assert_allclose(filled[gaps], filler.mean[gaps] + shift, atol=1e-10)
     np.testing.assert_array_equal(filled[~gaps], row[~gaps])

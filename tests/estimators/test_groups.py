@@ -142,3 +142,18 @@ def test_ordinary_data_gives_no_warning(estimator):
     for rows, labels in (*bundled, (curve, curve[:, 0] > 0.5), (rng.standard_cauchy((100, 30)), y), tight):
         with warnings.catch_warnings(action="error"):
             estimator.set_params(n_components=2).fit(rows, labels)
+
+
+@each(["lda", "auto"])
+def test_a_blank_row_in_every_group_does_not_chain_them(estimator):
+    rows, y, subject = replicated(40, 4, gap=2.5)
+    rows[::4] = 0
+    with warnings.catch_warnings(action="error"):
+        assert estimator.fit(rows, y, groups=subject).oob_score_ > 0.85
+
+
+@each(["qda", "auto"])
+@pytest.mark.filterwarnings("ignore:Class")
+def test_three_subjects_give_no_certainty(estimator):
+    rows, y, subject = replicated(3, 15, gap=0)
+    assert estimator.fit(rows, y, groups=subject).predict_proba(X).max() < 0.7

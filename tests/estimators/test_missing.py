@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 import rpe
 from reference.estimators import each
+from reference.samples import blobs, planted
 from rpe._fit.filler import fit_filler
 
 FILLING = each(["lda", "axis-knn", "auto"])
@@ -28,14 +29,14 @@ def correlated(n, seed, p=30, share=0.15):
     ("factor", "shift"), [(1, 0), (1e200, 0), (1e-200, 0), (1, 1e9), (10.0 ** np.arange(-15, 15), 0)]
 )
 def test_gaps_are_filled_from_the_other_columns_in_any_units(factor, shift):
-    filled = fit_filler(HOLES * factor + shift, 1).fill(HOLES_NEW * factor + shift, 1)
+    filled = fit_filler(HOLES * factor + shift, 1).fill(HOLES_NEW * factor + shift, 1).rows
     assert np.sqrt(np.mean(((filled - shift) / factor - X_NEW)[np.isnan(HOLES_NEW)] ** 2)) < 0.15 < X.std() / 10
 
 
 def test_independent_columns_are_filled_near_their_means():
     rng = np.random.default_rng(0)
     holes = np.where(rng.random((60, 400)) < 0.1, np.nan, rng.standard_normal((60, 400)))
-    assert fit_filler(holes, 1).fill(holes, 1)[np.isnan(holes)].std() < 0.45
+    assert fit_filler(holes, 1).fill(holes, 1).rows[np.isnan(holes)].std() < 0.45
 
 
 @FILLING
@@ -56,7 +57,7 @@ def test_the_filling_travels_in_the_file(estimator, tmp_path):
 
 @FILLING
 def test_a_training_row_is_filled_as_a_new_row_is(estimator):
-    filled = estimator.fit(HOLES, Y).model_._contents.filler.fill(HOLES, 1)
+    filled = estimator.fit(HOLES, Y).model_._contents.filler.fill(HOLES, 1).rows
     np.testing.assert_array_equal(clone(estimator).fit(filled, Y).predict_proba(X_NEW), estimator.predict_proba(X_NEW))
     np.testing.assert_array_equal(
         clone(estimator).fit(sparse.csr_array(HOLES), Y).predict_proba(X_NEW), estimator.predict_proba(X_NEW)
@@ -84,3 +85,33 @@ def test_when_gaps_are_refused(estimator):
             call(np.where(np.arange(30) == 29, np.inf, HOLES))
     with pytest.raises(ValueError, match="missing must be one of"):
         estimator.set_params(missing="drop").fit(X, Y)
+
+
+@FILLING
+def test_gaps_in_what_the_model_relies_on_make_it_unsure(estimator):
+    (rows, y), (new, _) = planted(150, 30, gap=2), planted(200, 30, seed=1, gap=2)
+    rows[y == 1, :3] *= 2
+    estimator.set_params(missing="fill").fit(rows, y)
+    useful, useless = (np.where(np.arange(30) // 3 == part, np.nan, new) for part in (0, 9))
+    sureness = [estimator.predict_proba(each).max(axis=1).mean() for each in (new, useless, useful)]
+    assert sureness[1] > sureness[0] - 0.03 and sureness[2] < sureness[0] - 0.2
+
+
+@FILLING
+def test_a_column_that_was_empty_is_ignored_once_it_is_measured(estimator):
+    without = np.arange(30) == 9
+    estimator.fit(np.where(without, np.nan, X + 100), Y)
+    expected = estimator.predict_proba(np.where(without, np.nan, X_NEW + 100))
+    for rows in (X_NEW + 100, sparse.csr_array(X_NEW + 100)):
+        np.testing.assert_array_equal(estimator.predict_proba(rows), expected)
+
+
+@each(["auto", "auto-no-rows"])
+def test_typicality_keeps_its_level_with_more_gaps_or_fewer(estimator):
+    rng, new, refused = np.random.default_rng(0), blobs(200, 200, seed=99)[0], []
+    for seed in range(4):
+        rows, y = blobs(80, 200, seed=seed)
+        estimator.fit(np.where(rng.random(rows.shape) < 0.2, np.nan, rows), y)
+        holes = (np.where(rng.random(new.shape) < share, np.nan, new) for share in (0, 0.2, 0.4))
+        refused.append([np.mean(estimator.typicality(each) <= 0.05) for each in holes])
+    assert np.mean(refused, axis=0).max() < 0.12, np.mean(refused, axis=0)

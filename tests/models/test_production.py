@@ -84,6 +84,7 @@ def test_a_loaded_model_goes_into_scikit_learn(name, tmp_path):
     assert get_scorer("roc_auc")(estimator, frame, labels) == pytest.approx(roc_auc_score(y, probabilities[:, 1]))
     assert CalibratedClassifierCV(estimator).fit(frame, labels).score(frame, labels) > 0.9
     assert permutation_importance(estimator, frame, labels, n_repeats=2).importances_mean.max() > 0.05
+    assert hasattr(estimator, "decision_function") == (name == "auto")
     content = pickle.dumps(estimator)
     assert not [word for _, word, _ in pickletools.genops(content) if str(word).startswith("rpe.")]
     for twin in (pickle.loads(content), clone(estimator).fit(frame, labels[::-1])):

@@ -8,6 +8,8 @@ def fill_gaps(
     loadings: ndarray,
     precision: ndarray,
     noise: float,
+    reliance: ndarray,
+    lost: ndarray,
     n_threads: int,
     flags: ndarray,
 ) -> None: ...

@@ -1,7 +1,7 @@
 """Fills a row's gaps with their conditional mean under a low-rank Gaussian model.
 
 The standardised row is z = W t + e, with t standard normal and e of variance `noise`. Given the columns o that are
-present, t has the mean inverse(W[o]'W[o] + noise) W[o]'z[o].
+present, t has the mean inverse(W[o]'W[o] + noise) W[o]'z[o], and the covariance noise times that inverse.
 """
 
 from cython.parallel cimport parallel, prange
@@ -10,7 +10,7 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
 from rpe._core.common.algebra cimport factorise, solve_factorised
-from rpe._core.common.loops cimport idx
+from rpe._core.common.loops cimport Loops, idx, loops_for
 from rpe._core.common.workspace cimport Arena, close_arena, open_arena, stopped, take
 
 cdef double FARTHEST = 1e100  # standard deviations; it keeps sums finite
@@ -22,6 +22,7 @@ cdef struct Model:
     const double* deviation
     const double* loadings  # W as [column][component]
     const double* precision  # W'W + noise
+    const double* reliance  # of the classifier on each column
     double noise
 
 
@@ -34,14 +35,24 @@ cdef inline void add_outer(double* matrix, const double* vector, idx n, double s
             matrix[a * n + b] += factor * vector[b]
 
 
-cdef void fill_row(Model* m, double* row, double* matrix, double* factors) noexcept nogil:
+cdef double unknown_share(Model* m, const double* loading, const double* factor, double* spare) noexcept nogil:
+    """The share of a column's variance that is left once the row's values are known. `factor` is its matrix's."""
+    cdef const Loops* loops = loops_for(True)
+    cdef idx r = m.rank, a
+    for a in range(r):
+        spare[a] = (loading[a] - loops.dot(factor + a * r, spare, a)) / factor[a * r + a]
+    return m.noise * (1 + loops.dot(spare, spare, r)) / (m.noise + loops.dot(loading, loading, r))
+
+
+cdef double fill_row(Model* m, double* row, double* matrix, double* factors, double* spare) noexcept nogil:
+    """Returns the reliance that falls on what the fills cannot restore."""
     cdef idx r = m.rank, n_gaps = 0, j, a
     cdef const double* loading
-    cdef double z
+    cdef double z, lost = 0
     for j in range(m.n_columns):
         n_gaps += isnan(row[j]) != 0
     if n_gaps == 0:
-        return
+        return 0
     # The matrix is built from whichever are fewer: the gaps, or the values.
     cdef bint from_gaps = 2 * n_gaps <= m.n_columns
     memset(factors, 0, r * sizeof(double))
@@ -59,7 +70,8 @@ cdef void fill_row(Model* m, double* row, double* matrix, double* factors) noexc
             z = max(-FARTHEST, min(FARTHEST, (row[j] - m.mean[j]) / m.deviation[j]))
             for a in range(r):
                 factors[a] += z * loading[a]
-    if factorise(matrix, r):
+    cdef bint solved = factorise(matrix, r)
+    if solved:
         solve_factorised(matrix, r, factors)
     else:
         memset(factors, 0, r * sizeof(double))
@@ -69,22 +81,28 @@ cdef void fill_row(Model* m, double* row, double* matrix, double* factors) noexc
             for a in range(r):
                 z += factors[a] * m.loadings[j * r + a]
             row[j] = max(-1e308, min(1e308, m.mean[j] + z * m.deviation[j]))
+            if m.reliance[j] > 0:
+                lost += m.reliance[j] * (unknown_share(m, m.loadings + j * r, matrix, spare) if solved else 1)
+    return lost
 
 
 def fill_gaps(double[:, ::1] rows, *, const double[::1] mean, const double[::1] deviation,
-              const double[:, ::1] loadings, const double[:, ::1] precision, double noise, int n_threads,
-              uint8_t[::1] flags):
-    """Replaces every NaN in `rows`. `precision` is W'W + noise."""
+              const double[:, ::1] loadings, const double[:, ::1] precision, double noise,
+              const double[::1] reliance, double[::1] lost, int n_threads, uint8_t[::1] flags):
+    """Replaces every NaN in `rows`. `precision` is W'W + noise. `lost` gets what `fill_row` returns."""
     cdef idx rank = loadings.shape[1], i
-    cdef Model model = Model(rows.shape[1], rank, &mean[0], &deviation[0], &loadings[0, 0], &precision[0, 0], noise)
+    cdef Model model = Model(rows.shape[1], rank, &mean[0], &deviation[0], &loadings[0, 0], &precision[0, 0],
+                             &reliance[0], noise)
     cdef Arena arena
     cdef double* matrix
     cdef double* factors
+    cdef double* spare
     with nogil, parallel(num_threads=n_threads):
         arena = open_arena(&flags[0])
         matrix = <double*>take(&arena, rank * rank, sizeof(double))
         factors = <double*>take(&arena, rank, sizeof(double))
+        spare = <double*>take(&arena, rank, sizeof(double))
         for i in prange(rows.shape[0], schedule="dynamic"):
             if not stopped(&flags[0]):
-                fill_row(&model, &rows[i, 0], matrix, factors)
+                lost[i] = fill_row(&model, &rows[i, 0], matrix, factors, spare)
         close_arena(&arena)

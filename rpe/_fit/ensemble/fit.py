@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rpe._core.common.loops import PANEL
-from rpe._fit.calibration import fit_weights
+from rpe._fit.calibration import allowance_for_few, fit_weights
 from rpe._fit.data import Scaling, Training
 from rpe._fit.ensemble.alpha import best_weights
 from rpe._fit.ensemble.blocks import Blocks, Fitted
@@ -149,5 +149,7 @@ def fit_votes(data: Training, settings: Settings, seed: int, runner: Runner) -> 
 def fit_ensemble(data: Training, settings: Settings, seed: int, runner: Runner) -> FittedEnsemble:
     fitted = fit_votes(data, settings, seed, runner)
     alpha, sharpness = _choose_alpha(data, settings.alpha, fitted.out_of_bag, fitted.counted)
+    if data.groups is not None:
+        sharpness *= float(allowance_for_few(data.evidence.sum(), data.n_classes))
     mean = data.columns.mean[fitted.ensemble.projections.columns(data.X.shape[1])]
     return fitted._replace(ensemble=replace(fitted.ensemble, alpha=alpha, sharpness=sharpness, mean=mean))

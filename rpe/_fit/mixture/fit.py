@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rpe._fit.calibration import fit_weights
+from rpe._fit.calibration import allowance_for_few, fit_weights
 from rpe._fit.data import Training
 from rpe._fit.mixture.columns import choose_columns
 from rpe._fit.mixture.entries import Recipes, check_memory, fit_entries
@@ -29,8 +29,6 @@ from rpe._tables.table import is_sparse
 MOST_ROWS = 1000
 #: The rows that the order of the columns is judged from.
 SURVEYED_ROWS = 100
-#: With this many groups beyond one for each class, logits are halved. Fewer can look separable by luck.
-FEW_GROUPS = 7
 
 
 class FittedMixture(NamedTuple):
@@ -89,12 +87,10 @@ def _sharpness(held_out: np.ndarray, data: Training) -> float:
     """Fitted to the held-out scores, and lowered where the groups are few or luck may explain those scores."""
     K = data.n_classes
     fitted = fit_weights(held_out, data.y, data.row_weights(), np.full(K, 1 / K))[0]
-    spare = data.evidence.sum() - K + 1
-    for_size = spare**2 / (spare**2 + (FEW_GROUPS + 1) ** 2)
     # Where one class dominates, sharpness is what gives the others their small shares.
     dominance = (K * data.priors.max() - 1) / (K - 1)
     for_luck = 1 - 0.7 * (1 - dominance) * np.sqrt(doubt_of(held_out, data))
-    return float(fitted * for_size * for_luck)
+    return float(fitted * for_luck * allowance_for_few(data.evidence.sum(), K))
 
 
 def _survey(data: Training, ordered: bool | None, keep_rows: bool) -> tuple[KeptColumns, Situation]:

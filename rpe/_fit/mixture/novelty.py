@@ -23,10 +23,14 @@ def _folds_and_weights(sample: Training, n_folds: int, seed: int) -> tuple[np.nd
     return deal_folds(sample, seed, n_folds), 1 / np.bincount(sample.group_of)[sample.group_of]
 
 
+def _completeness(sample: Training) -> np.ndarray:
+    return np.ones(len(sample.y)) if sample.completeness is None else sample.completeness
+
+
 def novelty_from_rows(sample: Training, rows: StoredRows, seed: int) -> Novelty:
     """`sample` holds the classes and groups of the stored rows."""
     folds, weights = _folds_and_weights(sample, FOLDS_WITH_ROWS, seed)
-    return ReferenceFromRows(rows=rows, folds=folds, weights=weights)
+    return ReferenceFromRows(rows=rows, folds=folds, weights=weights, completeness=_completeness(sample))
 
 
 def _gauge_without_rows(seen: np.ndarray, Y: np.ndarray, standardise: bool) -> Gauge:
@@ -49,7 +53,7 @@ def _gauge_without_rows(seen: np.ndarray, Y: np.ndarray, standardise: bool) -> G
 def novelty_without_rows(sample: Training, seed: int) -> Novelty:
     """`sample.X` is the kept columns."""
     folds, weights = _folds_and_weights(sample, FOLDS_WITHOUT_ROWS, seed)
-    full = Reference.build(sample.X, sample.y, folds, weights, _gauge_without_rows)
+    full = Reference.build(sample.X, sample.y, folds, weights, _completeness(sample), _gauge_without_rows)
     # Runs of rows are merged into their most unusual one, which can only raise a p-value.
     ends = np.linspace(0, len(folds), min(len(folds), N_LEVELS) + 1).astype(int)
     return replace(full, held_out=full.held_out[ends[1:] - 1], weights=np.add.reduceat(full.weights, ends[:-1]))

@@ -12,7 +12,7 @@ from rpe._models.ensemble.projections import Projections
 from rpe._models.ensemble.slopes import share_slopes
 from rpe._models.explanation import as_outputs, settle
 from rpe._models.panels import count_panels
-from rpe._models.scorer import FROM_FORMAT_1, Scorer, in_batches, score_rows, softmax
+from rpe._models.scorer import FROM_FORMAT_1, Scorer, in_batches, score_rows
 from rpe._tables.table import Data, is_sparse
 
 #: Rows are explained in batches of about this many values.
@@ -31,6 +31,7 @@ def vote_logits(shares: np.ndarray, alpha: np.ndarray, sharpness: float) -> np.n
 @dataclass(frozen=True, eq=False)
 class Ensemble(Scorer):
     description = "ensemble"
+    gives_logits = True
 
     projections: Projections
     members: Members
@@ -66,9 +67,6 @@ class Ensemble(Scorer):
 
     def scores(self, X: Data, n_jobs: int | None) -> np.ndarray:
         return vote_logits(self.shares(X, n_jobs), self.alpha, self.sharpness)
-
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return softmax(scores)
 
     @cached_property
     def quadratics(self) -> Quadratics:

@@ -11,7 +11,7 @@ from rpe._models.mixture.novelty import Novelty, ReferenceFromRows
 from rpe._models.mixture.parts import Part
 from rpe._models.mixture.rows import KeptColumns, StoredRows
 from rpe._models.mixture.views.view import View
-from rpe._models.scorer import FROM_FORMAT_1, Scorer, in_batches, softmax
+from rpe._models.scorer import FROM_FORMAT_1, Scorer, in_batches
 from rpe._tables.table import Data
 
 #: Rows go through the views in batches of about this many values, which stay in cache, but of no fewer rows than a
@@ -24,6 +24,7 @@ N_PROBES = 100
 @dataclass(frozen=True, eq=False)
 class Mixture(Scorer):
     description = "mixture"
+    gives_logits = True
 
     kept: KeptColumns
     parts: tuple[Part, ...]  # those that share a view are adjacent
@@ -65,15 +66,14 @@ class Mixture(Scorer):
         size = min(max(BATCH_VALUES // self._widest, LEAST_BATCH), max(1, MOST_VALUES // self._widest))
         return in_batches(lambda X: self._logits(self.kept.read(X), X), X, (self.n_classes,), size, self._cost, n_jobs)
 
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return softmax(scores)
-
-    def typicality(self, X: Data, n_jobs: int | None) -> np.ndarray:
+    def typicality(self, X: Data, completeness: np.ndarray, n_jobs: int | None) -> np.ndarray:
         if (novelty := self.novelty) is None:
             raise ValueError(FROM_FORMAT_1.format("typicality"))
         reference = novelty.built if isinstance(novelty, ReferenceFromRows) else novelty
         size = max(1, min(96, MOST_VALUES // self._widest))
-        return in_batches(lambda X: reference.p_values(self.kept.read(X)), X, (), size, self._cost, n_jobs)
+        shape = reference.norms.mean.shape
+        measures = in_batches(lambda X: reference.measure(self.kept.read(X)), X, shape, size, self._cost, n_jobs)
+        return reference.p_values(measures, completeness)
 
     @cached_property
     def base_values(self) -> np.ndarray:

@@ -27,6 +27,8 @@ N_MEASURES = 3
 RIDGE = 0.001
 #: Deviations on either side of a measure's usual value, within which a row is ordinary.
 ORDINARY = 2.0
+#: A floor on the usual share of a row's values that are given.
+LEAST_COMPLETE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +81,11 @@ def measure(gauges: tuple[Gauge, ...], by_view: list[np.ndarray]) -> np.ndarray:
     return np.stack([gauge.measure(seen) for gauge, seen in zip(gauges, by_view)], axis=1)
 
 
+def allow_for_gaps(measures: np.ndarray, completeness: np.ndarray, usual: float) -> np.ndarray:
+    """A filled value has no noise of its own, so a row with fewer gaps than is usual would seem far away."""
+    return measures - np.log(np.maximum(completeness / usual, 1))[:, None, None] * [1, 0, 1]
+
+
 class Norms(NamedTuple):
     """The mean and deviation of each [view, measure] among held-out rows."""
 
@@ -106,6 +113,7 @@ class Reference(Record):
     norms: Norms
     held_out: np.ndarray  # the training rows' unusualness, increasing
     weights: np.ndarray  # of those rows; a group's sum to 1
+    usual_completeness: float
 
     @classmethod
     def build(
@@ -114,6 +122,7 @@ class Reference(Record):
         labels: np.ndarray,
         folds: np.ndarray,
         weights: np.ndarray,
+        completeness: np.ndarray,
         make_gauge: Callable[[np.ndarray, np.ndarray, bool], Gauge],
     ) -> Self:
         by_view, Y = [view.transform(rows) for view in VIEWS], np.eye(labels.max() + 1)[labels]
@@ -121,13 +130,18 @@ class Reference(Record):
         for held in (folds == fold for fold in np.unique(folds)):
             gauges = tuple(make_gauge(seen[~held], Y[~held], view.standardised) for view, seen in zip(VIEWS, by_view))
             measures[held] = measure(gauges, [seen[held] for seen in by_view])
+        usual = max(float(np.median(completeness)), LEAST_COMPLETE)
+        measures = allow_for_gaps(measures, completeness, usual)
         norms = Norms.of(measures)
         unusualness = norms.unusualness(measures)
         order = np.argsort(unusualness, kind="stable")
-        return cls(gauges, norms, unusualness[order], weights[order])
+        return cls(gauges, norms, unusualness[order], weights[order], usual)
 
-    def p_values(self, rows: np.ndarray) -> np.ndarray:
-        unusualness = self.norms.unusualness(measure(self.gauges, [view.transform(rows) for view in VIEWS]))
+    def measure(self, rows: np.ndarray) -> np.ndarray:
+        return measure(self.gauges, [view.transform(rows) for view in VIEWS])
+
+    def p_values(self, measures: np.ndarray, completeness: np.ndarray) -> np.ndarray:
+        unusualness = self.norms.unusualness(allow_for_gaps(measures, completeness, self.usual_completeness))
         tails = np.append(np.cumsum(self.weights[::-1])[::-1], 0)
         return (1 + tails[np.searchsorted(self.held_out, unusualness - 1e-9)]) / (1 + tails[0])
 
@@ -139,10 +153,12 @@ class ReferenceFromRows(Record):
     rows: StoredRows
     folds: np.ndarray  # of each row; there are at least two
     weights: np.ndarray
+    completeness: np.ndarray
 
     @cached_property
     def built(self) -> Reference:
-        return Reference.build(self.rows.read(), self.rows.labels, self.folds, self.weights, Gauge.from_rows)
+        rows = self.rows
+        return Reference.build(rows.read(), rows.labels, self.folds, self.weights, self.completeness, Gauge.from_rows)
 
 
 Novelty = Reference | ReferenceFromRows
