@@ -169,7 +169,11 @@ class Model:
         return codec.encode(self._contents)
 
     def __setstate__(self, state: State) -> None:
-        contents, names = codec.decode(state), None
+        self._hold(codec.decode(state))
+        self._contents.scorer.prepare()
+
+    def _hold(self, contents: Contents) -> None:
+        names = None
         if contents.feature_names is not None:
             names = np.array(contents.feature_names, object)
             names.flags.writeable = False
@@ -196,8 +200,13 @@ def _from_state(state: State) -> Model:
 
 
 def build_model(contents: Contents) -> Model:
-    """Through the saved form, so that a fitted model is checked, and equals the one that is loaded later."""
-    return _from_state(codec.encode(contents))
+    """Through the saved form, so that a fitted model is checked, and equals the one that is loaded later.
+
+    Unlike that one, it derives what scoring needs at its first row, since it may only be saved.
+    """
+    model = Model.__new__(Model)
+    model._hold(codec.decode(codec.encode(contents)))
+    return model
 
 
 def load(path: str | os.PathLike[str], *, max_bytes: int = 2**31) -> Model:

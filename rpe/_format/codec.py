@@ -94,5 +94,4 @@ def decode(state: State) -> Contents:
     require(filler is None or scorer.gives_logits, "this kind of model cannot fill gaps")
     metadata = _read_metadata(fields)
     fields.close()
-    scorer.prepare()
     return Contents(scorer=scorer, classes=classes, feature_names=names, filler=filler, metadata=metadata)

@@ -29,6 +29,8 @@ from rpe._tables.table import is_sparse
 MOST_ROWS = 1000
 #: The rows that the order of the columns is judged from.
 SURVEYED_ROWS = 100
+#: With fewer rows times classes than this, stacking is mostly Python, and threads would only contend for its lock.
+SERIAL_STACK = 400
 
 
 class FittedMixture(NamedTuple):
@@ -79,6 +81,7 @@ def _stack_and_check(entries: list[Entry], data: Training, seed: int, n_threads:
         held_out[held] = fold_scores(families, data, order, held, seed)
 
     jobs: list[Callable[[np.ndarray], Any]] = [lambda _: fit_stack(families, data, order, seed)]
+    n_threads = 1 if held_out.size < SERIAL_STACK else n_threads
     stack, *_ = share_out(jobs + [partial(check, folds == fold) for fold in np.unique(folds)], n_threads)
     return _untested_stack(entries, data) if data.group_counts.max() == 1 else stack, held_out
 
