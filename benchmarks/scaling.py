@@ -33,9 +33,6 @@ LARGE: list[dict[str, Any]] = [
     {"n": 100, "p": 1000, "projection": "axis"},
     {"n": 100, "p": 1_000_000, "projection": "axis"},
     {"n": 2000, "p": 200_000, "filled": 0.001, "projection": "axis"},
-    {"auto": True, "n": 100, "p": 10_000, "n_jobs": 2},
-    {"auto": True, "n": 20_000, "p": 200, "n_jobs": 2},
-    {"auto": True, "n": 2000, "p": 200_000, "filled": 0.001, "n_jobs": 2},
 ]
 
 
@@ -43,10 +40,10 @@ def megabytes(field: str) -> float:
     return int(Path("/proc/self/status").read_text().split(field + ":")[1].split()[0]) / 1000
 
 
-def measure(n: int, p: int, n_classes: int, auto: bool = False, filled: float = 0, **options: Any) -> list[float]:
+def measure(n: int, p: int, n_classes: int, filled: float = 0, **options: Any) -> list[float]:
     X, y = sample(n, 5 if filled else p, n_classes)
     X = sparse.random_array((n, p), density=filled, format="csr", rng=0) if filled else X
-    model = (rpe.AutoRPEnsembleClassifier if auto else rpe.RPEnsembleClassifier)(random_state=0, **options)
+    model = rpe.RPEnsembleClassifier(random_state=0, **options)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, time = megabytes("VmRSS"), seconds(model.fit, X, y, repeats=1)
     memory = megabytes("VmHWM") - before

@@ -1,3 +1,4 @@
+import os
 import sys
 from dataclasses import replace
 
@@ -12,6 +13,17 @@ from rpe._fit.mixture.ensembles import EnsembleKind
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    """A run of the whole suite is shared among two processes. `-n 0` keeps it in one."""
+    whole = config.args_source == config.ArgsSource.TESTPATHS and config.option.markexpr == "not large"
+    if whole and getattr(config.option, "numprocesses", 0) is None and not hasattr(config, "workerinput"):
+        config.option.numprocesses, config.option.dist = 2, "worksteal"
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # idle threads must not spin on the other's core
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    return (yield)
 
 
 @pytest.fixture
