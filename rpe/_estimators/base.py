@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 import rpe
 from rpe._core.common.matrix import Matrix
 from rpe._estimators import arguments
+from rpe._estimators.cautions import warn_of_pitfalls
 from rpe._estimators.labels import accuracy, class_weights, encode_groups, encode_labels, warn_of_small_classes
 from rpe._fit.data import Training
 from rpe._fit.filler import fit_filler, with_reliance
@@ -26,6 +27,7 @@ from rpe._model import Model, build_model
 from rpe._models.contents import Contents
 from rpe._models.metadata import describe_fit
 from rpe._models.scorer import Scorer
+from rpe._tables.index import warn_of_other_order
 from rpe._tables.table import Data, Table, batches, open_table, read_training
 
 S = TypeVar("S", bound=Scorer)
@@ -48,6 +50,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     feature_names_in_: np.ndarray
     n_jobs: int | None
     verbose: int = 0
+    #: Whether the model rests on held-out scores, which related rows without `groups` would spoil.
+    _holds_rows_out: ClassVar[bool] = False
 
     def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
         raise NotImplementedError
@@ -61,9 +65,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _study(self, X: Data, y: np.ndarray, groups: np.ndarray | None) -> Study:
         return Study(X, y, None)
-
-    def _warn_of_replicates(self, data: Training) -> None:
-        pass
 
     def _too_few_rows(self, data: Training) -> int:
         """The size of the largest class that earns a warning."""
@@ -93,12 +94,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         runner, missing, settings = Runner(self.n_jobs, verbose), self._missing(), self.get_params(deep=False)
         draft = object.__new__(type(self))  # takes the fitted attributes until the fit has succeeded
         draft.__dict__.update(settings)
-        X, names = read_training(X, allow_nan=missing != "refuse")
-        n_rows, draft.n_features_in_ = X.shape
+        table, names = read_training(X, allow_nan=missing != "refuse")
+        n_rows, draft.n_features_in_ = table.shape
         if names is not None:
             draft.feature_names_in_ = np.array(names, object)
-        draft.classes_, codes = encode_labels(y, n_rows)
-        X, codes, related, stands_for = self._study(X, codes, encode_groups(groups, n_rows))
+        draft.classes_, labels = encode_labels(y, n_rows)
+        subjects = encode_groups(groups, n_rows)
+        warn_of_other_order(X, y=y, groups=groups)
+        X, codes, related, stands_for = self._study(table, labels, subjects)
         weights = class_weights(settings.get("class_weight"), draft.classes_, codes)
         data, filler = Training(X, codes, weights, related), None
         if missing == "fill" or (missing == "auto" and Matrix(X).first_nonfinite() is not None):
@@ -119,8 +122,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         draft.__dict__.update(attributes, model_=build_model(Contents(scorer, draft.classes_, names, filler, metadata)))
         unit = "rows" if groups is None else "groups"
         warn_of_small_classes(draft.classes_, data.group_counts, draft._too_few_rows(data), unit)
-        if groups is None:
-            draft._warn_of_replicates(data)
+        warn_of_pitfalls(table, draft.classes_, labels, subjects, names, holds_rows_out=self._holds_rows_out)
         self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")} | vars(draft)
         return self
 
@@ -158,6 +160,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows of X, weighted by `sample_weight`, whose predicted label is the one in y."""
+        warn_of_other_order(X, y=y, stacklevel=3)
         return accuracy(y, self.predict(X), self.classes_, sample_weight)
 
     def _stack_sparse(self, X: Any, function: Callable[[Data], Any], n_columns: int, n_rows: int) -> Any:

@@ -1,37 +1,25 @@
 """What the ensemble and the self-tuning classifier share: copies, gaps, replicates and explanations."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from rpe._estimators import arguments
 from rpe._estimators.base import GroupAwareClassifier
-from rpe._fit.data import Training
 from rpe._fit.groups import Study, without_copies
-from rpe._fit.replicates import has_replicates
 from rpe._models.explanation import Explanation
 from rpe._tables.table import Data
 
 
 class ProjectingClassifier(GroupAwareClassifier):
     missing: str
+    _holds_rows_out = True
 
     def _missing(self) -> str:
         return arguments.choice("missing", self.missing, ("auto", "fill", "refuse"))
 
     def _study(self, X: Data, y: np.ndarray, groups: np.ndarray | None) -> Study:
         return without_copies(X, y, groups)
-
-    def _warn_of_replicates(self, data: Training) -> None:
-        if has_replicates(data):
-            warnings.warn(
-                "Many rows have a near twin of the same class, as replicates of one subject or SMOTE's rows do. "
-                "Held-out scores and probabilities are then far too sure. Pass fit(X, y, groups=subject), and use "
-                "class_weight in place of oversampling.",
-                UserWarning,
-                stacklevel=4,
-            )
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The log odds of ``classes_[1]`` or, with more than two classes, each one's logit."""
