@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from rpe._fit.low_rank import Components, refine_components, rough_components
 from rpe._limits import require_memory
@@ -12,6 +13,9 @@ from rpe._tables.table import Data, is_sparse
 MOST_COMPONENTS, N_ROUNDS = 20, 15
 #: Of a column's variance. It keeps the solution for a row well conditioned.
 LEAST_NOISE = 1e-6
+#: A table of more cells than this (64 MB), with more than CELLS_PER_NONZERO for each non-zero, is not copied whole.
+#: Higher values would fill from more columns, and take more memory than the fit that follows.
+MOST_CELLS, CELLS_PER_NONZERO = 2**23, 4
 
 
 def _standardise(rows: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -57,8 +61,7 @@ def _factor_model(Z: np.ndarray, n_values: int, components: Components) -> Fille
     )
 
 
-def fit_filler(X: Data, n_jobs: int | None) -> Filler:
-    """It can fill, but needs `with_reliance` before it goes into a model."""
+def _fit_to_all_columns(X: Data, most_components: int, n_jobs: int | None) -> Filler:
     (n, p), advice = X.shape, "Fill the gaps yourself, as with sklearn.impute.SimpleImputer, or drop columns."
     require_memory(8 * 3 * n * p, advice)
     Z = X.toarray() if is_sparse(X) else X.copy()
@@ -66,13 +69,50 @@ def fit_filler(X: Data, n_jobs: int | None) -> Filler:
     mean, deviation = _standardise(Z, ~gaps)
     gaps[:, deviation == 0] = False
     n_varying = int(np.count_nonzero(deviation))
-    components = rough_components(Z, max(1, min(MOST_COMPONENTS, n // 3, n_varying // 2)))
+    components = rough_components(Z, max(1, min(most_components, n // 3, n_varying // 2)))
     for _ in range(N_ROUNDS if gaps.any() else 3):
         components = refine_components(Z, components)
         filler = _factor_model(Z, n * n_varying - np.count_nonzero(gaps), components)
         Z[gaps] = np.nan
         filler.fill_in_place(Z, n_jobs)
     return replace(filler, mean=mean, deviation=deviation)
+
+
+def _sparse_moments(X: Data) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's mean, deviation and number of non-zeros, without its gaps."""
+    (n, p), values, columns = X.shape, X.data[: X.nnz], X.indices[: X.nnz]
+    gaps = np.isnan(values)
+    counts = n - np.bincount(columns[gaps], minlength=p)
+    known = ~gaps & (values != 0)
+    values, columns, size = values[known], columns[known], np.zeros(p)
+    nonzeros = np.bincount(columns, minlength=p)
+    np.maximum.at(size, columns, np.abs(values))
+    values /= size[columns]  # keeps squares finite, and gives a constant column a deviation of exactly zero
+    mean = np.bincount(columns, values, p) / np.maximum(counts, 1)
+    squares = np.bincount(columns, np.square(values - mean[columns]), p) + (counts - nonzeros) * np.square(mean)
+    return mean * size, np.sqrt(squares / np.maximum(counts, 1)) * size, nonzeros
+
+
+def _fit_to_fullest_columns(X: Data, n_jobs: int | None) -> Filler:
+    """Only the columns with most non-zeros are made dense and get loadings. A gap in another gets its column's mean.
+
+    The dense copy and the loadings each hold about one value for each non-zero of X.
+    """
+    (n, p), (mean, deviation, nonzeros) = X.shape, _sparse_moments(X)
+    n_values = int(nonzeros.sum())
+    fullest = np.sort(np.argsort(-nonzeros, kind="stable")[: max(n_values // n, 2 * MOST_COMPONENTS)])
+    filler = _fit_to_all_columns(X[:, fullest], min(MOST_COMPONENTS, n_values // p), n_jobs)
+    loadings = np.zeros((p, filler.loadings.shape[1]), np.float32)
+    loadings[fullest] = filler.loadings
+    return replace(filler, mean=mean, deviation=deviation, loadings=loadings, reliance=np.zeros(p))
+
+
+def fit_filler(X: Data, n_jobs: int | None) -> Filler:
+    """It can fill, but needs `with_reliance` before it goes into a model. Dense and sparse X give the same one."""
+    n_cells = X.shape[0] * X.shape[1]
+    if n_cells > MOST_CELLS and n_cells > CELLS_PER_NONZERO * np.count_nonzero(X.data if is_sparse(X) else X):
+        return _fit_to_fullest_columns(X if is_sparse(X) else sparse.csr_array(X), n_jobs)
+    return _fit_to_all_columns(X, MOST_COMPONENTS, n_jobs)
 
 
 def with_reliance(filler: Filler, X: Data, importances: np.ndarray, priors: np.ndarray, n_jobs: int | None) -> Filler:
