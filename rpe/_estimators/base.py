@@ -102,8 +102,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         subjects = encode_groups(groups, n_rows)
         warn_of_other_order(X, y=y, groups=groups)
         X, codes, related, stands_for = self._study(table, labels, subjects)
-        weights = class_weights(settings.get("class_weight"), draft.classes_, codes)
-        data, filler = Training(X, codes, weights, related), None
+        data, filler = Training(X, codes, np.ones(len(draft.classes_)), related), None
+        data = replace(data, class_weights=class_weights(settings.get("class_weight"), draft.classes_, data.priors))
         if missing == "fill" or (missing == "auto" and Matrix(X).first_nonfinite() is not None):
             filler = fit_filler(X, runner.n_threads)
             data = replace(data, X=filler.fill(X, runner.n_threads).rows, completeness=filler.completeness(X))

@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import accuracy_score
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from rpe._estimators.arguments import is_word, refuse
@@ -89,14 +88,14 @@ def _by_class(class_weight: dict[Any, float], classes: np.ndarray) -> np.ndarray
     return np.array([class_weight.get(label, 1) for label in labels], float)
 
 
-def class_weights(class_weight: Any, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """One weight a class, scaled so that the largest is 1."""
+def class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """One weight a class, scaled so that the largest is 1. `totals` is what each class counts for without them."""
     if not (class_weight is None or is_word(class_weight, "balanced") or isinstance(class_weight, dict)):
         refuse("class_weight", class_weight, "None, 'balanced' or a dict")
     if isinstance(class_weight, dict):
         weights = _by_class(class_weight, classes)
     else:
-        weights = compute_class_weight(class_weight, classes=np.arange(len(classes)), y=codes)
+        weights = np.ones(len(classes)) if class_weight is None else 1 / totals
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
         refuse("class_weight", class_weight, "finite, not negative and not all zero")
     return weights / weights.max()

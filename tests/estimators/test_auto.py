@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.feature_selection import SelectFromModel
-from sklearn.linear_model import Ridge
 
 import rpe
 from reference.samples import blobs, planted, replicated
@@ -27,21 +26,6 @@ def auto(**options):
 def task(X, y, groups=None, most=1000):
     data = Training(X, y.astype(np.int64), np.ones(y.max() + 1), groups)
     return Task(Standardised(), data, sample_rows(data, most, 0), 0, Runner(1))
-
-
-@pytest.mark.parametrize("group_size", [1, 4])
-@pytest.mark.parametrize("weights", [[1, 1, 1], [1, 0.2, 0.5]])
-def test_ridge_and_its_held_out_scores_equal_scikit_learn_refits(weights, group_size):
-    X, y = blobs(30, 40, 3)
-    Y, weights, groups, kernel = np.eye(3)[y], np.array(weights, float)[y], np.arange(30) // group_size, X @ X.T
-    coefficients, intercept, held_out = (each[3] for each in kernel_ridge.fit_discriminants(kernel, Y, weights, groups))
-    ridge = Ridge(kernel_ridge.RIDGES[3] * X.var(axis=0).sum())
-    expected = ridge.fit(X, Y, weights).predict(X) - np.average(Y, axis=0, weights=weights)
-    np.testing.assert_allclose(kernel @ coefficients.T + intercept, expected, atol=1e-10)
-    for rest in (groups != group for group in set(groups)):
-        expected = ridge.fit(X[rest], Y[rest], weights[rest]).predict(X[~rest])
-        expected -= np.average(Y[rest], axis=0, weights=weights[rest])
-        np.testing.assert_allclose(held_out[~rest], expected.clip(-1.5, 1.5), atol=1e-10)
 
 
 def test_rows_beyond_the_cap_are_scored_as_new_rows():

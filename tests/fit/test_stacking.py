@@ -64,3 +64,8 @@ def test_faint_scores_are_not_stretched_without_bound():
 def test_a_large_group_does_not_outweigh_small_ones():
     groups = np.unique(np.where(ROWS % 2, 1, ROWS), return_inverse=True)[1]
     assert fit_stack([], Training(None, ROWS % 2, np.ones(2), groups), ROWS, 0).intercept[1] == pytest.approx(1 / 201)
+
+
+def test_a_fold_expects_the_classes_of_the_whole_study():
+    """Otherwise it would expect least of the class that its held-out rows have most of."""
+    assert fit_stack([], DATA, np.r_[ROWS[::2], 1, 3, 5], 0).intercept == pytest.approx([0.5, 0.5])

@@ -13,6 +13,7 @@ import numpy as np
 from rpe._core.common.algebra import matmul
 from rpe._core.mixture.comparison import Landmarks
 from rpe._core.mixture.ridge import fit_ridge
+from rpe._fit.mixture.baselines import Baselines
 from rpe._fit.mixture.members import Award, Entrant, Entry, MemberKind, Task
 from rpe._fit.splits import edges, rows_beyond_sample
 from rpe._models.mixture.kernel_ridge import KernelRidge, as_linear_part, kernel_values, squared_distances
@@ -35,7 +36,7 @@ BATCH_ROWS = 1024
 
 
 class Discriminants(NamedTuple):
-    """One kernel's fits, with one entry for each ridge. Scores are taken about the mean of Y that a fit saw."""
+    """One kernel's fits, with one entry for each ridge. Scores are taken about a fit's baseline: see `baselines`."""
 
     coefficients: np.ndarray  # [ridge, class, row]
     intercepts: np.ndarray
@@ -46,16 +47,14 @@ def fit_discriminants(kernel: np.ndarray, Y: np.ndarray, weights: np.ndarray, gr
     """`groups` must not fall from row to row. A ridge that is too small to solve for gets scores of zero."""
     (n, K), group_sizes = Y.shape, np.unique(groups, return_counts=True)[1]
     starts, unit = edges(group_sizes), kernel.diagonal().mean() - kernel.mean()
-    by_group = np.add.reduceat(weights[:, None] * Y, starts[:-1])
-    total = by_group.sum(axis=0)
-    others = np.repeat(total - by_group, group_sizes, axis=0)
-    centred = Y - others / np.maximum(others.sum(axis=1, keepdims=True), 1e-300)
+    baselines = Baselines(Y, weights, group_sizes)
     found = Discriminants(np.zeros((len(RIDGES), K, n)), np.zeros((len(RIDGES), K)), np.zeros((len(RIDGES), n, K)))
     for i, ridge in enumerate(RIDGES if unit > 0 else ()):
-        if fit := fit_ridge(kernel=kernel, ridge=ridge * unit / weights, Y=Y, starts=starts):
-            found.coefficients[i], intercept, residuals = fit
-            found.intercepts[i], found.held_out[i] = intercept - total / total.sum(), centred - residuals.T
-    found.held_out[np.isnan(found.held_out)] = 0
+        if fit := fit_ridge(kernel=kernel, ridge=ridge * unit / weights, Y=baselines.targets, starts=starts):
+            coefficients, intercept, residuals = fit
+            baseline, found.held_out[i] = baselines.centre(baselines.targets - residuals.T)
+            found.coefficients[i] = baselines.by_class(coefficients.T).T
+            found.intercepts[i] = baselines.by_class(intercept) - baseline
     return found._replace(held_out=limited(found.held_out))
 
 

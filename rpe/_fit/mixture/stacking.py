@@ -106,6 +106,10 @@ def fit_stack(families: list[np.ndarray], data: Training, rows: np.ndarray, seed
     """From the shuffled `rows` of each member's held-out scores[variant, row, class]."""
     rows = rows[: max(MOST_VALUES // data.n_classes, LEAST_ROWS)]
     weights, Y = np.maximum(data.row_weights(rows), 1e-12), np.eye(data.n_classes)[data.y[rows]]
+    # A fold that lacks some of a class would expect less of it, in just the rows that are then held out.
+    weights *= (np.maximum(data.priors, 1e-12) / np.maximum(np.average(Y, axis=0, weights=weights), 1e-300))[
+        data.y[rows]
+    ]
     priors = np.average(Y, axis=0, weights=weights)
     if not families:
         return Stack([], np.zeros(0), np.zeros(0), priors)

@@ -1,0 +1,36 @@
+"""With labels that mean nothing, held-out scores are at chance, and new subjects get no confidence.
+
+The quick cells are those where settings have met and failed. `pytest -m large tests/audit` crosses them all.
+"""
+
+import pytest
+
+from reference.audit import EVERY_CELL, on_noise
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+QUICK = [
+    ("rare", "auto", "balanced"),
+    ("rare", "no rows", "balanced"),
+    ("rare", "lda", "balanced"),
+    ("five classes", "auto", "balanced"),
+    ("large groups in one class", "auto", "balanced"),
+    ("large groups in one class", "knn", "balanced"),
+    ("loose groups in one class", "auto", None),
+    ("a few large, loose groups", "auto", None),
+    ("gaps", "ordered", "balanced"),
+    ("counts", "refined", "balanced"),
+]
+
+
+@pytest.mark.parametrize(("design", "setting", "class_weight"), QUICK)
+def test_noise_is_at_chance(design, setting, class_weight):
+    area, excess_loss = on_noise(design, setting, class_weight, count=5)
+    assert 0.3 < area < 0.68 and excess_loss < 0.15
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(("design", "setting", "class_weight"), EVERY_CELL)
+def test_noise_is_at_chance_in_every_cell(design, setting, class_weight):
+    area, excess_loss = on_noise(design, setting, class_weight, count=16)
+    assert 0.35 < area < 0.62 and excess_loss < 0.12
