@@ -102,6 +102,10 @@ class Training:
         weights = self.class_weights[self.y[rows]] * evidence
         return weights / weights.mean() * evidence.mean() if weights.any() else weights
 
+    def positive_weights(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """`row_weights` for sums that are divided by: a class of weight 0 counts for next to nothing."""
+        return np.maximum(self.row_weights(rows), 1e-9)
+
     @cached_property
     def priors(self) -> np.ndarray:
         totals = np.bincount(self.y, self.row_weights())

@@ -34,7 +34,8 @@ def test_scores_are_those_of_weighted_refits_about_their_own_baseline(weights, g
     predicted = refits(X, Y, weights, groups, RIDGES[3])
     mean = predicted.clip(-1, 2).mean(axis=0)
     proportions = 2 * mean - without_own_group(mean, Y, weights, groups).mean(axis=0)
-    np.testing.assert_allclose(held_out, predicted - without_own_group(proportions, Y, weights, groups), atol=1e-10)
+    expected = predicted - without_own_group(proportions, Y, weights, groups)
+    np.testing.assert_allclose(held_out, expected.clip(-1.5, 1.5), atol=1e-10)
     whole = Ridge(RIDGES[3] * X.var(axis=0).sum()).fit(X, Y, weights).predict(X)
     np.testing.assert_allclose(kernel @ coefficients.T + intercept, whole - proportions, atol=1e-10)
 

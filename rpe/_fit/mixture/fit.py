@@ -51,7 +51,7 @@ def _parts(entries: list[Entry], stack: Stack, rows: StoredRows | None) -> tuple
 
 def _report(entries: list[Entry], stack: Stack, data: Training) -> list[dict[str, Any]]:
     entrants = [(entry.view, entrant) for entry in entries for entrant in entry.entrants]
-    report, row_weights = [], np.maximum(data.row_weights(), 1e-12)
+    report, row_weights = [], data.positive_weights()
     for m in sorted(np.flatnonzero(stack.factors), key=lambda m: -stack.weights[m]):
         view, entrant = entrants[m]
         scores = entrant.held_out[stack.choices[m]]

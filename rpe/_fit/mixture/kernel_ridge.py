@@ -72,7 +72,7 @@ class Kernels:
         self.task, self.landmarks, self.products = task, landmarks, landmarks.gram(new_flags())
         self.distances = squared_distances(self.products, lengths[:, None], lengths)
         self.Y, self.groups = np.eye(data.n_classes)[data.y[task.sample]], data.group_of[task.sample]
-        self.weights = np.maximum(data.row_weights(task.sample), 1e-9)
+        self.weights = data.positive_weights(task.sample)
 
     def gammas(self, widths: tuple[str, ...]) -> list[float]:
         typical = _typical_distance(self.distances, self.landmarks.squared_lengths)

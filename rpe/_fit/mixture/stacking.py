@@ -105,7 +105,7 @@ def _mean_weights(
 def fit_stack(families: list[np.ndarray], data: Training, rows: np.ndarray, seed: int) -> Stack:
     """From the shuffled `rows` of each member's held-out scores[variant, row, class]."""
     rows = rows[: max(MOST_VALUES // data.n_classes, LEAST_ROWS)]
-    weights, Y = np.maximum(data.row_weights(rows), 1e-12), np.eye(data.n_classes)[data.y[rows]]
+    weights, Y = data.positive_weights(rows), np.eye(data.n_classes)[data.y[rows]]
     # A fold that lacks some of a class would expect less of it, in just the rows that are then held out.
     weights *= (np.maximum(data.priors, 1e-12) / np.maximum(np.average(Y, axis=0, weights=weights), 1e-300))[
         data.y[rows]
@@ -143,7 +143,7 @@ def fold_scores(
 
 def doubt_of(held_out: np.ndarray, data: Training) -> float:
     """How well luck explains the stack's held-out scores, from 0 to 1."""
-    weights = np.maximum(data.row_weights(), 1e-12)
+    weights = data.positive_weights()
     target = np.eye(data.n_classes)[data.y] - data.priors
     guessing_loss = float(np.einsum("ik,ik,i->", target, target, weights))
     loss = _fit_lines(held_out[None], target, weights, guessing_loss).losses[0]
