@@ -4,6 +4,9 @@ The work never runs on the caller's thread, which only waits. That leaves the ca
 and draw progress. It also makes GCC's OpenMP safe after a fork: libgomp keeps its pool per calling thread, and
 hangs in a child that reuses the parent's, but a new thread starts a new pool. The exception is while
 Python exits, when the caller does the work alone.
+
+Ctrl-C sets the operation's stop flag. Kernels read the flag themselves, and Python code that runs in an operation calls
+`check_stop` between its steps. An operation that starts another passes the stop on.
 """
 
 import operator
@@ -27,6 +30,32 @@ SERIAL_WORK = 2e7
 
 #: operation(first, last, n_threads, flags)
 Operation = Callable[[int, int, int, np.ndarray], T]
+
+
+class StoppedError(Exception):
+    """Unwinds a thread whose operation was told to stop. The caller sees the cause instead, such as Ctrl-C."""
+
+
+class _Running(threading.local):
+    flags: np.ndarray | None = None  # of the operation that this thread is doing
+
+
+_running = _Running()
+
+
+def check_stop() -> None:
+    """Ends the operation that this thread is doing, if it was told to stop. Does nothing on any other thread."""
+    if _running.flags is not None and _running.flags[STOP]:
+        raise StoppedError
+
+
+def run_stoppable(kernel: Callable[[np.ndarray], T]) -> T:
+    """The result of kernel(flags) on this thread, which stops when this thread's operation does."""
+    flags = new_flags() if _running.flags is None else _running.flags[:DONE]
+    result = kernel(flags)
+    check_flags(flags)
+    check_stop()
+    return result
 
 
 def _is_exiting() -> bool:
@@ -71,6 +100,7 @@ def split(first: int, last: int, n_parts: int, grain: int) -> list[tuple[int, in
 
 
 def _run_here(operation: Operation[T], first: int, last: int) -> T:
+    check_stop()
     flags = new_flags(last - first)
     result = operation(first, last, 1, flags)
     check_flags(flags)
@@ -90,6 +120,7 @@ def run(
     """The results of `operation` on consecutive ranges: one if OpenMP shares it out, else one for each thread."""
     if _is_exiting():
         return [_run_here(operation, first, last)]
+    check_stop()
     openmp = has_prange and HAS_OPENMP
     ranges = split(first, last, 1 if openmp else n_threads, grain)
     flags = [new_flags(stop - start) for start, stop in ranges]
@@ -102,6 +133,7 @@ def run(
             each[STOP] = 1
 
     def work(part: int) -> None:
+        _running.flags = flags[part]
         try:
             results[part] = operation(*ranges[part], n_threads if openmp else 1, flags[part])
             check_flags(flags[part])
@@ -118,6 +150,7 @@ def run(
             thread.start()
         for event in finished:
             while not event.wait(0.1):
+                check_stop()
                 if progress:
                     done = sum(int(np.count_nonzero(each[DONE:])) for each in flags)
                     progress(done - reported)

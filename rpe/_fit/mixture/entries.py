@@ -13,7 +13,7 @@ from rpe._fit.mixture.recipes import Recipe, Situation, keyed_seed
 from rpe._fit.runner import Runner
 from rpe._limits import require_memory
 from rpe._models.mixture.views.view import View
-from rpe._parallel import STOP, join, share_out
+from rpe._parallel import STOP, check_stop, join, share_out
 
 #: The convolutions give about this many columns.
 WIDEST_VIEW = 6000
@@ -28,6 +28,7 @@ class SharedView:
 
     def take(self) -> tuple[View, Training]:
         with self._lock:
+            check_stop()  # or each waiting job would start the view that another gave up
             made = self._made or self._make()
             self._waiting -= 1
             self._made = made if self._waiting else None
@@ -57,6 +58,7 @@ class Recipes:
 
     def _fit(self, recipe: Recipe, kind: MemberKind, shared: SharedView, n_threads: int, flags: np.ndarray) -> Entry:
         (view, seen), seed = shared.take(), keyed_seed(self.seed, recipe.name, kind.name)
+        check_stop()
         return kind.fit(Task(view, seen, self.sample, seed, Runner(n_threads, local=True)))
 
     def __call__(self, first: int, last: int, n_threads: int, flags: np.ndarray) -> list[Entry]:

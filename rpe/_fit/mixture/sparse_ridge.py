@@ -14,7 +14,7 @@ from rpe._fit.mixture.members import Award, Entrant, Entry, MemberKind, Task
 from rpe._fit.splits import deal_folds
 from rpe._models.mixture.parts import LinearPart, Part
 from rpe._models.mixture.rows import Spread, StoredRows, index_landmarks
-from rpe._parallel import new_flags
+from rpe._parallel import check_stop, run_stoppable
 
 #: One entrant is left with each of these many columns.
 SIZES = (15, 50, 200)
@@ -30,7 +30,7 @@ class SparseRidge:
         data, rows = task.seen, task.seen.X[task.sample]
         self.view, self.sizes, self.spread = task.view, sizes, Spread.of(rows, standardise=True)
         landmarks = index_landmarks(rows, self.spread)
-        self.gram, self.Z = landmarks.gram(new_flags()), landmarks.rows()
+        self.gram, self.Z = run_stoppable(landmarks.gram), landmarks.rows()
         self.Y = np.eye(data.n_classes)[data.y[task.sample]]
         self.weights = np.maximum(data.row_weights(task.sample), 1e-9)
 
@@ -54,6 +54,7 @@ class SparseRidge:
 
     def fit(self, used: np.ndarray) -> list[LinearPart]:
         """One for each size, from the rows in a mask. Each one's columns begin with those of the one before."""
+        check_stop()
         coefficients = self._ridge(used)
         strengths = np.sqrt(np.square(coefficients).sum(axis=0))
         best = np.argpartition(-strengths, self.sizes[-1])[: self.sizes[-1] + 1].astype(np.int64)
