@@ -19,7 +19,7 @@ from rpe._fit.splits import edges, rows_beyond_sample
 from rpe._models.mixture.kernel_ridge import KernelRidge, as_linear_part, kernel_values, squared_distances
 from rpe._models.mixture.parts import LinearPart, Part, limited
 from rpe._models.mixture.rows import Spread, StoredRows, compare, index_landmarks
-from rpe._parallel import new_flags
+from rpe._parallel import check_stop, run_stoppable
 
 #: gamma in units of the median squared distance between rows.
 WIDTHS = {
@@ -50,6 +50,7 @@ def fit_discriminants(kernel: np.ndarray, Y: np.ndarray, weights: np.ndarray, gr
     baselines = Baselines(Y, weights, group_sizes)
     found = Discriminants(np.zeros((len(RIDGES), K, n)), np.zeros((len(RIDGES), K)), np.zeros((len(RIDGES), n, K)))
     for i, ridge in enumerate(RIDGES if unit > 0 else ()):
+        check_stop()
         if fit := fit_ridge(kernel=kernel, ridge=ridge * unit / weights, Y=baselines.targets, starts=starts):
             coefficients, intercept, residuals = fit
             baseline, found.held_out[i] = baselines.centre(baselines.targets - residuals.T)
@@ -69,7 +70,7 @@ class Kernels:
 
     def __init__(self, task: Task, landmarks: Landmarks) -> None:
         data, lengths = task.seen, landmarks.squared_lengths
-        self.task, self.landmarks, self.products = task, landmarks, landmarks.gram(new_flags())
+        self.task, self.landmarks, self.products = task, landmarks, run_stoppable(landmarks.gram)
         self.distances = squared_distances(self.products, lengths[:, None], lengths)
         self.Y, self.groups = np.eye(data.n_classes)[data.y[task.sample]], data.group_of[task.sample]
         self.weights = data.positive_weights(task.sample)
@@ -98,6 +99,7 @@ class Kernels:
         for rows, used in rows_beyond_sample(data, self.task.sample):
             judges = fits if used.all() else [self._fit_some(gamma, used) for gamma in gammas if used.any()]
             for first in range(0, len(rows), BATCH_ROWS):
+                check_stop()
                 batch = rows[first : first + BATCH_ROWS]
                 products, lengths = compare(self.landmarks, data.X[batch])
                 distances = squared_distances(products, lengths, self.landmarks.squared_lengths)

@@ -1,0 +1,71 @@
+"""After Ctrl-C, a fit does at most one more step. Steps are counted, not timed."""
+
+import sys
+import threading
+
+import pytest
+
+import rpe
+from rpe import _parallel
+from rpe._core.mixture.ridge import fit_ridge
+from rpe._parallel import STOP, StoppedError, check_stop, run_stoppable, run_whole
+
+
+def test_no_member_solves_two_systems_without_looking_at_the_stop_flag(monkeypatch):
+    steps = []
+
+    def solve(**arguments):
+        steps.append("solve")
+        return fit_ridge(**arguments)
+
+    classifier = rpe.AutoRPEnsembleClassifier(n_jobs=1, random_state=0)
+    for module in [module for name, module in sys.modules.items() if name.startswith("rpe._fit.mixture")]:
+        for name, spy in (("fit_ridge", solve), ("check_stop", lambda: steps.append("|"))):
+            if hasattr(module, name):
+                monkeypatch.setattr(module, name, spy)
+    classifier.fit(*rpe.datasets.make_laplace(40, random_state=0))
+    assert steps.count("solve") > 50
+    assert max(stretch.count("solve") for stretch in "".join(steps).split("|")) == 1
+
+
+def test_a_stop_reaches_a_kernel_and_its_half_done_result_is_not_used():
+    def work(_, flags):
+        flags[STOP] = 1
+        run_stoppable(lambda own: seen.append(own[STOP]))
+        seen.append("went on")
+
+    seen = []
+    with pytest.raises(StoppedError):
+        run_whole(work)
+    assert seen == [1]
+    check_stop()  # the caller's thread was never told to stop
+
+
+def test_a_stop_reaches_an_operation_inside_another():
+    def outer(_, outer_flags):
+        def inner(_, flags):
+            outer_flags[STOP] = 1
+            seen.append(any(flags[STOP] or threading.Event().wait(0.01) for _ in range(3000)))
+
+        run_whole(inner)
+
+    seen = []
+    with pytest.raises(StoppedError):
+        run_whole(outer)
+    assert seen == [True]
+
+
+def test_the_caller_sees_the_cause_of_a_stop():
+    def fail(_):
+        started.wait(30)
+        raise ZeroDivisionError
+
+    def go_on(_):
+        started.set()
+        for _ in range(3000):
+            threading.Event().wait(0.01)
+            check_stop()
+
+    started = threading.Event()
+    with pytest.raises(ZeroDivisionError):
+        _parallel.share_out([go_on, fail], 2)
