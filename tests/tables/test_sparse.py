@@ -8,7 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import rpe
+from rpe._fit.data import Training
 from rpe._fit.filler import fit_filler
+from rpe._fit.mixture.columns import choose_columns
 
 
 def scattered(n, p, per_row):
@@ -51,3 +53,13 @@ def test_the_fullest_columns_are_filled_from_each_other_and_the_rest_with_their_
     emptiest = np.count_nonzero(truth, axis=0) < 6
     assert_array_equal(filled[:, emptiest], np.where(np.isnan(X), filler.mean, X * unit)[:, emptiest])
     assert_array_equal(fit_filler(X * unit, 1).fill(X * unit, 1).rows, filled)
+
+
+def test_ordered_columns_keep_their_spacing_or_are_refused(monkeypatch):
+    X, y = scattered(400, 200_000, 200), np.arange(400) % 2
+    monkeypatch.setattr("rpe._limits.allowed_memory", lambda: 10**10)
+    assert len(choose_columns(Training(X, y, np.ones(2)), keep_constant=False).columns) < 25_000
+    assert choose_columns(Training(X, y, np.ones(2)), keep_constant=True).columns is None
+    monkeypatch.setattr("rpe._limits.allowed_memory", lambda: 10**9)
+    with pytest.raises(MemoryError, match="spacing.*ordered=False"):
+        rpe.AutoRPEnsembleClassifier(ordered=True).fit(X, y)

@@ -3,11 +3,14 @@
 import numpy as np
 
 from rpe._fit.data import Training
+from rpe._limits import require_memory
 from rpe._models.mixture.rows import KeptColumns
 from rpe._tables.table import is_sparse, unit_scale
 
 #: The dense copy may hold this many values for each non-zero of X, and always LEAST_VALUES or LEAST_COLUMNS.
 VALUES_PER_NONZERO, LEAST_VALUES, LEAST_COLUMNS = 4, 2**23, 1000
+#: A fit holds at least about this many dense copies of the columns that it keeps.
+N_COPIES = 4
 
 
 def _nonzeros_by_column(data: Training) -> np.ndarray:
@@ -20,12 +23,15 @@ def _nonzeros_by_column(data: Training) -> np.ndarray:
 def choose_columns(data: Training, keep_constant: bool) -> KeptColumns:
     """The columns that vary or, beyond the budget, those of them with most non-zeros. Units play no part.
 
-    Ordered columns `keep_constant` ones, so that the others stay as far apart as they are.
+    Ordered columns `keep_constant` ones and have no budget, since dropping any would change the others' spacing.
     """
     (n, p), summary = data.X.shape, data.columns
     varies = summary.deviation > 0
     columns = np.arange(p) if keep_constant or not varies.any() else np.flatnonzero(varies)
-    if len(columns) > max(LEAST_VALUES // n, LEAST_COLUMNS):
+    if keep_constant:
+        advice = "Ordered columns are all made dense, to keep their spacing. Bin them, or pass ordered=False."
+        require_memory(8 * N_COPIES * n * p, advice)
+    elif len(columns) > max(LEAST_VALUES // n, LEAST_COLUMNS):
         nonzeros = _nonzeros_by_column(data)
         most = max(max(LEAST_VALUES, VALUES_PER_NONZERO * int(nonzeros.sum())) // n, LEAST_COLUMNS)
         columns = np.sort(columns[np.argsort(-nonzeros[columns], kind="stable")[:most]])
