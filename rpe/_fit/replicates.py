@@ -4,24 +4,48 @@ import numpy as np
 
 from rpe._core.common.algebra import matmul
 from rpe._fit.data import Training
-from rpe._tables.table import is_sparse
+from rpe._tables.table import Data, dense, is_sparse
 
+#: More of each would find rarer or looser replicates, and take longer in every fit.
 N_PROBES, N_NEIGHBORS, MOST_COLUMNS = 100, 20, 256
 #: With fewer rows, or fewer varying columns, neighbours form clumps by chance.
 LEAST_ROWS, LEAST_COLUMNS = 12, 5
 
 
-def _neighbors(data: Training, columns: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The probes' distances from their nearest rows, in order, and whether those are of the same class."""
-    rows = data.X[:, columns].toarray() if is_sparse(data.X) else data.X.take(columns, axis=1)
-    Z = (rows / 2 - data.columns.mean[columns] / 2) / data.columns.deviation[columns]
-    lengths, count = np.einsum("ij,ij->i", Z, Z), min(N_NEIGHBORS, len(Z) // 2)
-    squares = lengths[probes, None] + lengths - 2 * matmul(Z, Z[probes].T).T
+def _some_columns(X: Data) -> np.ndarray:
+    """Up to MOST_COLUMNS of those that vary, evenly spaced, as z-scores with NaN in their gaps."""
+    if is_sparse(X):
+        columns = np.unique(X.indices[: X.nnz][X.data[: X.nnz] != 0])
+    else:
+        columns = np.flatnonzero(np.fmax.reduce(X) > np.fmin.reduce(X))
+    Z = dense(X[:, columns[:: max(1, -(-len(columns) // MOST_COLUMNS))]])
+    Z = Z[:, np.fmax.reduce(Z) > np.fmin.reduce(Z)]
+    Z = Z / np.fmax.reduce(np.abs(Z))  # keeps squares finite
+    Z -= np.nanmean(Z, axis=0)
+    return np.ascontiguousarray(Z / np.maximum(np.nanstd(Z, axis=0), 1e-300))
+
+
+def _mean_squared_differences(Z: np.ndarray, probes: np.ndarray) -> np.ndarray:
+    """[probe, row], over the columns that both have. Filling gaps instead would push twins apart."""
+    present = ~np.isnan(Z)
+    if present.all():
+        lengths = np.einsum("ij,ij->i", Z, Z)
+        return (lengths[probes, None] + lengths - 2 * matmul(Z, Z[probes].T).T) / Z.shape[1]
+    Z, present = np.nan_to_num(Z), present.astype(np.float64)
+    sums = matmul(Z * Z, present[probes].T) + matmul(present, Z[probes].T ** 2) - 2 * matmul(Z, Z[probes].T)
+    shared = matmul(present, present[probes].T)
+    # With too few columns in common, two rows count as far apart as any two z-scores are on average.
+    return np.where(shared >= LEAST_COLUMNS, sums / np.maximum(shared, 1), 2).T
+
+
+def _neighbors(Z: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The probes' distances from their nearest rows, in order, and those rows."""
+    squares, count = _mean_squared_differences(Z, probes), min(N_NEIGHBORS, len(Z) // 2)
     squares[np.arange(len(probes)), probes] = np.inf
     nearest = np.argpartition(squares, count, axis=1)[:, :count]
     nearest = np.take_along_axis(nearest, np.take_along_axis(squares, nearest, axis=1).argsort(axis=1), axis=1)
     distances = np.sqrt(np.maximum(np.take_along_axis(squares, nearest, axis=1), 0))
-    return distances, data.y[nearest] == data.y[probes, None]
+    return distances, nearest
 
 
 def _form_clumps(distances: np.ndarray, alike: np.ndarray, class_sizes: np.ndarray) -> bool:
@@ -43,10 +67,13 @@ def _only_nearest_agree(alike: np.ndarray, class_sizes: np.ndarray, n_rows: int)
 
 
 def has_replicates(data: Training) -> bool:
-    n, varying = len(data.y), np.flatnonzero(data.columns.deviation > 1e-300)
-    if n < LEAST_ROWS or len(varying) < LEAST_COLUMNS:
+    """X may have gaps."""
+    if (n := len(data.y)) < LEAST_ROWS or (Z := _some_columns(data.X)).shape[1] < LEAST_COLUMNS:
         return False
     probes = np.linspace(0, n - 1, min(n, N_PROBES)).astype(np.int64)
-    distances, alike = _neighbors(data, varying[:: -(-len(varying) // MOST_COLUMNS)], probes)
-    class_sizes = data.counts[data.y[probes]]
+    distances, nearest = _neighbors(Z, probes)
+    alike, class_sizes = data.y[nearest] == data.y[probes, None], data.counts[data.y[probes]]
+    # In a very sparse table the emptiest row is the nearest to all the others, and is the twin of none.
+    if 4 * len(np.unique(nearest[:, 0])) < len(probes):
+        return False
     return _form_clumps(distances, alike, class_sizes) or _only_nearest_agree(alike, class_sizes, n)

@@ -17,6 +17,7 @@ __all__ = [
     "Table",
     "as_data",
     "batches",
+    "dense",
     "is_sparse",
     "open_table",
     "read_training",
@@ -161,6 +162,10 @@ def batches(
     for first in range(0, X.shape[0], size):
         rows = slice(first, first + size)
         yield rows, as_data(X if X.shape[0] <= size else X[rows], names, first, allow_nan=allow_nan)
+
+
+def dense(X: Data) -> np.ndarray:
+    return X.toarray() if is_sparse(X) else X
 
 
 def unit_scale(values: np.ndarray) -> float:

@@ -1,0 +1,113 @@
+"""Looks for what gives the class away without being a measurement: the pattern of gaps, and a row counter."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import hypergeom
+
+from rpe._tables.table import Data, dense, is_sparse
+
+#: The chance of a warning about gaps that fall at random. A higher one would notice them in smaller studies.
+LEVEL = 0.005
+#: Gaps must mark this much more of a class's rows than of the others'. Less gives a model little to learn.
+LEAST_DIFFERENCE = 0.25
+#: A row counts as having many gaps if it is beyond one of these quantiles. The outer ones serve small classes.
+QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
+#: A counter has at least this many values. Fewer are in order, or all different, by chance.
+LEAST_COUNT = 12
+#: A shuffled counter may span this many numbers a row, as after a split. With more, read counts would pass for one.
+MOST_SPAN = 2
+#: Along a counter the class changes at most this fraction as often as in a random order. More would warn by chance.
+MOST_CHANGES = 1 / 3
+
+
+class UnevenGaps(NamedTuple):
+    column: int | None  # None if it is the number of gaps in a row that differs
+    rates: np.ndarray  # for each class, the fraction of those values that is missing
+
+
+def _independent_rows(y: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """One row of each group that holds one class, since replicates share their gaps, and every row of the others."""
+    if groups is None:
+        return np.arange(len(y))
+    _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
+    is_mixed = np.bincount(groups, y != y[firsts][groups]) > 0
+    return np.union1d(firsts, np.flatnonzero(is_mixed[groups]))
+
+
+def _p_values(marked: np.ndarray, class_sizes: np.ndarray) -> np.ndarray:
+    """For each mark, Fisher's exact test of the class that differs most from the rest, corrected for all the tests.
+
+    `marked[class, mark]` counts rows. A mark that differs by less than LEAST_DIFFERENCE gets 1.
+    """
+    n, totals, sizes = class_sizes.sum(), marked.sum(axis=0), class_sizes[:, None]
+    k, j = np.nonzero(np.abs(marked / sizes - (totals - marked) / (n - sizes)) >= LEAST_DIFFERENCE)
+    # The tails are slow to compute, and many marks have the same counts.
+    cases, case_of = np.unique(np.array([marked[k, j], totals[j], class_sizes[k]]), axis=1, return_inverse=True)
+    own, total, size = cases
+    tails = np.minimum(hypergeom.sf(own - 1, n, total, size), hypergeom.sf(size - own - 1, n, n - total, size))
+    p_values, n_tails = np.ones(len(totals)), 2 if len(sizes) == 2 else 2 * len(sizes)
+    np.minimum.at(p_values, j, tails[case_of.ravel()] * n_tails * len(totals))
+    return p_values
+
+
+def find_uneven_gaps(X: Data, y: np.ndarray, groups: np.ndarray | None) -> UnevenGaps | None:
+    """Whether some class has more gaps than chance allows: in its rows as a whole, or else in one column."""
+    is_gap = np.isnan(X.data if is_sparse(X) else X)
+    if not is_gap.any():
+        return None
+    rows = _independent_rows(y, groups)
+    gaps = (sparse.csr_array((is_gap, X.indices, X.indptr), X.shape) if is_sparse(X) else is_gap)[rows]
+    columns, in_row = np.flatnonzero(gaps.sum(axis=0)), gaps.sum(axis=1)
+    gaps, y, class_sizes = gaps[:, columns], y[rows], np.bincount(y[rows])
+    members = [np.flatnonzero(y == k) for k in range(len(class_sizes))]
+    in_column = np.array([gaps[own].sum(axis=0) for own in members])
+    has_many = in_row[:, None] > np.unique(np.quantile(in_row, QUANTILES, method="lower"))
+    if (
+        len(columns) > 1
+        and _p_values(np.array([has_many[own].sum(axis=0) for own in members]), class_sizes).min() < LEVEL / 2
+    ):
+        return UnevenGaps(None, in_column.sum(axis=1) / class_sizes / X.shape[1])
+    if len(columns) and (p_values := _p_values(in_column, class_sizes)).min() < LEVEL / 2:
+        return UnevenGaps(int(columns[p_values.argmin()]), in_column[:, p_values.argmin()] / class_sizes)
+    return None
+
+
+def _are_in_order(values: np.ndarray) -> np.ndarray:
+    return np.all(values[1:] >= values[:-1], axis=0) | np.all(values[1:] <= values[:-1], axis=0)
+
+
+def _may_count(values: np.ndarray, n_rows: int) -> np.ndarray:
+    """For some or all of the rows: whether each column is in order, or has different whole numbers in a short span."""
+    possible, whole = _are_in_order(values) & (values[0] != values[-1]), (values == np.rint(values)).all(axis=0)
+    halves = np.sort(values[:, whole], axis=0) / 2  # so that no difference overflows
+    possible[whole] |= (halves[1:] > halves[:-1]).all(axis=0) & (halves[-1] - halves[0] <= MOST_SPAN * n_rows / 2)
+    return possible
+
+
+def _is_counter(column: np.ndarray, y: np.ndarray) -> bool:
+    """Whether it has whole numbers, or equal steps as after scaling, and the classes come in runs along it."""
+    distinct = np.unique(column)
+    if len(distinct) < LEAST_COUNT:
+        return False
+    steps = np.diff(distinct / 2)
+    if not ((distinct == np.rint(distinct)).all() or steps.max() / 1.01 < steps.min()):
+        return False
+    along = y[np.argsort(column, kind="stable")]
+    changes_by_chance = len(y) - np.square(np.bincount(y)).sum() / len(y)
+    return bool(np.count_nonzero(along[1:] != along[:-1]) <= MOST_CHANGES * changes_by_chance)
+
+
+def find_row_counters(X: Data, y: np.ndarray) -> np.ndarray:
+    """The columns that number the rows, or the subjects, of a sheet that was sorted by class."""
+    n, columns = len(y), np.arange(X.shape[1])
+    if n < LEAST_COUNT:
+        return columns[:0]
+    if is_sparse(X):
+        columns = np.flatnonzero(2 * np.bincount(X.indices[: X.nnz]) > n)
+        X = dense(X[:, columns])
+    # A few rows rule out nearly every column.
+    likely = np.flatnonzero(_may_count(X[np.linspace(0, n - 1, LEAST_COUNT).astype(np.int64)], n))
+    likely = likely[_may_count(X[:, likely], n)]
+    return columns[[j for j in likely if _is_counter(X[:, j], y)]]
