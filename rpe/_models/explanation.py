@@ -11,7 +11,9 @@ class Explanation:
     """Each feature's signed share in the scores of some rows, as `Model.explain` returns it.
 
     For each row, `base_values` plus the sum of `values` over the features is ``decision_function``. The fields are
-    those of ``shap.Explanation``: ``shap.Explanation(**vars(explanation))`` goes into shap's plots.
+    those of ``shap.Explanation``: ``shap.Explanation(**vars(explanation))`` goes into shap's plots. Its ``scatter``
+    and ``heatmap`` need names, so if the model has none, give some:
+    ``shap.Explanation(**vars(explanation) | {"feature_names": names})``.
 
     Attributes
     ----------

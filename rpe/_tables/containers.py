@@ -104,9 +104,19 @@ def tuple_fields(X: Any) -> list[str] | None:
     return list(X[0]._fields) if is_list(X) and len(X) and hasattr(type(X[0]), "_fields") else None
 
 
+def _converted(container: Any) -> np.ndarray:
+    """`np.asarray`, which may end in any exception of the container's library."""
+    try:
+        return np.asarray(container)
+    except (MemoryError, OSError, Warning):  # these say nothing against the container
+        raise
+    except Exception as error:
+        raise ValueError(f"This {type(container).__name__} does not convert to a NumPy array: {error}") from error
+
+
 def as_array(container: Any) -> np.ndarray:
     """`np.asarray`, with NaN or None for each value that the container masks or marks as null."""
-    array = np.asarray(container)
+    array = _converted(container)
     if hasattr(type(container), "is_null"):
         missing = np.asarray(container.is_null())
     elif hasattr(type(container), "filled"):
@@ -129,7 +139,7 @@ def _single_row(frame: Any) -> np.ndarray | None:
         return np.array([row], np.float64) if {float, int, bool}.issuperset(map(type, row)) else None
     if hasattr(type(frame), "schema"):  # its conversion casts
         return None
-    values = np.asarray(frame)
+    values = _converted(frame)
     return values if values.dtype.kind in REAL else None
 
 
@@ -138,7 +148,7 @@ def _frame_values(frame: Any, names: list[str] | None) -> Any:
         return row
     kinds = [str(kind) for kind in set(_column_types(frame))]
     if all(map(PLAIN.fullmatch, kinds)):
-        return np.asarray(frame)
+        return _converted(frame)
     if all(map(MOSTLY_ZERO.fullmatch, kinds)):
         return frame.sparse.to_coo().tocsr()
     columns = []

@@ -4,10 +4,15 @@ import re
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
 from rpe._tables.cells import NUMBERS, some
 
-#: How Python prints a whole float. No other text is read as a number: '007' is not '7', nor '1.10' '1.1'.
-WHOLE_FLOAT = re.compile(r"-?(0|[1-9][0-9]*)\.0")
+#: How a number prints. No other text is read as one: '007' is not '7', nor is the well '1E3' 1000.
+NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+][0-9]{2})?")
+#: Fractions this close, relative to their size, are one name. It is two steps of float32. More would let through the
+#: wavelengths of another calibration.
+TOLERANCE = 2.0**-22
 #: How a blank name prints, by the container that holds it.
 BLANKS = frozenset({"nan", "None", "<NA>"})
 
@@ -30,7 +35,37 @@ def _spelling(name: str) -> str:
     """One spelling for the names that containers turn into one another."""
     if name in BLANKS:
         return ""
-    return name[:-2] if name.endswith(".0") and WHOLE_FLOAT.fullmatch(name) else name
+    is_padded = name.endswith("0") and "." in name and "e" not in name and NUMBER.fullmatch(name)
+    return name.rstrip("0").removesuffix(".") if is_padded else name
+
+
+def _as_numbers(names: list[str]) -> np.ndarray:
+    """NaN for a name that is no number."""
+    return np.array([float(name) if len(name) < 100 and NUMBER.fullmatch(name) else np.nan for name in names])
+
+
+def _without_rounding(names: list[str], expected: list[str]) -> list[str]:
+    """`names`, with the nearest of `expected` in place of each number that differs from it only by rounding.
+
+    Two whole numbers are never the same, since they may be long ids.
+    """
+    given, known = _as_numbers(names), _as_numbers(expected)
+    order = np.argsort(known)[: np.count_nonzero(~np.isnan(known))]
+    if not len(order):
+        return names
+    nearest = order[np.searchsorted((known[order[1:]] + known[order[:-1]]) / 2, given)]
+    is_close = np.abs(given - known[nearest]) <= TOLERANCE * np.abs(given)
+    is_same = is_close & ((given != np.rint(given)) | (known[nearest] != np.rint(known[nearest])))
+    exact = set(expected)
+    return [expected[j] if same and name not in exact else name for name, j, same in zip(names, nearest, is_same)]
+
+
+def comparable_names(names: list[str], expected: list[str]) -> tuple[list[str], list[str]]:
+    """Both lists, spelled so that two names are equal exactly if they stand for the same column."""
+    have, want = list(map(_spelling, names)), list(map(_spelling, expected))
+    if len(set(want)) < len(set(expected)):  # the fit told '1.1' from '1.10', so spelling counts
+        return names, expected
+    return have if have == want else _without_rounding(have, want), want
 
 
 def _positions(n_columns: int) -> list[str]:
@@ -54,9 +89,7 @@ def check_names(names: list[str] | None, n_columns: int, expected: list[str] | N
 
 
 def _compare(names: list[str], expected: list[str]) -> None:
-    have, want = list(map(_spelling, names)), list(map(_spelling, expected))
-    if len(set(want)) < len(set(expected)):  # the fit told '1' from '1.0', so spelling counts
-        have, want = names, expected
+    have, want = comparable_names(names, expected)
     if have == want:
         return
     extra, lacking, known = Counter(have) - Counter(want), Counter(want) - Counter(have), set(want)

@@ -208,6 +208,10 @@ def test_what_is_not_a_table_is_named(rows, words):
         ([0, 1, 2, 3], NAMES),
         (NAMES, [0, 1, 2, 3]),
         ([3, 1, 2, 0], [3, 1, 2, 0]),
+        (["900.00", "900.50", "-0.10", "age"], [900, 900.5, -0.1, "age"]),
+        ([900.1, 900.6, 1e-5, "age"], [*np.float32([900.1, 900.6, 1e-5]).tolist(), "age"]),
+        (np.float32([903.1, 902.1, 901.1, 900.1]).tolist(), ["903.10", "902.10", "901.10", "900.10"]),
+        ([0.1 + 0.2, 899.9999999999999, 2, 3], [0.3, 900, 2, 3]),
     ],
 )
 def test_names_that_match(fitted, given, tmp_path):
@@ -226,7 +230,12 @@ def test_names_that_match(fitted, given, tmp_path):
         ([1, 0, 2, 3], [0, 1, 2, 3], "Out of order"),
         (["1", "1.0", "c", "d"], ["1.0", "1", "c", "d"], "Out of order"),
         (["007", "b", "c", "d"], [7, "b", "c", "d"], "Not seen in fit: '7'. Missing: '007'"),
-        (["1.10", "b", "c", "d"], [1.1, "b", "c", "d"], "Not seen in fit"),
+        (["1.10", "1.1", "c", "d"], ["1.1", "1.10", "c", "d"], "Out of order"),
+        (["1E3", "b", "c", "d"], [1000, "b", "c", "d"], "Not seen in fit"),
+        ([900.1, 901, 902, 903], [900.101, 901, 902, 903], "Not seen in fit: '900.101'"),
+        ([10**8, 1, 2, 3], [10**8 + 1, 1, 2, 3], "Not seen in fit"),
+        ([900.00001, 900.00002, 2, 3], [900.000021, 900.000011, 2, 3], "Out of order"),
+        ([900.1, 900.6, 2, 3], np.float32([900.6, 900.1, 2, 3]).tolist(), "Out of order"),
         (list("aabc"), list("abbc"), "Missing: 'a'. Repeated: 'b'"),
     ],
 )
