@@ -1,10 +1,12 @@
 """Whether `rpe.evaluate` keeps its promises: python benchmarks/intervals.py [studies for each scenario]
 
 Each simulated study is evaluated with the defaults. The truth is how the classifier, fitted on the whole study, does on
-3,000 rows from new groups. Then labels that carry no information are tested by permutation.
+3,000 rows from new groups. Some studies are also evaluated with a second classifier, for `rpe.compare`. Last, labels
+that carry no information are tested by permutation.
 """
 
 import sys
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +14,7 @@ import numpy as np
 from scipy.special import softmax
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.model_selection import LeaveOneGroupOut
 
 import rpe
 
@@ -51,6 +54,8 @@ class Scenario:
     mixed: bool = False  #: labels are dealt to rows, not to groups
     n_features: int = 50
     n_kept: int | None = None
+    one_group_out: bool = False  #: each fold tests one group, so the true AUC is that within a group
+    rival_kept: int | None = None  #: if given, it is compared with a classifier that keeps this many columns
 
     def draw(self, n_groups: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         groups = np.repeat(np.arange(n_groups), rng.integers(*self.sizes, n_groups, endpoint=True))
@@ -64,54 +69,88 @@ class Scenario:
 
 COVERAGE = [
     Scenario("20 rows, no signal", 20, 0),
-    Scenario("20 rows", 20, 2.5),
-    Scenario("60 rows, no signal", 60, 0),
+    Scenario("20 rows", 20, 2.5, rival_kept=5),
+    Scenario("60 rows, no signal", 60, 0, rival_kept=5),
     Scenario("60 rows", 60, 2),
-    Scenario("30 rows, nearly perfect", 30, 5),
+    Scenario("30 rows, nearly perfect", 30, 5, rival_kept=5),
     Scenario("60 rows, 6 of one class", 60, 2.5, classes=(0,) * 9 + (1,)),
+    Scenario("60 rows, 2 of one class, no signal", 60, 0, classes=(0,) * 29 + (1,), rival_kept=5),
+    Scenario("60 rows, 2 of one class", 60, 3, classes=(0,) * 29 + (1,)),
+    Scenario("60 rows, 3 of one class", 60, 2.5, classes=(0,) * 19 + (1,), rival_kept=5),
+    Scenario("60 rows, 5 of one class, no signal", 60, 0, classes=(0,) * 11 + (1,)),
     Scenario("60 rows, 3 classes", 60, 2.5, classes=(0, 1, 2)),
     Scenario("200 rows", 200, 1.5),
-    Scenario("40 rows, selecting 5 of 500 features", 40, 1.5, n_features=500, n_kept=5),
+    Scenario("40 rows, selecting 5 of 500 features", 40, 1.5, n_features=500, n_kept=5, rival_kept=50),
     Scenario("100 rows, selecting 5 of 500 features", 100, 1, n_features=500, n_kept=5),
     Scenario("24 subjects of 5 rows, no signal", 24, 0, (5, 5)),
-    Scenario("24 subjects of 1 to 9 rows", 24, 2.5, (1, 9)),
+    Scenario("24 subjects of 1 to 9 rows", 24, 2.5, (1, 9), rival_kept=5),
     Scenario("12 subjects of 5 rows, nearly perfect", 12, 6, (5, 5)),
     Scenario("8 batches of both classes", 8, 2, (8, 16), mixed=True),
+    Scenario("4 sites, each left out in turn", 4, 2, (15, 25), mixed=True, one_group_out=True),
 ]
 NULL = [
     Scenario("20 rows", 20, 0, n_features=10),
     Scenario("12 subjects of 1 to 9 rows", 12, 0, (1, 9), n_features=10),
     Scenario("6 batches of both classes", 6, 0, (4, 8), mixed=True, n_features=10),
+    Scenario("16 subjects, some with both labels", 16, 0, (1, 2), mixed=True, n_features=10),
 ]
 
 
-def true_values(model: Ridge, X: np.ndarray, y: np.ndarray) -> dict[str, Any]:
+MEASURES = ("auc", "accuracy", "balanced_accuracy", "log_loss")
+BY_LABEL = ("recall", "average_precision")
+
+
+def area(probabilities: np.ndarray, y: np.ndarray) -> float:
+    ranks = rankdata(probabilities, axis=0)
+    return np.mean([(ranks[y == k, k].mean() - ((y == k).sum() + 1) / 2) / (y != k).sum() for k in np.unique(y)])
+
+
+def true_values(model: Ridge, X: np.ndarray, y: np.ndarray, blocks: np.ndarray) -> dict[str, Any]:
+    """The AUC is the mean over the blocks. Measures by label are for the label 1."""
     probabilities = model.predict_proba(X)
-    right, ranks = probabilities.argmax(axis=1) == y, rankdata(probabilities, axis=0)
-    areas = [(ranks[y == k, k].mean() - ((y == k).sum() + 1) / 2) / (y != k).sum() for k in model.classes_]
+    right, hits = probabilities.argmax(axis=1) == y, y[np.argsort(-probabilities[:, 1])] == 1
     recalls = [right[y == k].mean() for k in model.classes_]
     return {
-        "auc": np.mean(areas),
+        "auc": np.mean([area(probabilities[blocks == each], y[blocks == each]) for each in np.unique(blocks)]),
         "accuracy": right.mean(),
         "balanced_accuracy": np.mean(recalls),
         "log_loss": -np.log(probabilities[np.arange(len(y)), y]).mean(),
         "recall": recalls[1],
+        "average_precision": (np.cumsum(hits) / np.arange(1, len(y) + 1))[hits].mean(),
     }
 
 
-def coverage(scenario: Scenario, n_studies: int, rng: np.random.Generator) -> str:
-    covered, areas = [], []
+def summary(studies: list[tuple[dict[str, Any], dict[str, Any]]]) -> str:
+    """From each study's true values and estimates: the mean AUCs and width, and how often each interval held."""
+    areas = [[truth["auc"], found["auc"].value, found["auc"].high - found["auc"].low] for truth, found in studies]
+    held = [[each.low <= truth[name] <= each.high for name, each in found.items()] for truth, found in studies]
+    cells = [f"{each:.3f}" for each in np.mean(areas, axis=0)] + [f"{each:.1%}" for each in np.mean(held, axis=0)]
+    return " | ".join(cells)
+
+
+def coverage(scenario: Scenario, n_studies: int, rng: np.random.Generator) -> tuple[str, str | None]:
+    """A table row for `rpe.evaluate` and, if the scenario has a rival, one for `rpe.compare`."""
+    alone, paired = [], []
     for _ in range(n_studies):
         X, y, groups = scenario.draw(scenario.n_groups, rng)
-        X_new, y_new, _ = scenario.draw(int(3000 / np.mean(scenario.sizes)), rng)
+        X_new, y_new, groups_new = scenario.draw(int(3000 / np.mean(scenario.sizes)), rng)
+        new = X_new, y_new, groups_new * scenario.one_group_out
+        options = {
+            "groups": groups if scenario.sizes[1] > 1 else None,
+            "cv": LeaveOneGroupOut() if scenario.one_group_out else 5,
+            "random_state": int(rng.integers(2**31)),
+        }
         model = Ridge(scenario.n_kept)
-        truth = true_values(model.fit(X, y), X_new, y_new)
-        result = rpe.evaluate(model, X, y, groups=groups if scenario.sizes[1] > 1 else None, random_state=rng)
-        found = {name: result.recall[1] if name == "recall" else getattr(result, name) for name in truth}
-        covered.append([found[name].low <= truth[name] <= found[name].high for name in truth])
-        areas.append([truth["auc"], found["auc"].value, found["auc"].high - found["auc"].low])
-    cells = [f"{each:.3f}" for each in np.mean(areas, axis=0)] + [f"{each:.1%}" for each in np.mean(covered, axis=0)]
-    return " | ".join(cells)
+        truth, result = true_values(model.fit(X, y), *new), rpe.evaluate(model, X, y, **options)
+        found = {name: getattr(result, name) for name in MEASURES}
+        alone.append((truth, found | {name: getattr(result, name)[1] for name in BY_LABEL}))
+        if scenario.rival_kept:
+            rival = Ridge(scenario.rival_kept)
+            other = true_values(rival.fit(X, y), *new)
+            comparison = rpe.compare(result, rpe.evaluate(rival, X, y, **options))
+            differences = {name: truth[name] - other[name] for name in MEASURES}
+            paired.append((differences, {name: getattr(comparison, name) for name in MEASURES}))
+    return summary(alone), summary(paired) if paired else None
 
 
 def false_alarms(scenario: Scenario, n_studies: int, rng: np.random.Generator) -> str:
@@ -123,13 +162,16 @@ def false_alarms(scenario: Scenario, n_studies: int, rng: np.random.Generator) -
     return " | ".join(f"{np.mean(np.array(p_values) <= level):.1%}" for level in (0.05, 0.2, 0.5))
 
 
-def main(n_studies: int = 250) -> None:
-    rng = np.random.default_rng(0)
-    print(
-        "| study | true AUC | estimate | width | AUC | accuracy | balanced | log loss | recall |\n" + "|---" * 9 + "|"
-    )
+def main(n_studies: int = 100) -> None:
+    warnings.simplefilter("ignore", UserWarning)  # about the data, which is awkward on purpose
+    rng, comparisons = np.random.default_rng(0), []
+    columns = "estimate | width | AUC | accuracy | balanced | log loss"
+    print(f"| study | true AUC | {columns} | recall | average precision |\n" + "|---" * 10 + "|")
     for scenario in COVERAGE:
-        print(f"| {scenario.name} | {coverage(scenario, n_studies, rng)} |", flush=True)
+        alone, paired = coverage(scenario, n_studies, rng)
+        print(f"| {scenario.name} | {alone} |", flush=True)
+        comparisons += [f"| {scenario.name} | {paired} |"] if paired else []
+    print(f"\n| study | true difference in AUC | {columns} |\n" + "|---" * 8 + "|", *comparisons, sep="\n")
     print("\n| study without signal | p ≤ 0.05 | p ≤ 0.2 | p ≤ 0.5 |\n" + "|---" * 4 + "|")
     for scenario in NULL:
         print(f"| {scenario.name} | {false_alarms(scenario, n_studies, rng)} |", flush=True)

@@ -24,6 +24,7 @@ if _typing.TYPE_CHECKING:
         PerturbedNeighborClassifier,
     )
     from rpe._estimators.projections import sample_projections
+    from rpe._evaluation.compare import compare
     from rpe._evaluation.evaluate import evaluate
     from rpe._evaluation.result import Evaluation
     from rpe._fit.ensemble.alpha import estimate_alpha
@@ -43,6 +44,7 @@ __all__ = [
     "PurelyRandomForestClassifier",
     "RPEnsembleClassifier",
     "ScaleInvariantForestClassifier",
+    "compare",
     "datasets",
     "estimate_alpha",
     "evaluate",
@@ -65,6 +67,7 @@ _HOMES = {
     "PurelyRandomForestClassifier": "_estimators.forests",
     "RPEnsembleClassifier": "_estimators.ensemble",
     "ScaleInvariantForestClassifier": "_estimators.forests",
+    "compare": "_evaluation.compare",
     "estimate_alpha": "_fit.ensemble.alpha",
     "evaluate": "_evaluation.evaluate",
     "load": "_model",

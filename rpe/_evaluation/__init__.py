@@ -1,7 +1,15 @@
 """Cross-validation of any scikit-learn classifier.
 
-`evaluate` runs the stages in order. `folds` splits the rows. `fitting` fits a copy of the estimator on each training
-part, with the groups that `routing` delivers, and gathers a `held_out.HeldOut`. `metrics` and `auc` measure that under
-any weighting of the rows, which `intervals` uses to leave each group out. `permutations` runs the same stages on
-shuffled labels. `features` traces importances back to the input columns. `result` is what the caller gets.
+`evaluate` runs these stages in order:
+
+- `inputs` reads and checks X, y and the groups, once.
+- `folds` splits the rows.
+- `fitting` fits a copy of the estimator in each fold, and collects its predictions in a `held_out.HeldOut`. `parts`
+  finds the estimators inside an estimator, and `routing` passes the groups to those that take them.
+- `metrics`, `auc` and `precision` compute each measure as a function of the rows' weights. `intervals` sets one
+  group's weights to zero at a time, to see how much the measure varies.
+- `permutations` repeats the cross-validation on shuffled labels.
+- `features` traces importances back to the columns of X.
+
+`result` holds what the caller gets, and `compare` takes the difference of two results.
 """

@@ -1,8 +1,10 @@
 """The area under the ROC curve: how often a row of a class outscores a row of another.
 
-A pair counts only if one fitted copy scored both rows. Copies differ in scale, and a copy that tests more of a class
-has trained on less of it, so comparing across folds drags the area down. A pair must also span two groups: within one
-group, the shift between groups that new data will show is hidden.
+Two rows are compared only if they were tested in the same fold. Different fits have different scales, and a fold that
+tests more of a class has trained on less of it, so comparing across folds biases the area downwards.
+
+If a fold tests several groups, the two rows must also be from different groups, so that a shift between groups counts
+as it will on new data. If it tests one group, as when a whole site is left out, that group's own rows are compared.
 """
 
 import numpy as np
@@ -30,12 +32,24 @@ class _Pairs:
 
 
 def comparable_blocks(held_out: HeldOut, k: int) -> np.ndarray:
-    """The folds, if all of class k, or all of the rest, can be paired within them. Otherwise one block of all."""
-    positive, unpaired = held_out.truth == k, np.zeros(len(held_out.truth), bool)
-    for fold in np.unique(held_out.folds):
-        inside = held_out.folds == fold
-        unpaired[inside] = len(np.unique(positive[inside])) == 1 or np.ptp(held_out.groups[inside]) == 0
-    return np.zeros_like(held_out.folds) if unpaired[positive].any() and unpaired[~positive].any() else held_out.folds
+    """For each entry, the block within which it is compared when class k is judged against the rest.
+
+    The blocks are the folds. But a fold that tests only class k, or none of it, has no pairs. If that would lose some
+    rows of both sides, and more than half of either, all entries form one block.
+    """
+    positive = held_out.truth == k
+    has_pairs = np.isin(held_out.folds, np.intersect1d(held_out.folds[positive], held_out.folds[~positive]))
+    paired = has_pairs[positive].mean(), has_pairs[~positive].mean()
+    return held_out.folds if max(paired) == 1 or min(paired) >= 0.5 else np.zeros_like(held_out.folds)
+
+
+def _uncompared_sets(blocks: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """A number that entries share if they must not be compared: those of one group, in a block with several groups."""
+    _, firsts, sets = np.unique(
+        blocks.astype(np.int64) * (groups.max() + 1) + groups, return_index=True, return_inverse=True
+    )
+    has_several_groups = np.bincount(blocks[firsts])[blocks] > 1
+    return np.where(has_several_groups, sets, len(firsts) + np.arange(len(sets)))
 
 
 def has_lopsided_folds(held_out: HeldOut) -> bool:
@@ -47,14 +61,14 @@ def has_lopsided_folds(held_out: HeldOut) -> bool:
 
 
 class Area:
-    """Each class against the rest, averaged, as a function of the entries' weights."""
+    """The mean AUC of each class against the rest, as a function of the entries' weights."""
 
-    def __init__(self, held_out: HeldOut, scores: np.ndarray) -> None:
+    def __init__(self, held_out: HeldOut, scores: np.ndarray, only_class: int | None = None) -> None:
         self.pairs = []
-        for k in held_out.ranked_classes:
+        for k in held_out.ranked_classes if only_class is None else [only_class]:
             positive, blocks = held_out.truth == k, comparable_blocks(held_out, k)
-            groups_in_blocks = blocks.astype(np.int64) * (held_out.groups.max() + 1) + held_out.groups
-            self.pairs.append([_Pairs(scores[:, k], positive, each) for each in (blocks, groups_in_blocks)])
+            uncompared = _uncompared_sets(blocks, held_out.groups)
+            self.pairs.append([_Pairs(scores[:, k], positive, each) for each in (blocks, uncompared)])
 
     def __call__(self, weights: np.ndarray) -> float:
         counts = [in_blocks.count(weights) - in_groups.count(weights) for in_blocks, in_groups in self.pairs]

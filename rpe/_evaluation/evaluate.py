@@ -13,8 +13,10 @@ from rpe._evaluation import features, metrics, permutations
 from rpe._evaluation.auc import has_lopsided_folds
 from rpe._evaluation.fitting import Answers, answer_fold, fit_fold, gather, take_rows
 from rpe._evaluation.folds import Fold, make_folds, read_cv, warn_of_unlearnt_classes
+from rpe._evaluation.inputs import Inputs, NamedRows, read_inputs
 from rpe._evaluation.result import Evaluation
-from rpe._evaluation.study import Study, read_study
+from rpe._evaluation.routing import warn_of_unreached_parts
+from rpe._tables.warning import DataWarning
 
 
 def evaluate(
@@ -39,26 +41,27 @@ def evaluate(
     estimator : classifier, pipeline or search
         Copies are fitted, and it is left as it was.
     X : array-like, data frame or sparse matrix
-        Whatever `estimator` takes.
+        Any table that rpe's classifiers take, or anything else that `estimator` takes, such as text to encode.
     y : array-like of shape (n_samples,)
     groups : array-like of shape (n_samples,), optional
         The subject or batch of each row. A group is never split between training and testing, and intervals count
         groups. Every part of `estimator` that takes ``groups`` is given them, as integers. Identical rows of a table
         of numbers are one group without being told.
-    cv : int, splitter or iterable of (train, test) indices, default 5
-        A number gives that many shuffled, stratified folds.
+    cv : int, splitter, array of shape (n_samples,) or iterable of (train, test) indices, default 5
+        A number gives that many shuffled, stratified folds. An array gives the fold in which each row is tested, or -1
+        for a row that is only trained on.
     n_repeats : int, default 3
-        How often the folds are drawn, if `cv` is a number. A splitter or an iterable is run once.
+        How often the folds are drawn, if `cv` is a number. Any other `cv` is run once.
     n_permutations : int, default 0
-        How often to run it all again on shuffled labels, for ``p_value``. Labels move between groups if each group has
-        one label, and otherwise within groups.
+        How often to run it all again on shuffled labels, for ``p_value``. Groups of one class exchange labels, and a
+        group of several classes shuffles its own.
     n_jobs : int, optional
         Fits to run at once, through joblib. None is one, and -1 is one for each core.
     random_state : int, RandomState or Generator, optional
         Fixes the folds, whatever the estimator, and the permutations. It also seeds any part of `estimator` or `cv`
         whose own ``random_state`` is None.
     verbose : int, default 0
-        Above 0, show progress.
+        Above 0, show how many fits have started.
 
     Returns
     -------
@@ -79,18 +82,21 @@ def evaluate(
         arguments.refuse("n_jobs", n_jobs, "None or an integer other than 0")
     n_repeats = arguments.integer("n_repeats", n_repeats)
     n_permutations = arguments.integer("n_permutations", n_permutations, low=0)
-    study = read_study(X, y, groups)
-    cv = read_cv(cv, study)
+    inputs = read_inputs(estimator, X, y, groups)
+    cv = read_cv(cv, inputs)
     rng = np.random.default_rng(arguments.seed(random_state))
-    folds = make_folds(study, cv, n_repeats, rng)
-    warn_of_unlearnt_classes(study, folds)
+    folds = make_folds(inputs, cv, n_repeats, rng)
+    warn_of_unlearnt_classes(inputs, folds)
+    if inputs.groups_given:
+        warn_of_unreached_parts(estimator)
 
     def run(tasks: Iterable[Any], total: int, unit: str) -> list[Any]:
-        results = Parallel(n_jobs, return_as="generator")(tasks)
-        return list(tqdm(results, desc="Evaluating", total=total, unit=unit) if verbose else results)
+        # Each fit silences these too. Threads share one list of filters, and this block puts it back as it was.
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            return Parallel(n_jobs)(tqdm(tasks, desc="Evaluating", total=total, unit=unit) if verbose else tasks)
 
-    outcomes = run((delayed(_run_fold)(estimator, study, fold) for fold in folds), len(folds), "fit")
-    held_out = gather(study, folds, [answers for answers, _ in outcomes])
+    outcomes = run((delayed(_run_fold)(estimator, inputs, fold) for fold in folds), len(folds), "fit")
+    held_out = gather(inputs, folds, [answers for answers, _ in outcomes])
     if held_out.scores is not None and has_lopsided_folds(held_out):
         warnings.warn(
             "Some folds test a single class, so the AUC compares the scores of different fits. That biases it "
@@ -102,27 +108,33 @@ def evaluate(
     p_value = None
     if n_permutations:
         null_statistic = delayed(permutations.null_statistic)
-        tasks = (null_statistic(estimator, study, cv, n_repeats, each) for each in rng.spawn(n_permutations))
+        tasks = (null_statistic(estimator, inputs, cv, n_repeats, each) for each in rng.spawn(n_permutations))
         null = run(tasks, n_permutations, "permutation")
         p_value = permutations.p_value(metrics.permutation_statistic(held_out), null)
 
-    recalls = metrics.recalls(held_out)
+    labels, recalls, precisions = (
+        inputs.classes.tolist(),
+        metrics.recalls(held_out),
+        metrics.average_precisions(held_out),
+    )
     return Evaluation(
         accuracy=metrics.accuracy(held_out),
         balanced_accuracy=metrics.balanced_accuracy(held_out, recalls),
         auc=metrics.auc(held_out),
         log_loss=metrics.log_loss(held_out),
-        recall=dict(zip(study.classes.tolist(), recalls)),
-        classes=study.classes,
+        recall=dict(zip(labels, recalls)),
+        average_precision=None if precisions is None else dict(zip(labels, precisions)),
+        classes=inputs.classes,
         confusion=held_out.confusion(held_out.weights).round(9),  # three thirds of a row print as 1
-        probabilities=held_out.mean_probabilities(len(study.codes)),
+        probabilities=held_out.mean_probabilities(len(inputs.codes)),
         p_value=p_value,
-        features=features.summarise([usage for _, usage in outcomes], study.X, study.classes),
+        features=features.summarise([usage for _, usage in outcomes], inputs.headings, inputs.classes),
         _held_out=held_out,
     )
 
 
-def _run_fold(estimator: Any, study: Study, fold: Fold) -> tuple[Answers, features.Usage | None]:
-    fitted = fit_fold(estimator, study, fold)
-    usage = features.usage_of(fitted, take_rows(fitted, study, fold.train, fold), study.codes[fold.train])
-    return answer_fold(fitted, study, fold), usage
+def _run_fold(estimator: Any, inputs: Inputs, fold: Fold) -> tuple[Answers, features.Usage | None]:
+    fitted = fit_fold(estimator, inputs, fold)
+    X = take_rows(fitted, inputs, fold.train, fold)
+    usage = features.usage_of(fitted, X.X if isinstance(X, NamedRows) else X, inputs.codes[fold.train])
+    return answer_fold(fitted, inputs, fold), usage

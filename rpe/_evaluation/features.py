@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
-#: The top of a fold is its best tenth of the columns, and at most this many.
+#: A fit's top columns are its best tenth, and at most this many: about as many as a reader will look through.
 MOST_IN_TOP = 20
 
 
@@ -23,7 +23,7 @@ class Usage(NamedTuple):
 
 
 def usage_of(fitted: Any, X: Any, codes: np.ndarray) -> Usage | None:
-    """Follows the columns of X, the copy's training rows, from step to step for as long as they stay themselves."""
+    """Follows the columns of X, the copy's training rows, through each step, until a step makes new columns."""
     *transformers, last = _steps(fitted)
     shape = _shape(X)
     if len(shape) != 2 or get_tags(fitted).input_tags.pairwise:
@@ -55,7 +55,7 @@ def usage_of(fitted: Any, X: Any, codes: np.ndarray) -> Usage | None:
     return Usage(importance, (rankdata(-importance, "min") <= n_top) & (importance > 0), direction)
 
 
-def summarise(usages: list[Any], X: Any, classes: np.ndarray) -> dict[str, np.ndarray] | None:
+def summarise(usages: list[Any], names: list[Any] | None, classes: np.ndarray) -> dict[str, np.ndarray] | None:
     """The table that `Evaluation.features` describes."""
     if any(usage is None for usage in usages):
         return None
@@ -66,7 +66,6 @@ def summarise(usages: list[Any], X: Any, classes: np.ndarray) -> dict[str, np.nd
     directions = np.array([usage.direction for usage in usages])
     votes = np.array([(directions == k).sum(axis=0) for k in range(len(classes))])
     has_majority = 2 * votes.max(axis=0) > votes.sum(axis=0)
-    names = getattr(X, "column_names", getattr(X, "columns", None))
     table = {
         "feature": np.arange(len(top)) if names is None else np.fromiter(names, object),
         "importance": importance,

@@ -1,52 +1,87 @@
-"""Fits a copy of the estimator on one fold, and lines up what it says with the study's classes."""
+"""Fits a copy of the estimator on one fold, and collects its predictions for the test rows."""
 
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 
+from rpe._estimators.base import Classifier
+from rpe._estimators.labels import for_class_numbers
 from rpe._evaluation.folds import Fold
 from rpe._evaluation.held_out import HeldOut
-from rpe._evaluation.routing import fit_with_groups, parts_of
-from rpe._evaluation.study import Study
+from rpe._evaluation.inputs import Inputs
+from rpe._evaluation.parts import candidates_of, parts_of
+from rpe._evaluation.routing import fit_with_groups
+from rpe._tables.warning import DataWarning
+
+#: An estimator with one of these attributes fits its parts on rows of its own choosing.
+RESAMPLING_ATTRIBUTES = ("cv", "fit_resample", "max_samples")
 
 
 class Answers(NamedTuple):
-    """For one fold's test rows."""
+    """The predictions for one fold's test rows."""
 
     predicted: np.ndarray
     scores: np.ndarray | None
     probabilities: np.ndarray | None
 
 
-def take_rows(estimator: Any, study: Study, rows: np.ndarray, fold: Fold) -> Any:
-    X = _safe_indexing(study.X, rows)
+def take_rows(estimator: Any, inputs: Inputs, rows: np.ndarray, fold: Fold) -> Any:
+    X = inputs.take(rows)
     if get_tags(estimator).input_tags.pairwise:  # the columns of a precomputed kernel are training rows
         return _safe_indexing(np.asarray(X) if isinstance(X, list) else X, fold.train, axis=1)
     return X
 
 
-def fit_fold(estimator: Any, study: Study, fold: Fold) -> Any:
-    copy = deepcopy(clone(estimator))  # `clone` alone shares frozen parts with the caller
+def fit_fold(estimator: Any, inputs: Inputs, fold: Fold) -> Any:
+    copy = for_class_numbers(estimator, inputs.classes) if inputs.needs_class_numbers else clone(estimator)
+    copy = deepcopy(copy)  # `clone` alone shares frozen parts with the caller
     seeds = np.random.default_rng(fold.seed)
-    for part in parts_of(copy):
+    for part in parts_of(copy) + candidates_of(copy):
         if getattr(part, "random_state", 0) is None:
             part.random_state = int(seeds.integers(2**31 - 1))
-    X, y = take_rows(estimator, study, fold.train, fold), study.y[fold.train]
-    if study.groups_given:
-        fit_with_groups(copy, X, y, study.groups[fold.train])
-    else:
-        copy.fit(X, y)
+        # Fitted on the whole table it would fill gaps, so it must do so even if this fold's training rows have none.
+        if inputs.has_gaps and isinstance(part, Classifier) and part._missing() == "auto":
+            part.set_params(missing="fill")
+    X, y = take_rows(estimator, inputs, fold.train, fold), inputs.y[fold.train]
+    with _callers_row_numbers(copy, fold.train), warnings.catch_warnings(action="ignore", category=DataWarning):
+        if inputs.groups_given:
+            fit_with_groups(copy, X, y, inputs.groups[fold.train])
+        else:
+            copy.fit(X, y)
     return copy
 
 
-def answer_fold(fitted: Any, study: Study, fold: Fold) -> Answers:
-    X = take_rows(fitted, study, fold.test, fold)
-    predicted = _class_numbers(fitted.predict(X), study)
+@contextmanager
+def _callers_row_numbers(estimator: Any, rows: np.ndarray) -> Iterator[None]:
+    """Where rpe's reader refuses a cell inside a pipeline, makes the error name the caller's row and not the fold's."""
+    try:
+        yield
+    except ValueError as error:
+        found = re.search(r"at row (\d+), column", str(error))
+        if found is None:
+            raise
+        resamples = any(hasattr(part, name) for part in parts_of(estimator) for name in RESAMPLING_ATTRIBUTES)
+        if resamples or int(found[1]) >= len(rows):
+            error.add_note("That row number counts within a subset of X. To find the row, fit on all of X.")
+        else:
+            error.args = (str(error).replace(found[0], f"at row {rows[int(found[1])]}, column"),)
+        raise
+
+
+def answer_fold(fitted: Any, inputs: Inputs, fold: Fold) -> Answers:
+    X = take_rows(fitted, inputs, fold.test, fold)
+    with _callers_row_numbers(fitted, fold.test):
+        predicted = _class_numbers(fitted.predict(X), inputs)
     if hasattr(fitted, "predict_proba"):
-        probabilities = _for_every_class(fitted.predict_proba(X), fitted, study, fold, absent=0)
+        probabilities = _for_every_class(fitted.predict_proba(X), fitted, inputs, fold, absent=0)
         return Answers(predicted, probabilities, probabilities)
     if hasattr(fitted, "decision_function"):
         values = np.asarray(fitted.decision_function(X)).reshape(len(fold.test), -1)
@@ -54,44 +89,53 @@ def answer_fold(fitted: Any, study: Study, fold: Fold) -> Answers:
             values = np.hstack([-values, values])
         elif any(getattr(part, "decision_function_shape", None) == "ovo" for part in parts_of(fitted)):
             return Answers(predicted, None, None)  # these columns are pairs of classes
-        return Answers(predicted, _for_every_class(values, fitted, study, fold, absent=-np.inf), None)
+        return Answers(predicted, _for_every_class(values, fitted, inputs, fold, absent=-np.inf), None)
     return Answers(predicted, None, None)
 
 
-def gather(study: Study, folds: list[Fold], answers: list[Answers]) -> HeldOut:
+def gather(inputs: Inputs, folds: list[Fold], answers: list[Answers]) -> HeldOut:
     rows = np.concatenate([fold.test for fold in folds])
     probabilities = _joined([each.probabilities for each in answers])
     return HeldOut(
         rows=rows,
         folds=np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]),
-        groups=study.groups[rows],
-        truth=study.codes[rows],
+        groups=inputs.groups[rows],
+        truth=inputs.codes[rows],
         predicted=np.concatenate([each.predicted for each in answers]),
         scores=_joined([each.scores for each in answers]) if probabilities is None else probabilities,
         probabilities=probabilities,
-        n_classes=len(study.classes),
+        n_classes=len(inputs.classes),
+        training_digest=_digest(np.sort(fold.train).astype("<i8").tobytes() for fold in folds),
+        ids_digest=None if inputs.ids is None else _digest(each.encode(errors="replace") for each in inputs.ids),
     )
+
+
+def _digest(pieces: Iterable[bytes]) -> bytes:
+    digest = blake2b(digest_size=16)
+    for piece in pieces:
+        digest.update(len(piece).to_bytes(8) + piece)
+    return digest.digest()
 
 
 def _joined(pieces: list[Any]) -> np.ndarray | None:
     return None if any(piece is None for piece in pieces) else np.concatenate(pieces)
 
 
-def _class_numbers(labels: Any, study: Study) -> np.ndarray:
-    numbers = {label: number for number, label in enumerate(study.classes.tolist())}
+def _class_numbers(labels: Any, inputs: Inputs) -> np.ndarray:
+    numbers = {label: number for number, label in enumerate(inputs.fitted_classes.tolist())}
     try:
         return np.array([numbers[label] for label in np.ravel(labels).tolist()])
     except KeyError as error:
         raise ValueError(f"The estimator predicted {error.args[0]!r}, which is not a class of y.") from None
 
 
-def _for_every_class(values: Any, fitted: Any, study: Study, fold: Fold, absent: float) -> np.ndarray:
+def _for_every_class(values: Any, fitted: Any, inputs: Inputs, fold: Fold, absent: float) -> np.ndarray:
     if np.isnan(values).any():
         row = fold.test[np.isnan(np.asarray(values)).any(axis=1)][0]
         raise ValueError(f"The estimator gave row {row} a score of NaN.")
     learnt = (
-        _class_numbers(fitted.classes_, study) if hasattr(fitted, "classes_") else np.unique(study.codes[fold.train])
+        _class_numbers(fitted.classes_, inputs) if hasattr(fitted, "classes_") else np.unique(inputs.codes[fold.train])
     )
-    every = np.full((len(fold.test), len(study.classes)), absent, float)
+    every = np.full((len(fold.test), len(inputs.classes)), absent, float)
     every[:, learnt] = values
     return every

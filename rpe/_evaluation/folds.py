@@ -9,7 +9,11 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from rpe._estimators import arguments
-from rpe._evaluation.study import Study
+from rpe._evaluation.inputs import Inputs, NamedRows
+from rpe._tables.cells import unboxed
+from rpe._tables.labels import factorize
+
+CV_FORMS = "an integer of 2 or more, a splitter, a fold number for each row, or an iterable of (train, test) indices"
 
 
 class Fold(NamedTuple):
@@ -22,33 +26,53 @@ class UnusableFoldsError(ValueError):
     """With these labels, the folds leave nothing to learn or to measure."""
 
 
-def read_cv(cv: Any, study: Study) -> Any:
-    """A number of folds that the study can fill, a splitter, or a list of splits."""
+def read_cv(cv: Any, inputs: Inputs) -> Any:
+    """A number of folds that the classes can fill, a splitter, or a list of splits."""
     if arguments.is_integer(cv) and cv >= 2:
-        return _affordable_folds(int(cv), study)
+        return _affordable_folds(int(cv), inputs)
     if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
-        arguments.refuse("cv", cv, "an integer of 2 or more, a splitter, or an iterable of (train, test) indices")
-    return cv if hasattr(cv, "split") else list(cv)
+        arguments.refuse("cv", cv, CV_FORMS)
+    if hasattr(cv, "split"):
+        return cv
+    entries = list(cv)
+    if entries and all(np.isscalar(each) or each is None for each in map(unboxed, entries)):
+        return _splits_from_fold_numbers(entries, len(inputs.codes))
+    for number, entry in enumerate(entries):
+        if not isinstance(entry, Iterable) or [np.ndim(side) for side in entry] != [1, 1]:
+            raise ValueError(
+                f"cv must be {CV_FORMS}, but its entry {number} is not a (train, test) pair. If it lists the test rows "
+                "of a fold, pair it with the training rows, or give each row its fold's number."
+            )
+    return entries
 
 
-def make_folds(study: Study, cv: Any, n_repeats: int, rng: np.random.Generator) -> list[Fold]:
+def _splits_from_fold_numbers(entries: list[Any], n_rows: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Folds may have any labels. As in scikit-learn's PredefinedSplit, rows in fold -1 are only trained on."""
+    if len(entries) != n_rows:
+        raise ValueError(f"cv must have a fold number for each of the {n_rows} rows, but it has {len(entries)}.")
+    labels, codes = factorize(entries, "cv")
+    tested = [k for k, label in enumerate(labels.tolist()) if label != -1]
+    return [(np.flatnonzero(codes != k), np.flatnonzero(codes == k)) for k in tested]
+
+
+def make_folds(inputs: Inputs, cv: Any, n_repeats: int, rng: np.random.Generator) -> list[Fold]:
     with warnings.catch_warnings():
-        # Both cases are judged below, from the splits themselves.
+        # What these two warn of is checked below, on the splits themselves.
         warnings.filterwarnings("ignore", "The least populated class|The groups parameter is ignored", UserWarning)
         if isinstance(cv, int):
-            splits = [split for _ in range(n_repeats) for split in _stratified_splits(study, cv, rng)]
+            splits = [split for _ in range(n_repeats) for split in _stratified_splits(inputs, cv, rng)]
         else:
-            splits = [_kept_apart(study, train, test) for train, test in _callers_splits(study, cv, rng)]
+            splits = [_kept_apart(inputs, train, test) for train, test in _callers_splits(inputs, cv, rng)]
     folds = [Fold(train, test, _draw_seed(rng)) for train, test in splits if len(test)]
-    _check_usable(study, folds)
+    _check_usable(inputs, folds)
     return folds
 
 
-def warn_of_unlearnt_classes(study: Study, folds: list[Fold]) -> None:
-    unlearnt = np.concatenate([np.setdiff1d(study.codes[fold.test], study.codes[fold.train]) for fold in folds])
+def warn_of_unlearnt_classes(inputs: Inputs, folds: list[Fold]) -> None:
+    unlearnt = np.concatenate([np.setdiff1d(inputs.codes[fold.test], inputs.codes[fold.train]) for fold in folds])
     if len(unlearnt):
         warnings.warn(
-            f"Some folds test on {study.classes[np.unique(unlearnt)].tolist()} with no such row to train on. "
+            f"Some folds test on {inputs.classes[np.unique(unlearnt)].tolist()} with no such row to train on. "
             "Those rows count as errors, with a probability of 0.",
             UserWarning,
             stacklevel=3,
@@ -59,11 +83,11 @@ def _draw_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**31 - 1))
 
 
-def _affordable_folds(wanted: int, study: Study) -> int:
-    counts, unit = study.classes_in_groups().sum(axis=0), "group" if study.groups_given else "distinct row"
+def _affordable_folds(wanted: int, inputs: Inputs) -> int:
+    counts, unit = inputs.classes_in_groups().sum(axis=0), "group" if inputs.groups_given else "distinct row"
     if counts.min() < 2:
         raise ValueError(
-            f"Class {study.classes.tolist()[counts.argmin()]!r} has only one {unit}, so it cannot be both learnt and "
+            f"Class {inputs.classes.tolist()[counts.argmin()]!r} has only one {unit}, so it cannot be both learnt and "
             "tested. Remove it, or merge it with another class."
         )
     if counts.max() < wanted:
@@ -72,35 +96,38 @@ def _affordable_folds(wanted: int, study: Study) -> int:
     return min(wanted, int(counts.max()))
 
 
-def _stratified_splits(study: Study, n_folds: int, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    holds = study.classes_in_groups()
+def _stratified_splits(
+    inputs: Inputs, n_folds: int, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    holds = inputs.classes_in_groups()
     if (holds.sum(axis=1) == 1).all():
         splitter = StratifiedKFold(n_folds, shuffle=True, random_state=_draw_seed(rng))
         for _, test_groups in splitter.split(holds, holds.argmax(axis=1)):
-            tested = np.isin(study.groups, test_groups)
+            tested = np.isin(inputs.groups, test_groups)
             yield np.flatnonzero(~tested), np.flatnonzero(tested)
     else:
         # Renumbering shuffles the groups. The splitter's own shuffle loses the stratification in scikit-learn 1.6.
-        renumbered = rng.permutation(len(holds))[study.groups]
-        yield from StratifiedGroupKFold(n_folds).split(study.codes, study.codes, renumbered)
+        renumbered = rng.permutation(len(holds))[inputs.groups]
+        yield from StratifiedGroupKFold(n_folds).split(inputs.codes, inputs.codes, renumbered)
 
 
-def _callers_splits(study: Study, cv: Any, rng: np.random.Generator) -> Any:
+def _callers_splits(inputs: Inputs, cv: Any, rng: np.random.Generator) -> Any:
     if isinstance(cv, list):
         return cv
     splitter = deepcopy(cv)
     if getattr(splitter, "random_state", 0) is None:
         splitter.random_state = _draw_seed(rng)
-    return splitter.split(study.X, study.y, study.groups if study.groups_given else None)
+    X = inputs.X.X if isinstance(inputs.X, NamedRows) else inputs.X
+    return splitter.split(X, inputs.y, inputs.groups if inputs.groups_given else None)
 
 
-def _kept_apart(study: Study, train: Any, test: Any) -> tuple[np.ndarray, np.ndarray]:
-    rows = np.arange(len(study.codes))
+def _kept_apart(inputs: Inputs, train: Any, test: Any) -> tuple[np.ndarray, np.ndarray]:
+    rows = np.arange(len(inputs.codes))
     train, test = rows[np.asarray(train).tolist()], rows[np.asarray(test).tolist()]
     if len(shared := np.intersect1d(train, test)):
         raise ValueError(f"cv both trains and tests on row {shared[0]}.")
-    related = np.isin(study.groups[train], study.groups[test])
-    if related.any() and study.groups_given:
+    related = np.isin(inputs.groups[train], inputs.groups[test])
+    if related.any() and inputs.groups_given:
         raise ValueError(
             f"cv trains on row {train[related][0]} and tests on another row of its group. "
             "Give cv a number of folds, or a splitter that keeps groups whole, such as StratifiedGroupKFold."
@@ -109,13 +136,13 @@ def _kept_apart(study: Study, train: Any, test: Any) -> tuple[np.ndarray, np.nda
     return train[~related], test
 
 
-def _check_usable(study: Study, folds: list[Fold]) -> None:
+def _check_usable(inputs: Inputs, folds: list[Fold]) -> None:
     if not folds:
         raise UnusableFoldsError("cv gave no splits. If it is a generator, it may have been used already.")
-    if any(len(np.unique(study.codes[fold.train])) < 2 for fold in folds):
+    if any(len(np.unique(inputs.codes[fold.train])) < 2 for fold in folds):
         raise UnusableFoldsError("A fold has fewer than two classes to train on. Use stratified folds, or more groups.")
     tested = np.concatenate([fold.test for fold in folds])
-    if len(untested := np.setdiff1d(study.codes, study.codes[tested])):
-        raise UnusableFoldsError(f"cv never tests on {study.classes[untested].tolist()}. Every class must be tested.")
-    if len(np.unique(study.groups[tested])) < 2:
+    if len(untested := np.setdiff1d(inputs.codes, inputs.codes[tested])):
+        raise UnusableFoldsError(f"cv never tests on {inputs.classes[untested].tolist()}. Every class must be tested.")
+    if len(np.unique(inputs.groups[tested])) < 2:
         raise UnusableFoldsError("cv tests on only one group, which says nothing of how groups vary.")

@@ -1,4 +1,4 @@
-"""What the fitted copies said of rows that they had not seen."""
+"""The predictions that the fitted copies made for their test rows."""
 
 from dataclasses import dataclass
 
@@ -17,20 +17,27 @@ class HeldOut:
     scores: np.ndarray | None  #: (entries, classes): probabilities if there are any, else decision values
     probabilities: np.ndarray | None
     n_classes: int
+    # These two let `rpe.compare` check that two evaluations are paired.
+    training_digest: bytes | None = None  #: a hash of every fold's training rows
+    ids_digest: bytes | None = None  #: a hash of the table's row ids, if it has any
 
     @property
     def weights(self) -> np.ndarray:
-        """Every row weighs 1 in all, however often it was tested."""
+        """Each entry's weight. A row's entries sum to 1, however often it was tested."""
         return 1 / np.bincount(self.rows)[self.rows]
 
     @property
     def ranked_classes(self) -> list[int]:
-        """The classes that are each judged against the rest. Of two, the first only mirrors the second."""
+        """The classes whose AUC against the rest is averaged. Two classes have the same AUC, so one is enough."""
         return [1] if self.n_classes == 2 else list(range(self.n_classes))
 
     def confusion(self, weights: np.ndarray) -> np.ndarray:
         cells = self.truth * self.n_classes + self.predicted
         return np.bincount(cells, weights, self.n_classes**2).reshape(self.n_classes, self.n_classes)
+
+    def recalls(self, weights: np.ndarray) -> np.ndarray:
+        confusion = self.confusion(weights)
+        return confusion.diagonal() / confusion.sum(axis=1)
 
     def mean_probabilities(self, n_rows: int) -> np.ndarray | None:
         if self.probabilities is None:

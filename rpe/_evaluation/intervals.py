@@ -1,15 +1,16 @@
 """95 % intervals for cross-validated measures.
 
-The spread comes from the jackknife: leave out each whole group in turn. Taken as it is, that is too narrow twice over.
+The variance comes from the jackknife, which leaves out each whole group in turn. That alone gives intervals that are
+too narrow, for two reasons.
 
-- Held-out predictions are not independent. Each group also trains the copies that test the others, so a chance likeness
-  between two groups counts twice. That doubles the variance of a linear rule with nothing to learn. And the fit
-  on all rows is not the fits that were tested: with unstable feature selection, doubling covers under 90 % in
+- Held-out predictions are not independent. Each group also trains the fits that test the others, so a chance likeness
+  between two groups counts twice. On noise, that doubles a linear classifier's variance. Also, the fit on all rows
+  differs from the fits that were tested: with unstable feature selection, a doubled variance covers under 90 % in
   simulation. So the variance is tripled.
-- A small study may hold no example of a failure, and then shows no spread at all. So one imagined group is added, and
-  the interval has the skewed shape of a binomial or a gamma law.
+- A small study may contain no failure, and its variance is then zero. So one imagined group is added, with an extreme
+  result. Proportions then get Wilson's interval and losses a gamma interval, both of which are skewed near a limit.
 
-benchmarks/intervals.py measures the result.
+benchmarks/intervals.py measures how often the intervals hold the truth.
 """
 
 from collections.abc import Callable
@@ -23,12 +24,12 @@ from rpe._evaluation.result import Estimate
 UPPER_LEVEL = 0.975
 VARIANCE_FACTOR = 3
 
-#: More groups than this are left out several at a time.
+#: With more groups than this, several are left out at a time. A higher limit is slower, and gives a steadier variance.
 MOST_RESAMPLES = 200
 
 
 def variance_of(measure: Callable[[np.ndarray], np.ndarray | float], held_out: HeldOut) -> np.ndarray:
-    """Of a function of the entries' weights. NaN where the measure rests on a single group."""
+    """The tripled jackknife variance of a function of the entries' weights. NaN if it needs one particular group."""
     groups = np.unique(held_out.groups, return_inverse=True)[1]
     # A fixed shuffle, so that a pattern in the row order cannot line up with the bundles.
     bundles = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % MOST_RESAMPLES
@@ -44,25 +45,35 @@ def effective_groups(groups: np.ndarray, weights: np.ndarray) -> float:
     return float(sizes.sum() ** 2 / (sizes**2).sum())
 
 
-def for_share(value: float, variance: float, n_groups: float) -> Estimate:
-    """Wilson's interval, for the number of independent trials that would have this variance."""
+def for_proportion(value: float, variance: float, n_groups: float, most_trials: float = np.inf) -> Estimate:
+    """Wilson's interval, for the number of independent trials that would have this variance, up to `most_trials`."""
     if np.isnan(variance):
         return Estimate(float(value), 0.0, 1.0)
     # The imagined group lies half the range from the mean. With no error at all, this makes each group one trial.
     n_trials = (value * (1 - value) + 0.25 / n_groups) / (variance + 0.25 / n_groups**2)
-    pull = special.stdtrit(max(n_groups - 1, 1), UPPER_LEVEL) ** 2 / n_trials
+    pull = _student(n_groups) ** 2 / min(n_trials, most_trials)
     centre = (value + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
     return Estimate(float(value), float(np.clip(centre - reach, 0, value)), float(np.clip(centre + reach, value, 1)))
 
 
 def for_loss(value: float, variance: float, n_groups: float, worst: float) -> Estimate:
-    """Quantiles of gamma laws. For the upper one, the imagined group has the loss `worst`."""
-    variance *= (special.stdtrit(max(n_groups - 1, 1), UPPER_LEVEL) / special.ndtri(UPPER_LEVEL)) ** 2
+    """Quantiles of gamma distributions. For the upper end, the imagined group has the loss `worst`."""
+    variance *= (_student(n_groups) / special.ndtri(UPPER_LEVEL)) ** 2
     added = worst / n_groups
     low = _gamma_quantile(value, variance, 1 - UPPER_LEVEL) if value > 0 and variance > 0 else value
     high = _gamma_quantile(value + added, variance + added**2, UPPER_LEVEL)
     return Estimate(float(value), float(min(low, value)), float(max(high, value)))
+
+
+def for_difference(value: float, variance: float, n_groups: float, worst: float) -> Estimate:
+    """Student's interval. Two groups are imagined, one on which each classifier wins by `worst`."""
+    reach = np.inf if np.isnan(variance) else _student(n_groups) * np.sqrt(variance + 2 * (worst / n_groups) ** 2)
+    return Estimate(float(value), float(value - reach), float(value + reach))
+
+
+def _student(n_groups: float) -> float:
+    return special.stdtrit(max(n_groups - 1, 1), UPPER_LEVEL)
 
 
 def _gamma_quantile(mean: float, variance: float, level: float) -> float:

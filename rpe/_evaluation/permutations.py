@@ -7,36 +7,33 @@ import numpy as np
 
 from rpe._evaluation.fitting import answer_fold, fit_fold, gather
 from rpe._evaluation.folds import UnusableFoldsError, make_folds
+from rpe._evaluation.inputs import Inputs
 from rpe._evaluation.metrics import permutation_statistic
-from rpe._evaluation.study import Study
 
 
-def shuffled_codes(study: Study, rng: np.random.Generator) -> np.ndarray:
-    """Labels move between groups if each group has one label, and otherwise within groups."""
-    holds = study.classes_in_groups()
-    has_one_label = holds.sum(axis=1) == 1
-    codes = np.empty_like(study.codes)
-    codes[np.argsort(study.groups, kind="stable")] = study.codes[np.lexsort((rng.random(len(codes)), study.groups))]
-    # Without given groups, a few identical rows that disagree must not pin the labels of all the others.
-    if has_one_label.all() or not study.groups_given:
-        labels = holds.argmax(axis=1)
-        labels[has_one_label] = rng.permutation(labels[has_one_label])
-        codes = np.where(has_one_label[study.groups], labels[study.groups], codes)
-    return codes
+def shuffled_codes(inputs: Inputs, rng: np.random.Generator) -> np.ndarray:
+    """Groups of one class exchange labels with one another. A group of several classes shuffles its own labels."""
+    holds = inputs.classes_in_groups()
+    has_one_label, labels = holds.sum(axis=1) == 1, holds.argmax(axis=1)
+    within = np.empty_like(inputs.codes)
+    shuffled_rows = np.lexsort((rng.random(len(within)), inputs.groups))
+    within[np.argsort(inputs.groups, kind="stable")] = inputs.codes[shuffled_rows]
+    labels[has_one_label] = rng.permutation(labels[has_one_label])
+    return np.where(has_one_label[inputs.groups], labels[inputs.groups], within)
 
 
-def null_statistic(estimator: Any, study: Study, cv: Any, n_repeats: int, rng: np.random.Generator) -> float:
+def null_statistic(estimator: Any, inputs: Inputs, cv: Any, n_repeats: int, rng: np.random.Generator) -> float:
     """The folds are drawn again, so that they are stratified for the shuffled labels as they were for the true ones."""
-    study = replace(study, codes=shuffled_codes(study, rng))
+    inputs = replace(inputs, codes=shuffled_codes(inputs, rng))
     try:
-        folds = make_folds(study, cv, n_repeats, rng)
+        folds = make_folds(inputs, cv, n_repeats, rng)
     except UnusableFoldsError:
         return np.nan
-    answers = [answer_fold(fit_fold(estimator, study, fold), study, fold) for fold in folds]
-    return permutation_statistic(gather(study, folds, answers))
+    answers = [answer_fold(fit_fold(estimator, inputs, fold), inputs, fold) for fold in folds]
+    return permutation_statistic(gather(inputs, folds, answers))
 
 
 def p_value(observed: float, null: list[float]) -> float:
-    """The true labels count as one permutation. So that p errs high, ties and NaN count against them."""
+    """The true labels count as one permutation. Ties and failed runs count as reaching them, so p errs high."""
     n_beaten = sum(each < observed - 1e-9 for each in null)
     return float((1 + len(null) - n_beaten) / (1 + len(null)))

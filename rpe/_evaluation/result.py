@@ -1,5 +1,6 @@
 """What an evaluation returns, and how it prints."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +38,9 @@ class Evaluation:
         None without probabilities.
     recall : dict
         For each label, an estimate of the share of its rows that were classed rightly.
+    average_precision : dict or None
+        For each label, an estimate of the area under its precision-recall curve, against all other classes. Random
+        scores get about the class's share of the rows. None if `auc` is None.
     classes : ndarray of shape (n_classes,)
         The sorted labels, which order `confusion` and the columns of `probabilities`.
     confusion : ndarray of shape (n_classes, n_classes)
@@ -71,24 +75,32 @@ class Evaluation:
     probabilities: np.ndarray | None
     p_value: float | None
     features: dict[str, np.ndarray] | None
+    average_precision: dict[Any, Estimate] | None = None
     _held_out: HeldOut
 
     def __repr__(self) -> str:
-        measures = [
-            ("accuracy", self.accuracy),
-            ("balanced accuracy", self.balanced_accuracy),
-            ("AUC", self.auc),
-            ("log loss", self.log_loss),
-            *((f"recall of {label}", recall) for label, recall in self.recall.items()),
-        ]
-        table = [("", "value (95 % interval)"), *((name, str(each)) for name, each in measures if each is not None)]
+        lines = {
+            "": "value (95 % interval)",
+            "accuracy": self.accuracy,
+            "balanced accuracy": self.balanced_accuracy,
+            "AUC": self.auc,
+            "log loss": self.log_loss,
+            **{f"recall of {label}": each for label, each in self.recall.items()},
+            **{f"average precision of {label}": each for label, each in (self.average_precision or {}).items()},
+        }
         if self.p_value is not None:
-            table.append((f"p-value of {'AUC' if self.auc else 'balanced accuracy'}", f"{self.p_value:.3g}"))
-        width = max(len(name) for name, _ in table)
-        return "\n".join([self._heading(), *(f"{name:<{width}}  {text}" for name, text in table)])
+            lines[f"p-value of {'AUC' if self.auc else 'balanced accuracy'}"] = f"{self.p_value:.3g}"
+        return as_table(heading(self._held_out), lines)
 
-    def _heading(self) -> str:
-        held_out = self._held_out
-        n_rows, n_groups, n_folds = (len(np.unique(each)) for each in (held_out.rows, held_out.groups, held_out.folds))
-        in_groups = f" in {n_groups:,} groups" if n_groups < n_rows else ""
-        return f"{n_rows:,} rows{in_groups}, tested by {n_folds:,} {'fit' if n_folds == 1 else 'fits'}"
+
+def heading(held_out: HeldOut) -> str:
+    n_rows, n_groups, n_folds = (len(np.unique(each)) for each in (held_out.rows, held_out.groups, held_out.folds))
+    in_groups = f" in {n_groups:,} groups" if n_groups < n_rows else ""
+    return f"{n_rows:,} rows{in_groups}, tested by {n_folds:,} {'fit' if n_folds == 1 else 'fits'}"
+
+
+def as_table(title: str, lines: Mapping[str, object]) -> str:
+    """Names and values in two columns. A value of None is left out."""
+    shown = {name: value for name, value in lines.items() if value is not None}
+    width = max(map(len, shown))
+    return "\n".join([title, *(f"{name:<{width}}  {value}" for name, value in shown.items())])

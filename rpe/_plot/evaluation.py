@@ -7,10 +7,12 @@ from scipy.stats import rankdata
 from sklearn.metrics import roc_curve
 
 from rpe._estimators import arguments
+from rpe._evaluation import metrics
 from rpe._evaluation.auc import comparable_blocks
 from rpe._evaluation.held_out import HeldOut
 from rpe._evaluation.result import Evaluation
 from rpe._plot import canvas
+from rpe._tables.cells import some
 
 SQUARE = (4.8, 4.8)
 MARGINS = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02), "aspect": "equal"}
@@ -19,12 +21,14 @@ MARGINS = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02), "aspect": "equal"}
 MOST_WITH_COUNTS = 15
 
 
-def roc(evaluation: Evaluation, *, ax: Any = None) -> Any:
+def roc(evaluation: Evaluation, *, label: Any = None, ax: Any = None) -> Any:
     """The held-out ROC curve, as a mean over the folds. With more than two classes, one for each against the rest.
 
     Parameters
     ----------
     evaluation : Evaluation
+    label : optional
+        The class to draw, against all others. By default, the second of two classes, or each of three or more.
     ax : matplotlib Axes, optional
 
     Examples
@@ -36,15 +40,17 @@ def roc(evaluation: Evaluation, *, ax: Any = None) -> Any:
     held_out = _held_out_of(evaluation)
     if held_out.scores is None:
         raise ValueError("A ROC curve needs a classifier with predict_proba, or a decision_function for each class.")
+    drawn = _classes_to_draw(evaluation, label)
     ax = canvas.axes(ax, SQUARE)
-    lines = [ax.plot(*_mean_roc(held_out, held_out.scores[:, k], k))[0] for k in held_out.ranked_classes]
-    _finish(ax, evaluation, lines, "lower right")
+    lines = [ax.plot(*_mean_roc(held_out, held_out.scores[:, k], k))[0] for k in drawn]
+    _finish(ax, evaluation.classes[drawn], lines, "lower right")
     ax.set(xlabel="False positive rate", ylabel="True positive rate")
-    ax.set_title(f"{'Mean ' * (len(lines) > 1)}AUC {evaluation.auc}", fontsize="medium")
+    area = evaluation.auc if len(drawn) == len(held_out.ranked_classes) else metrics.auc(held_out, drawn[0])
+    ax.set_title(f"{'Mean ' * (len(lines) > 1)}AUC {area}", fontsize="medium")
     return ax
 
 
-def calibration(evaluation: Evaluation, *, ax: Any = None) -> Any:
+def calibration(evaluation: Evaluation, *, label: Any = None, ax: Any = None) -> Any:
     """How often a class was the true one, against its held-out probability. On the diagonal, the two agree.
 
     The predictions are sorted into up to about ten bins of like size, none of which spans one half. Each is a point.
@@ -52,6 +58,8 @@ def calibration(evaluation: Evaluation, *, ax: Any = None) -> Any:
     Parameters
     ----------
     evaluation : Evaluation
+    label : optional
+        The class to draw, against all others. By default, the second of two classes, or each of three or more.
     ax : matplotlib Axes, optional
 
     Examples
@@ -63,9 +71,10 @@ def calibration(evaluation: Evaluation, *, ax: Any = None) -> Any:
     held_out = _held_out_of(evaluation)
     if held_out.probabilities is None:
         raise ValueError("A calibration curve needs a classifier with predict_proba.")
+    drawn = _classes_to_draw(evaluation, label)
     ax = canvas.axes(ax, SQUARE)
-    curves = [_reliability(held_out, held_out.probabilities[:, k], k) for k in held_out.ranked_classes]
-    _finish(ax, evaluation, [ax.plot(*curve, marker="o")[0] for curve in curves], "best")
+    curves = [_reliability(held_out, held_out.probabilities[:, k], k) for k in drawn]
+    _finish(ax, evaluation.classes[drawn], [ax.plot(*curve, marker="o")[0] for curve in curves], "best")
     ax.set(xlabel="Predicted probability", ylabel="Observed share")
     return ax
 
@@ -107,15 +116,24 @@ def _held_out_of(evaluation: Any) -> HeldOut:
     return evaluation._held_out
 
 
-def _finish(ax: Any, evaluation: Evaluation, lines: list[Any], legend_place: str) -> None:
+def _classes_to_draw(evaluation: Evaluation, label: Any) -> list[int]:
+    if label is None:
+        return evaluation._held_out.ranked_classes
+    labels = evaluation.classes.tolist()
+    if np.ndim(label) or label not in labels:
+        arguments.refuse("label", label, f"one of the classes, which are {some(labels)}")
+    return [labels.index(label)]
+
+
+def _finish(ax: Any, labels: np.ndarray, lines: list[Any], legend_place: str) -> None:
     ax.plot([0, 1], [0, 1], color="grey", linestyle=":", zorder=1)
     ax.set(**MARGINS)
     if len(lines) <= canvas.MOST_IN_LEGEND:
-        canvas.legend(ax, lines, evaluation.classes[evaluation._held_out.ranked_classes].tolist(), loc=legend_place)
+        canvas.legend(ax, lines, labels.tolist(), loc=legend_place)
 
 
 def _mean_roc(held_out: HeldOut, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each fold's curve weighs as much as its pairs do in the AUC."""
+    """The mean of the folds' curves, each weighted by its number of pairs of a positive and a negative row."""
     blocks, positive, weights = comparable_blocks(held_out, k), held_out.truth == k, held_out.weights
     ranks = np.unique(scores, return_inverse=True)[1]  # a class that a fold never learnt scores minus infinity
     grid, curves, n_pairs = np.linspace(0, 1, 501), [], []
@@ -128,7 +146,7 @@ def _mean_roc(held_out: HeldOut, scores: np.ndarray, k: int) -> tuple[np.ndarray
 
 
 def _reliability(held_out: HeldOut, probabilities: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each fit's own probabilities are binned: their mean over repeats is calibrated as no single fit is."""
+    """Bins each fit's own probabilities. Their mean over the repeats would not show how a single fit is calibrated."""
     n_bins = min(max(len(np.unique(held_out.rows)) // 15, 3), 10)
     # Each side of one half is binned apart, so that the few confident calls of a rare class are not averaged away.
     bins = n_bins * (probabilities > 0.5)

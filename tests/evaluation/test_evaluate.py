@@ -47,6 +47,9 @@ def test_measures_equal_scikit_learns(model, n_classes):
     assert result.auc.value == pytest.approx(cross_val_score(model, X, y, cv=cv, scoring="roc_auc_ovr").mean())
     recalls = dict(zip(sorted(set(y)), metrics.recall_score(y, predicted, average=None)))
     assert {label: each.value for label, each in result.recall.items()} == pytest.approx(recalls)
+    for k, label in enumerate(result.classes):
+        expected = metrics.average_precision_score(y == label, probabilities[:, k])
+        assert result.average_precision[label].value == pytest.approx(expected)
     assert result.p_value is None
 
 
@@ -57,10 +60,31 @@ def test_a_constant_classifier_has_an_auc_of_one_half_however_uneven_the_folds()
         assert rpe.evaluate(DummyClassifier(), X, y, cv=LeaveOneOut()).auc.value == 0
 
 
-def test_the_auc_compares_rows_of_different_batches():
-    y, batches = np.arange(40) % 2, np.arange(40) // 10
-    X = (y + 3.0 * batches)[:, None]  # perfect within a batch, and useless between batches
-    assert rpe.evaluate(RidgeClassifier(), X, y, groups=batches, cv=LeaveOneGroupOut()).auc.value < 0.6
+def test_the_auc_is_taken_within_each_fold():
+    y, sites = np.arange(60) % 2, np.arange(60) // 10
+    X = (y + 3.0 * sites)[:, None]  # perfect within a site, and useless between sites
+    assert rpe.evaluate(RidgeClassifier(), X, y, groups=sites, cv=LeaveOneGroupOut()).auc.value == 1
+    assert rpe.evaluate(RidgeClassifier(), X, y, groups=sites, cv=sites // 2).auc.value == pytest.approx(0.5)
+
+
+def test_sites_of_one_class_do_not_force_the_auc_across_folds():
+    y, sites = np.r_[np.arange(40) % 2, [0] * 5, [1] * 5], np.r_[np.arange(40) // 10, [4] * 5, [5] * 5]
+    X = (y + 3.0 * sites + np.linspace(0, 0.1, 50))[:, None]
+    assert rpe.evaluate(RidgeClassifier(), X, y, groups=sites, cv=sites).auc.value == 1
+
+
+def test_one_subject_with_both_labels_does_not_decide_the_auc():
+    (X, y), subjects = shifted(20, distance=4), np.r_[0, 0, 2:20]
+    X[[0, 1]] = X[[1, 0]]
+    with pytest.warns(UserWarning, match="biases it downwards"):
+        assert rpe.evaluate(RidgeClassifier(), X, y, groups=subjects, cv=subjects).auc.value > 0.7
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_the_multiprocessing_backend_gives_the_same_result():
+    with parallel_config("multiprocessing"):
+        result = quick(GaussianNB(), *shifted(), n_jobs=2, verbose=1)
+    assert str(result) == str(quick(GaussianNB(), *shifted()))
 
 
 @pytest.mark.parametrize(
@@ -96,6 +120,7 @@ def test_decision_values_give_an_auc_and_no_log_loss(n_classes):
 @pytest.mark.parametrize("model", [OutputCodeClassifier(GaussianNB()), SVC(decision_function_shape="ovo")], ids=str)
 def test_without_a_score_for_each_class_there_is_no_auc(model):
     result = quick(model, *shifted(60, 3, distance=4), n_permutations=1)
+    assert result.average_precision is None
     assert result.auc is None and "p-value of balanced accuracy" in str(result)
 
 
@@ -121,7 +146,8 @@ def test_the_result_prints_pickles_and_is_frozen(capsys):
     result = quick(GaussianNB(), X, np.array(["ill", "well"])[y], groups=np.arange(40) // 2, verbose=1)
     assert "2/2" in capsys.readouterr().err
     assert str(result).startswith("40 rows in 20 groups, tested by 2 fits")
-    assert f"recall of ill      {result.recall['ill']}" in str(result)
+    assert f"recall of ill              {result.recall['ill']}" in str(result)
+    assert f"average precision of well  {result.average_precision['well']}" in str(result)
     assert repr(pickle.loads(pickle.dumps(result))) == str(result)
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.p_value = 0.01

@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import RidgeClassifier
-from sklearn.model_selection import GroupKFold, KFold
+from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 import rpe
 from reference.studies import quick, shifted
 from rpe._evaluation.folds import make_folds
-from rpe._evaluation.study import read_study
+from rpe._evaluation.inputs import read_inputs
 
 X, y = shifted()
 ROWS = np.arange(40)
@@ -24,7 +24,7 @@ ROWS = np.arange(40)
 def test_each_repeat_tests_every_row_once_and_keeps_groups_whole(mixed):
     groups = np.repeat(np.arange(20), np.arange(20) % 4 + 1)
     labels = (np.arange(50) if mixed else groups) % 2
-    folds = make_folds(read_study(groups[:, None], labels, groups), 5, 2, np.random.default_rng(0))
+    folds = make_folds(read_inputs(GaussianNB(), groups[:, None], labels, groups), 5, 2, np.random.default_rng(0))
     for repeat in (folds[:5], folds[5:]):
         assert sorted(np.concatenate([fold.test for fold in repeat])) == list(range(50))
     for train, test, _ in folds:
@@ -35,7 +35,8 @@ def test_each_repeat_tests_every_row_once_and_keeps_groups_whole(mixed):
 def test_replicates_with_random_labels_score_at_chance_only_with_groups():
     groups = np.repeat(ROWS, 4)
     rows = shifted(distance=0)[0][groups] + 0.01 * shifted(160, seed=1)[0]
-    assert quick(KNeighborsClassifier(1), rows, y[groups]).accuracy.low > 0.75
+    with pytest.warns(UserWarning, match="groups"):
+        assert quick(KNeighborsClassifier(1), rows, y[groups]).accuracy.low > 0.75
     assert quick(KNeighborsClassifier(1), rows, y[groups], groups=groups).accuracy.low < 0.5
 
 
@@ -48,7 +49,7 @@ def test_the_seed_gives_the_same_folds_to_every_estimator(cv):
 @pytest.mark.parametrize("label", [str, float, lambda g: ("cage", g), lambda g: g if g % 2 else str(g), pd.Timestamp])
 def test_groups_may_have_any_label(label):
     groups = (ROWS // 4).tolist()
-    np.testing.assert_array_equal(read_study(X, y, [label(each) for each in groups]).groups, groups)
+    np.testing.assert_array_equal(read_inputs(GaussianNB(), X, y, [label(each) for each in groups]).groups, groups)
 
 
 @pytest.mark.parametrize("gap", [None, np.nan, pd.NA, pd.NaT])
@@ -65,6 +66,10 @@ def test_a_missing_group_is_refused_by_row(gap):
         ({"groups": ROWS % 7, "cv": KFold(2)}, "another row of its group"),
         ({"cv": GroupKFold(2)}, "groups"),
         ({"cv": [(ROWS, ROWS[:9])]}, "both trains and tests on row 0"),
+        ({"cv": ROWS[:9] % 3}, "each of the 40 rows, but it has 9"),
+        ({"cv": [ROWS[:20], ROWS[20:]]}, r"entry 0 is not a \(train, test\) pair"),
+        ({"cv": [[0, 1], [2, 3]]}, "entry 0 is not a"),
+        ({"cv": [0, 1] * 19 + [1, None]}, "cv contains None at row 39"),
         ({"cv": iter([])}, "no splits"),
         ({"cv": [(ROWS[::2], ROWS[1::2])]}, "fewer than two classes"),
         ({"cv": [(ROWS[:20], ROWS[20::2])]}, r"never tests on \[1\]"),
@@ -77,7 +82,7 @@ def test_unusable_folds_are_explained(options, message):
 
 
 def test_copies_of_a_test_row_are_dropped_from_a_callers_training_rows():
-    study = replace(read_study(X, y, None), groups=ROWS % 30)
+    study = replace(read_inputs(GaussianNB(), X, y, None), groups=ROWS % 30)
     (fold,) = make_folds(study, [(ROWS >= 10, ROWS < 10)], 1, np.random.default_rng(0))
     np.testing.assert_array_equal(fold.train, ROWS[10:30])
 
@@ -101,3 +106,10 @@ def test_a_class_absent_from_training_counts_as_missed(model):
         result = rpe.evaluate(model, rows, labels, cv=KFold(2))
     assert result.recall[-1].value == 0 and result.recall[1].value > 0.8
     assert result.probabilities is None or not result.probabilities[:4, 0].any()
+
+
+@pytest.mark.parametrize("container", [np.array, list, pd.Series, lambda folds: folds.astype(float)])
+def test_a_fold_number_for_each_row_means_what_it_does_in_scikit_learn(container):
+    folds = ROWS // 10 - 1
+    expected = quick(GaussianNB(), X, y, cv=PredefinedSplit(folds)).probabilities
+    np.testing.assert_array_equal(quick(GaussianNB(), X, y, cv=container(folds)).probabilities, expected)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import RidgeClassifier
+from sklearn.metrics import average_precision_score
 from sklearn.model_selection import PredefinedSplit
 from sklearn.naive_bayes import GaussianNB
 
@@ -11,6 +12,7 @@ from reference.studies import quick, shifted
 from rpe._evaluation.auc import Area
 from rpe._evaluation.held_out import HeldOut
 from rpe._evaluation.intervals import variance_of
+from rpe._evaluation.precision import AveragePrecision
 
 
 def test_a_perfect_small_study_leaves_room_for_doubt():
@@ -49,3 +51,19 @@ def test_the_area_and_its_variance_equal_a_count_of_every_pair():
     assert area(np.ones(60)) == pytest.approx(wins[pairs].mean())
     left_out = [wins[pairs & np.outer(groups != g, groups != g)].mean() for g in range(12)]
     assert variance_of(area, held_out) == pytest.approx(3 * 11 * np.var(left_out))
+
+
+@pytest.mark.parametrize("n_rare", [2, 3])
+def test_a_few_rows_that_all_rank_first_do_not_rule_out_chance(n_rare):
+    y = np.arange(60) < n_rare
+    result = quick(RidgeClassifier(), shifted(60)[0] + 20 * y[:, None], y)
+    assert result.auc.value == 1 and result.auc.low < 0.5
+    assert result.average_precision[True].value == pytest.approx(1) and result.average_precision[True].low < 0.3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_average_precision_equals_scikit_learns_with_ties_and_weights(seed):
+    rng = np.random.default_rng(seed)
+    scores, positive, weights = rng.integers(9, size=50), rng.random(50) < 0.3, rng.integers(3, size=50) / 3
+    expected = average_precision_score(positive, scores, sample_weight=weights)
+    assert AveragePrecision(scores, positive)(weights) == pytest.approx(expected)

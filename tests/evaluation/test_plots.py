@@ -5,6 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 from scipy.integrate import trapezoid
 from sklearn.dummy import DummyClassifier
+from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
@@ -50,3 +51,24 @@ def test_a_plot_says_what_it_lacks():
             plot(result)
     with pytest.raises(ValueError, match="the result of rpe.evaluate"):
         rpe.plot.confusion(GaussianNB())
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_curve_of_one_class_has_that_classs_area_and_name(n_classes):
+    X, y = shifted(48, n_classes)
+    result = quick(GaussianNB(), X, np.array(["ill", "well", "worse"])[y], cv=np.arange(48) // 24)
+    expected = np.mean(
+        [roc_auc_score(y[half] == 0, result.probabilities[half, 0]) for half in np.split(np.arange(48), 2)]
+    )
+    ax = rpe.plot.roc(result, label="ill")
+    assert trapezoid(ax.lines[0].get_ydata(), ax.lines[0].get_xdata()) == pytest.approx(expected, abs=0.003)
+    assert ax.get_title().startswith(f"AUC {expected:.3f}")
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["ill"]
+
+
+def test_calibration_draws_the_class_that_is_asked_for():
+    result = quick(DummyClassifier(), shifted(60)[0], np.arange(60) < 6)
+    np.testing.assert_allclose(rpe.plot.calibration(result, label=False).lines[0].get_xydata(), [[0.9, 0.9]])
+    for plot in (rpe.plot.roc, rpe.plot.calibration):
+        with pytest.raises(ValueError, match="label must be one of the classes, which are False, True"):
+            plot(result, label="ill")

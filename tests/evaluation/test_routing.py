@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.ensemble import AdaBoostClassifier
-from sklearn.feature_selection import RFECV
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import AdaBoostClassifier, StackingClassifier
+from sklearn.feature_selection import RFE, RFECV, SelectFromModel, SequentialFeatureSelector
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -42,6 +43,18 @@ class StepNeedsGroups(TransformerMixin, BaseEstimator):
         return X
 
 
+class Ranks(NeedsGroups):
+    """Prefers the first column, which holds the groups."""
+
+    def fit(self, X, y, *, groups=None):
+        assert groups is not None and len(groups) == len(X)
+        self.classes_, self.feature_importances_ = np.unique(y), 1 / np.arange(1, X.shape[1] + 1)
+        return self
+
+    def predict(self, X):
+        return np.zeros(len(X), int)
+
+
 def search(estimator, cv):
     return GridSearchCV(estimator, {}, cv=cv, error_score="raise")
 
@@ -56,9 +69,24 @@ MODELS = {
     "nested searches": search(search(RequestsGroups(), GroupKFold(2)), GroupKFold(2)),
     "no taker": search(GaussianNB(), 2),
     "selector": RFECV(DecisionTreeClassifier(), cv=GroupKFold(2)),
+    "in SelectFromModel": make_pipeline(SelectFromModel(Ranks()), GaussianNB()),
+    "in RFE": make_pipeline(RFE(Ranks()), GaussianNB()),
+    "in RFECV": make_pipeline(RFECV(Ranks(), cv=GroupKFold(2)), GaussianNB()),
+    "in a stepwise selector": make_pipeline(SequentialFeatureSelector(Ranks(), cv=GroupKFold(2)), GaussianNB()),
+    "in ColumnTransformer": make_pipeline(make_column_transformer((SelectFromModel(Ranks()), [0, 1])), GaussianNB()),
+    "in a searched selector": GridSearchCV(
+        make_pipeline(SelectFromModel(Ranks()), GaussianNB()),
+        {"selectfrommodel__max_features": [1]},
+        cv=2,
+        error_score="raise",
+    ),
+    "stack": StackingClassifier([("a", NeedsGroups()), ("b", GaussianNB())], cv=2),
+    "stack split by group": StackingClassifier([("a", GaussianNB()), ("b", "drop")], cv=GroupKFold(2)),
+    "last in a stack": StackingClassifier([("a", GaussianNB())], Ranks(), cv=2),
 }
 
 
+@pytest.mark.filterwarnings("error:groups cannot reach")
 @pytest.mark.parametrize("routing", [False, True])
 @pytest.mark.parametrize("name", MODELS)
 def test_groups_arrive(name, routing):
@@ -68,6 +96,7 @@ def test_groups_arrive(name, routing):
     assert pickle.dumps(MODELS[name]) == before
 
 
+@pytest.mark.filterwarnings("error:groups cannot reach")
 def test_groups_arrive_beside_an_estimator_that_cannot_route():
     model = search(make_pipeline(StepNeedsGroups(), AdaBoostClassifier(n_estimators=1)), GroupKFold(2))
     assert quick(model, X, y, groups=GROUPS).confusion.sum() == 48
@@ -80,3 +109,22 @@ def test_routing_stays_off_for_an_estimator_that_passes_groups_on_itself():
             return super().fit(X, y, groups=groups)
 
     assert quick(make_pipeline(StepNeedsGroups(), Tuning()), X, y, groups=GROUPS).accuracy.value == 1
+
+
+def test_a_part_that_groups_cannot_reach_is_named_once():
+    class Tolerant(Ranks):
+        def fit(self, X, y, *, groups=None):
+            return super().fit(X, y, groups=y)
+
+    class Closed(NeedsGroups):
+        def __init__(self, inner):
+            self.inner = inner
+
+        def fit(self, X, y):
+            self.classes_ = self.inner.fit(X, y).classes_
+            return self
+
+    for model in (Closed(Tolerant()), make_pipeline(StepNeedsGroups(), Closed(Tolerant()))):
+        with pytest.warns(UserWarning, match="groups cannot reach Tolerant") as caught:
+            quick(model, X, y, groups=GROUPS)
+        assert len(caught) == 1

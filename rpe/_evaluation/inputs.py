@@ -1,0 +1,148 @@
+"""Reads the caller's table, labels and groups once, with the readers that `fit` uses."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import _safe_indexing, get_tags, indexable
+
+from rpe._estimators.base import Classifier
+from rpe._estimators.cautions import warn_of_pitfalls
+from rpe._estimators.labels import encode_groups, encode_labels
+from rpe._evaluation.parts import first_reader
+from rpe._fit.groups import find_copies, join_copies
+from rpe._tables.cells import REAL
+from rpe._tables.containers import as_array, columns_of, headings_of, is_frame, is_list
+from rpe._tables.index import _row_ids, warn_of_other_order
+from rpe._tables.table import Data, is_sparse, read_training
+
+
+@dataclass(frozen=True, slots=True)
+class NamedRows:
+    """Rows that are already read, with their column names. rpe's reader takes this as it takes AnnData."""
+
+    X: Data
+    var_names: list[str]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.X.shape
+
+
+@dataclass(frozen=True)
+class Inputs:
+    X: Any  #: in the form that the estimator is given
+    headings: list[Any] | None  #: the caller's column names
+    ids: list[str] | None  #: the caller's row ids, unless they are just 0, 1, 2 and so on
+    has_gaps: bool
+    classes: np.ndarray
+    codes: np.ndarray  #: each row's position in `classes`
+    groups: np.ndarray  #: each row's group, numbered consecutively from 0
+    groups_given: bool
+
+    @property
+    def needs_class_numbers(self) -> bool:
+        """Whether a classifier would refuse the labels once they are taken out of their categorical, as it does 0.5."""
+        if self.classes.dtype.kind == "f":
+            return bool((self.classes % 1).any())
+        return self.classes.dtype == object and not all(isinstance(label, str) for label in self.classes)
+
+    @property
+    def fitted_classes(self) -> np.ndarray:
+        """The labels that the estimator is given, in the order of `classes`."""
+        return np.arange(len(self.classes)) if self.needs_class_numbers else self.classes
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.fitted_classes[self.codes]
+
+    def take(self, rows: np.ndarray) -> Any:
+        """Some rows of X."""
+        if isinstance(self.X, NamedRows):
+            return NamedRows(self.X.X[rows], self.X.var_names)
+        if hasattr(type(self.X), "column_names"):  # an Arrow table or batch
+            return self.X.take(rows)
+        return _safe_indexing(self.X, rows)
+
+    def classes_in_groups(self) -> np.ndarray:
+        """(groups, classes): whether the group has a row of the class."""
+        holds = np.zeros((self.groups.max() + 1, len(self.classes)), bool)
+        holds[self.groups, self.codes] = True
+        return holds
+
+
+def read_inputs(estimator: Any, X: Any, y: Any, groups: Any) -> Inputs:
+    """Also gives the warnings about the data, which the fits in the folds then keep to themselves."""
+    numbers, names = _read_numbers(estimator, X)
+    table = _for_estimator(estimator, X, numbers, names)
+    classes, codes = encode_labels(y, table.shape[0] if hasattr(table, "shape") else len(table))
+    subjects = encode_groups(groups, len(codes))
+    warn_of_other_order(X, y=y, groups=groups, stacklevel=4)
+
+    merged = join_copies(subjects, None if numbers is None else find_copies(numbers, codes))
+    headings = headings_of(X) if numbers is not None or is_frame(X) else None
+    if numbers is None and is_frame(X):
+        numbers, names = _numeric_columns(X)
+    if numbers is not None and not get_tags(estimator).input_tags.pairwise:
+        warn_of_pitfalls(numbers, classes, codes, subjects, names, stacklevel=4)
+    return Inputs(
+        X=table,
+        headings=headings,
+        ids=_ids(X),
+        # Where the table could not be read, a gap cannot be ruled out.
+        has_gaps=numbers is None or bool(np.isnan(numbers.data if is_sparse(numbers) else numbers).any()),
+        classes=classes,
+        codes=codes,
+        groups=np.arange(len(codes)) if merged is None else merged,
+        groups_given=groups is not None,
+    )
+
+
+def _ids(X: Any) -> list[str] | None:
+    given = _row_ids(X)
+    ids = [] if given is None else list(map(str, given))
+    return None if ids == list(map(str, range(len(ids)))) else ids
+
+
+def _read_numbers(estimator: Any, X: Any) -> tuple[Data | None, list[str] | None]:
+    """X as numbers, and its feature names. None if it holds other things, such as text for a pipeline to encode.
+
+    If X goes straight to one of rpe's classifiers, what `fit` would refuse is refused here, by the caller's row number.
+    """
+    reader = first_reader(estimator)
+    with warnings.catch_warnings():
+        if not isinstance(estimator, Classifier):  # it gets the caller's frame, and may treat categories as such
+            warnings.simplefilter("ignore")
+        try:
+            return read_training(X, allow_nan=not isinstance(reader, Classifier) or reader._missing() != "refuse")
+        except ValueError:
+            if isinstance(reader, Classifier):
+                raise
+    return None, None
+
+
+def _for_estimator(estimator: Any, X: Any, numbers: Data | None, names: list[str] | None) -> Any:
+    """rpe's classifiers get the numbers, so that no fold converts X again.
+
+    Other estimators may need a frame's names and column types, or an array's dtype. They get the caller's container if
+    scikit-learn can take rows from it, and otherwise the numbers.
+    """
+    if isinstance(estimator, Classifier):
+        return numbers if names is None else NamedRows(numbers, names)
+    is_usual = isinstance(X, np.ndarray) or is_sparse(X) or is_frame(X)
+    is_plain_list = is_list(X) and all(isinstance(row, list | tuple | np.ndarray) for row in X)
+    return indexable(X)[0] if numbers is None or is_usual or is_plain_list else numbers
+
+
+def _numeric_columns(frame: Any) -> tuple[Data | None, list[str] | None]:
+    """The columns of a frame that hold numbers without infinities, and their names."""
+    columns = zip(headings_of(frame) or (), map(as_array, columns_of(frame)))
+    numeric = [
+        (str(name), cells)
+        for name, cells in columns
+        if cells.ndim == 1 and cells.dtype.kind in REAL and not np.isinf(cells).any()
+    ]
+    if not numeric:
+        return None, None
+    return np.column_stack([cells for _, cells in numeric]).astype(float, order="C"), [name for name, _ in numeric]
