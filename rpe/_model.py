@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +9,9 @@ import numpy as np
 
 from rpe._format import codec, container
 from rpe._format.fields import State
-from rpe._limits import require_memory
 from rpe._models.contents import Contents
-from rpe._models.explanation import Explanation, as_outputs
+from rpe._models.explanation import Explanation
 from rpe._models.metadata import with_user
-from rpe._tables.table import BATCH_VALUES, Data, batches, is_sparse, open_table
 
 
 class Model:
@@ -59,13 +56,28 @@ class Model:
         n_jobs : int, optional
             The most threads to use on a large batch. By default, every core that the process may use.
         """
-        classes = self.classes_
-        return self._map(X, lambda rows: classes[self._scores(rows, n_jobs).argmax(axis=1)], (), classes.dtype)
+        contents, classes = self._contents, self.classes_
+        return contents.map(
+            X, lambda rows: classes[contents.scores(rows, n_jobs).argmax(axis=1)], (), n_jobs, classes.dtype
+        )
 
     def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> np.ndarray:
         """The probability of each of `classes_` for each row. The arguments are those of `predict`."""
-        scorer = self._contents.scorer
-        return self._map(X, lambda rows: scorer.probabilities(self._scores(rows, n_jobs)), self.classes_.shape)
+        contents, probabilities = self._contents, self._contents.scorer.probabilities
+        return contents.map(X, lambda rows: probabilities(contents.scores(rows, n_jobs)), self.classes_.shape, n_jobs)
+
+    def decision_function(self, X: Any, *, n_jobs: int | None = None) -> np.ndarray:
+        """The log odds of ``classes_[1]`` or, with more than two classes, each class's logit.
+
+        The arguments are those of `predict`. The models of the self-tuning classifier and of the ensemble have it. The
+        averaging rules give vote shares, which may be 0 and so have no logit: use their `predict_proba`.
+        """
+        contents = self._contents
+        if not contents.scorer.gives_logits:
+            kind = contents.scorer.description
+            raise ValueError(f"This model's kind is {kind}, which gives vote shares and no logits. Use predict_proba.")
+        scores = contents.map(X, lambda rows: contents.scores(rows, n_jobs), self.classes_.shape, n_jobs)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def typicality(self, X: Any, *, n_jobs: int | None = None) -> np.ndarray:
         """For each row, the p-value of "this row is like the training rows". The arguments are those of `predict`.
@@ -73,42 +85,22 @@ class Model:
         Refusing rows under 0.05 refuses about 5 % of ordinary ones. With n training rows, or n groups, the least
         value is 1 / (n + 1). Only the self-tuning classifier's model has it.
         """
-        scorer, filler = self._contents.scorer, self._contents.filler
-
-        def p_values(rows: Data) -> np.ndarray:
-            completeness = np.ones(rows.shape[0]) if filler is None else filler.completeness(rows)
-            return scorer.typicality(self._filled(rows, n_jobs), completeness, n_jobs)
-
-        return self._map(X, p_values, ())
+        contents = self._contents
+        return contents.map(X, lambda rows: contents.typicality(rows, n_jobs), (), n_jobs)
 
     def explain(self, X: Any, *, n_jobs: int | None = None) -> Explanation:
-        """Each feature's signed share of each row's log odds. The arguments are those of `predict`.
+        """Each feature's contribution to each row's log odds. The arguments are those of `predict`.
 
-        Shares are measured from the mean training row, and add up exactly. A gap has the share of the value that
-        filled it. The models of the self-tuning classifier, and of the ensemble with a compiled base, have it.
+        Contributions are measured from the mean training row, and add up exactly. A missing value has the contribution
+        of the value that was imputed. The models of the self-tuning classifier, and of the ensemble with a compiled
+        base, have it.
 
         Raises
         ------
         MemoryError
             Before any work, if the result would not fit in memory.
         """
-        scorer, names = self._contents.scorer, self._contents.feature_names
-        base_values, table = scorer.base_values, open_table(X, self.n_features_in_, names)
-        (n, p), n_outputs = table.values.shape, len(base_values)
-        require_memory(8 * n * p * (n_outputs + 1), "Explain fewer rows at a time.", "This explanation")
-        values, bases, data = np.empty((n, p, n_outputs)), np.tile(base_values, (n, 1)), np.empty((n, p))
-        filler, size = self._contents.filler, max(1, BATCH_VALUES // (p * n_outputs))
-        for rows, given in batches(table, names, allow_nan=filler is not None, most_rows=size):
-            data[rows] = given.toarray() if is_sparse(given) else given
-            filled, lost = (given, np.zeros(0)) if filler is None else filler.fill(given, n_jobs)
-            values[rows] = scorer.attribute(filled, n_jobs).transpose(0, 2, 1)
-            if filler is not None:
-                trust = filler.trust(lost)
-                values[rows] *= trust[:, None]
-                bases[rows] = trust * base_values + (1 - trust) * as_outputs(filler.log_priors[None])
-        if n_outputs == 1:
-            values, bases = values[:, :, 0], bases[:, 0]
-        return Explanation(values, bases, data, names and list(names))
+        return self._contents.explain(X, n_jobs)
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -126,7 +118,7 @@ class Model:
         """
         from sklearn.frozen import FrozenEstimator
 
-        from rpe._estimators.loaded import LoadedClassifier
+        from rpe._interface.loaded import LoadedClassifier
 
         return FrozenEstimator(LoadedClassifier(self))
 
@@ -144,43 +136,22 @@ class Model:
             contents = replace(contents, metadata=with_user(contents.metadata, metadata))
         container.write(path, codec.encode(contents))
 
-    def _filled(self, rows: Data, n_jobs: int | None) -> Data:
-        return rows if self._contents.filler is None else self._contents.filler.fill(rows, n_jobs).rows
-
-    def _scores(self, rows: Data, n_jobs: int | None) -> np.ndarray:
-        """Where gaps hide what the model relies on, its logits are drawn toward the classes' shares."""
-        scorer, filler = self._contents.scorer, self._contents.filler
-        if filler is None:
-            return scorer.scores(rows, n_jobs)
-        filled, lost = filler.fill(rows, n_jobs)
-        trust = filler.trust(lost)
-        return trust * scorer.scores(filled, n_jobs) + (1 - trust) * filler.log_priors
-
-    def _map(self, X: Any, function: Callable[[Data], Any], shape: tuple[int, ...], dtype: Any = float) -> np.ndarray:
-        """Applies `function`, which gives an array of `shape` for each row, to X in checked batches."""
-        names, fills = self._contents.feature_names, self._contents.filler is not None
-        table = open_table(X, self.n_features_in_, names)
-        out = np.empty((table.values.shape[0], *shape), dtype)
-        for rows, data in batches(table, names, allow_nan=fills):
-            out[rows] = function(data)
-        return out
-
     def __getstate__(self) -> State:
         return codec.encode(self._contents)
 
     def __setstate__(self, state: State) -> None:
         self._hold(codec.decode(state))
-        self._contents.scorer.prepare()
+        self._contents.prepare()
 
     def _hold(self, contents: Contents) -> None:
         names = None
-        if contents.feature_names is not None:
-            names = np.array(contents.feature_names, object)
+        if contents.stage.feature_names is not None:
+            names = np.array(contents.stage.feature_names, object)
             names.flags.writeable = False
         object.__setattr__(self, "_contents", contents)
         object.__setattr__(self, "classes_", contents.classes)
         object.__setattr__(self, "feature_names_in_", names)
-        object.__setattr__(self, "n_features_in_", contents.scorer.n_features)
+        object.__setattr__(self, "n_features_in_", contents.stage.n_features)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("A Model cannot be changed.")
@@ -191,12 +162,6 @@ class Model:
     def __repr__(self) -> str:
         kind = self._contents.scorer.description
         return f"<rpe.Model: {kind}, {self.n_features_in_} features, {len(self.classes_)} classes>"
-
-
-def _from_state(state: State) -> Model:
-    model = Model.__new__(Model)
-    model.__setstate__(state)
-    return model
 
 
 def build_model(contents: Contents) -> Model:
@@ -233,7 +198,9 @@ def load(path: str | os.PathLike[str], *, max_bytes: int = 2**31) -> Model:
     ...     rpe.load(path)
     <rpe.Model: ensemble, 50 features, 2 classes>
     """
+    model = Model.__new__(Model)
     try:
-        return _from_state(container.read(path, max_bytes))
+        model.__setstate__(container.read(path, max_bytes))
     except ValueError as error:
         raise ValueError(f"Cannot load {os.fspath(path)!r}. {error}") from error
+    return model

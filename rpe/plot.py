@@ -10,7 +10,7 @@ import numpy as _np
 from rpe._estimators import arguments as _arguments
 from rpe._models.ensemble.ensemble import Ensemble as _Ensemble
 from rpe._models.forest import Forest as _Forest
-from rpe._models.mixture.mixture import Mixture as _Mixture
+from rpe._models.mixture.mixture import SumOfParts as _Mixture
 from rpe._plot import canvas as _canvas
 from rpe._plot import figures as _figures
 from rpe._plot.evaluation import calibration, confusion, roc

@@ -1,6 +1,6 @@
 """`AutoRPEnsembleClassifier`."""
 
-from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,12 @@ import numpy as np
 from rpe._estimators import arguments
 from rpe._estimators.projecting import ProjectingClassifier
 from rpe._fit.data import Training
-from rpe._fit.mixture import format1
+from rpe._fit.fitted import Fitted, HeldOut
+from rpe._fit.legacy import legacy_importances
 from rpe._fit.mixture.fit import fit_mixture
 from rpe._fit.runner import Runner
-from rpe._models.mixture.format1 import Summary
-from rpe._models.mixture.mixture import Mixture
-from rpe._models.scorer import Scorer
+from rpe._models.legacy import LegacyMixture
+from rpe._models.mixture.mixture import Mixture, SumOfParts
 
 
 class AutoRPEnsembleClassifier(ProjectingClassifier):
@@ -60,7 +60,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
     __module__ = "rpe"
 
     _importances_: np.ndarray  # only with keep_rows=False
-    _summary_: Summary  # only from a pickle of format 1
+    _summary_: tuple[Any, Any, Any]  # only with a LegacyMixture
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> Fitted:
         judge = arguments.is_word(self.ordered, "auto")
         fitted = fit_mixture(
             data,
@@ -90,15 +90,14 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
             seed=arguments.seed(self.random_state),
             runner=runner,
         )
-        attributes = {
-            "ensembles_": fitted.report,
-            "oob_decision_function_": fitted.held_out,
-            "oob_score_": float((fitted.held_out.argmax(axis=1) == data.y).mean()),
-            "_labels_": data.y,
-        }
+        self.ensembles_ = fitted.report
         if fitted.importances is not None:
-            attributes["_importances_"] = fitted.importances
-        return fitted.mixture, attributes
+            self._importances_ = fitted.importances
+        held_out = HeldOut(fitted.held_out, float((fitted.held_out.argmax(axis=1) == data.y).mean()))
+        return Fitted(fitted.mixture, held_out, partial(self._importances, fitted.mixture))
+
+    def _keep_held_out(self, scores: np.ndarray) -> None:
+        self.oob_decision_function_ = scores
 
     def typicality(self, X: Any) -> np.ndarray:
         """For each row of X, the p-value of "this row is like the training rows". See `Model.typicality`."""
@@ -107,11 +106,11 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """How far each feature's shares in `explain` push training rows toward their own classes. They sum to 1."""
-        return self._importances(self._scorer(Mixture), vars(self))
+        """How far each feature's contributions in `explain` push training rows toward their classes. They sum to 1."""
+        return self._importances(self._scorer(SumOfParts))
 
-    def _importances(self, scorer: Scorer, attributes: Mapping[str, Any]) -> np.ndarray:
-        assert isinstance(scorer, Mixture)
-        if "_summary_" in attributes:
-            return format1.mixture_importances(scorer, attributes["_summary_"])
-        return (attributes["_importances_"] if scorer.rows is None else scorer.importances).copy()
+    def _importances(self, mixture: SumOfParts) -> np.ndarray:
+        if isinstance(mixture, LegacyMixture):
+            return legacy_importances(mixture, *self._summary_)
+        assert isinstance(mixture, Mixture)
+        return (self._importances_ if mixture.rows is None else mixture.importances).copy()

@@ -10,8 +10,8 @@ from rpe._estimators.base import Classifier
 from rpe._estimators.labels import for_class_numbers
 from rpe._fit.averaged import fit_averaged
 from rpe._fit.data import Training
+from rpe._fit.fitted import Fitted
 from rpe._fit.runner import Runner
-from rpe._models.scorer import Scorer
 
 
 class AveragedClassifier(Classifier):
@@ -66,7 +66,7 @@ class AveragedClassifier(Classifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> Fitted:
         if not arguments.is_sklearn_classifier(self.estimator):
             arguments.refuse("estimator", self.estimator, "an instance of a scikit-learn classifier")
         n_members, q = arguments.integer("n_estimators", self.n_estimators), arguments.fraction("q", self.q, whole=True)
@@ -74,8 +74,9 @@ class AveragedClassifier(Classifier):
         averaged = fit_averaged(data, estimator, n_members, q, arguments.seed(self.random_state), runner)
         if 2 * len(averaged.estimators) < n_members:
             problem = f"Only {len(averaged.estimators)} of {n_members} copies could be fitted on their samples."
-            warnings.warn(f"{problem} Raise q.", UserWarning, stacklevel=4)
-        return averaged, {"estimators_": list(averaged.estimators)}
+            warnings.warn(f"{problem} Raise q.", UserWarning, stacklevel=5)
+        self.estimators_ = list(averaged.estimators)
+        return Fitted(averaged)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,6 +1,6 @@
 """`RPEnsembleClassifier`."""
 
-from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,15 @@ from rpe._fit.ensemble.bases import BASES, Base, Foreign
 from rpe._fit.ensemble.fit import fit_ensemble, voted_rows
 from rpe._fit.ensemble.importances import ensemble_importances
 from rpe._fit.ensemble.settings import Settings
+from rpe._fit.fitted import Fitted, HeldOut
 from rpe._fit.groups import Study
 from rpe._fit.runner import Runner
+from rpe._models.contents import contents_of
 from rpe._models.ensemble.ensemble import Ensemble, vote_logits
 from rpe._models.ensemble.members import ForeignMembers
 from rpe._models.ensemble.projections import AxisProjections
 from rpe._models.panels import by_member
-from rpe._models.scorer import Scorer, softmax
+from rpe._models.scorer import softmax
 from rpe._tables.table import Data, unit_scale
 
 
@@ -103,7 +105,6 @@ class RPEnsembleClassifier(ProjectingClassifier):
 
     _deviation_: np.ndarray
     _importances_: np.ndarray
-    _labels_: np.ndarray
 
     def __init__(
         self,
@@ -212,25 +213,25 @@ class RPEnsembleClassifier(ProjectingClassifier):
     def _too_few_rows(self, data: Training) -> int:
         return max(2, min(self.n_components, data.X.shape[1]))
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> Fitted:
         settings = self._settings(data)
         mixes_units = settings.projection != "axis" or settings.base.uses_neighbors
         if mixes_units and not settings.standardize:
             self._warn_of_units(data, "Pass standardize=True.")
         ensemble, errors, out_of_bag, _ = fit_ensemble(data, settings, arguments.seed(self.random_state), runner)
-        attributes = {
-            "alpha_": float(ensemble.alpha[1]) if data.n_classes == 2 else ensemble.alpha.copy(),
-            "estimator_errors_": errors,
-            "_deviation_": data.columns.deviation.copy(),
-            "_labels_": data.y,
-        }
+        self.alpha_ = float(ensemble.alpha[1]) if data.n_classes == 2 else ensemble.alpha.copy()
+        self.estimator_errors_, self._deviation_ = errors, data.columns.deviation.copy()
         if not settings.base.compiled:
-            attributes["_importances_"] = ensemble_importances(ensemble, data.columns.deviation, data.counts, data)
+            self._importances_ = ensemble_importances(ensemble, data.columns.deviation, data.counts, data)
+        held_out = None
         if out_of_bag is not None:
             shares, y, _ = voted_rows(out_of_bag, data)
             right = vote_logits(shares, ensemble.alpha, ensemble.sharpness).argmax(axis=1) == y
-            attributes |= {"oob_vote_shares_": out_of_bag, "oob_score_": float(right.mean())}
-        return ensemble, attributes
+            held_out = HeldOut(out_of_bag, float(right.mean()))
+        return Fitted(ensemble, held_out, partial(self._importances, ensemble, data.counts))
+
+    def _keep_held_out(self, scores: np.ndarray) -> None:
+        self.oob_vote_shares_ = scores
 
     @property
     def _ensemble(self) -> Ensemble:
@@ -245,9 +246,8 @@ class RPEnsembleClassifier(ProjectingClassifier):
     def vote_shares(self, X: Any) -> np.ndarray:
         """The share of members that vote for each class, as an array of shape (n_rows, n_classes)."""
         X, ensemble, n_jobs = self._read(X), self._ensemble, self._threads()
-        return self.model_._map(
-            X, lambda rows: ensemble.shares(self.model_._filled(rows, n_jobs), n_jobs), self.classes_.shape
-        )
+        contents = contents_of(self.model_)
+        return contents.map(X, lambda rows: ensemble.shares(rows.values, n_jobs), self.classes_.shape, n_jobs)
 
     @property
     def projections_(self) -> np.ndarray:
@@ -272,10 +272,9 @@ class RPEnsembleClassifier(ProjectingClassifier):
     @property
     def feature_importances_(self) -> np.ndarray:
         """The mean squared effect on the log odds of one standard deviation of each feature, scaled to sum to 1."""
-        return self._importances(self._ensemble, vars(self))
+        return self._importances(self._ensemble, np.bincount(self._labels_))
 
-    def _importances(self, scorer: Scorer, attributes: Mapping[str, Any]) -> np.ndarray:
-        assert isinstance(scorer, Ensemble)
-        if isinstance(scorer.members, ForeignMembers):
-            return attributes["_importances_"].copy()
-        return ensemble_importances(scorer, attributes["_deviation_"], np.bincount(attributes["_labels_"]))
+    def _importances(self, ensemble: Ensemble, counts: np.ndarray) -> np.ndarray:
+        if isinstance(ensemble.members, ForeignMembers):
+            return self._importances_.copy()
+        return ensemble_importances(ensemble, self._deviation_, counts)

@@ -9,10 +9,10 @@ from scipy import sparse
 from rpe._estimators import arguments
 from rpe._estimators.base import Classifier, GroupAwareClassifier
 from rpe._fit.data import Training
+from rpe._fit.fitted import Fitted
 from rpe._fit.forest import fit_forest, plan_trees
 from rpe._fit.runner import Runner
 from rpe._models.forest import Forest
-from rpe._models.scorer import Scorer
 from rpe._tables.table import Data
 
 
@@ -37,14 +37,15 @@ class RandomCutForest(GroupAwareClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> Fitted:
         n_trees = arguments.integer("n_estimators", self.n_estimators)
         n_cuts = (
             0 if arguments.is_word(self.n_cuts, "auto") else arguments.integer("n_cuts, unless 'auto',", self.n_cuts)
         )
         trees = plan_trees(data, self._cut_rule, arguments.seed(self.random_state), n_cuts=n_cuts)
-        forest, n_cuts = fit_forest(trees, n_trees, runner)
-        return forest, {"n_cuts_": n_cuts, "_rows_": data.X.copy()}
+        forest, self.n_cuts_ = fit_forest(trees, n_trees, runner)
+        self._rows_ = data.X.copy()
+        return Fitted(forest)
 
     def local_weights(self, X: Any) -> Any:
         """Stone's weights: how much each training row counts toward each row of X.
@@ -189,9 +190,9 @@ class BreimanForestClassifier(Classifier):
             return min(p, arguments.integer("max_features", wanted))
         return max(1, int(arguments.fraction("max_features", wanted, whole=True) * p))
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> Fitted:
         n_trees = arguments.integer("n_estimators", self.n_estimators)
         max_features, bootstrap = self._count_features(data.X.shape[1]), arguments.flag("bootstrap", self.bootstrap)
         seed = arguments.seed(self.random_state)
         trees = plan_trees(data, "breiman", seed, max_features=max_features, bootstrap=bootstrap)
-        return fit_forest(trees, n_trees, runner)[0], {}
+        return Fitted(fit_forest(trees, n_trees, runner)[0])

@@ -8,9 +8,9 @@ from rpe._estimators import arguments
 from rpe._estimators.base import Classifier, GroupAwareClassifier
 from rpe._fit import neighbors
 from rpe._fit.data import Training
+from rpe._fit.fitted import Fitted
 from rpe._fit.runner import Runner
 from rpe._models.neighbors import Neighbors
-from rpe._models.scorer import Scorer
 from rpe._tables.table import BATCH_VALUES
 
 MOST_LAYERED_ROWS = 50_000
@@ -67,7 +67,7 @@ class PerturbedNeighborClassifier(NeighborClassifier, GroupAwareClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> Fitted:
         m: Any = self.m
         if arguments.is_word(m, "auto"):
             choices = neighbors.perturbed_choices(len(data.y))
@@ -75,7 +75,8 @@ class PerturbedNeighborClassifier(NeighborClassifier, GroupAwareClassifier):
         elif not (arguments.is_number(m) and 0 < m < np.inf):
             arguments.refuse("m", m, "'auto' or a finite number above 0")
         self._warn_of_units(data, SCALING_ADVICE)
-        return neighbors.fit_neighbors(data, neighbors.perturbed_weights(float(m), len(data.y))), {"m_": float(m)}
+        self.m_ = float(m)
+        return Fitted(neighbors.fit_neighbors(data, neighbors.perturbed_weights(self.m_, len(data.y))))
 
 
 class BaggedNeighborClassifier(NeighborClassifier, GroupAwareClassifier):
@@ -111,14 +112,15 @@ class BaggedNeighborClassifier(NeighborClassifier, GroupAwareClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> Fitted:
         if arguments.is_word(self.q, "auto"):
             choices = neighbors.bagged_choices(len(data.y))
             q = neighbors.choose_parameter(data, neighbors.bagged_weights, choices, runner)
         else:
             q = arguments.fraction("q, unless 'auto',", self.q, whole=True)
         self._warn_of_units(data, SCALING_ADVICE)
-        return neighbors.fit_neighbors(data, neighbors.bagged_weights(q, len(data.y))), {"q_": q}
+        self.q_ = q
+        return Fitted(neighbors.fit_neighbors(data, neighbors.bagged_weights(q, len(data.y))))
 
 
 class LayeredNeighborClassifier(NeighborClassifier):
@@ -150,10 +152,10 @@ class LayeredNeighborClassifier(NeighborClassifier):
     def __init__(self, *, n_jobs: int | None = None) -> None:
         self.n_jobs = n_jobs
 
-    def _fit(self, data: Training, runner: Runner) -> tuple[Scorer, dict[str, Any]]:
+    def _fit(self, data: Training, runner: Runner) -> Fitted:
         if len(data.y) > MOST_LAYERED_ROWS:
             raise ValueError(
                 f"X has {len(data.y):,} rows, and the layered rule takes {MOST_LAYERED_ROWS:,} at most, since a query "
                 "can cost their square. Fit on a sample, or use BreimanForestClassifier."
             )
-        return neighbors.fit_neighbors(data, None), {}
+        return Fitted(neighbors.fit_neighbors(data, None))

@@ -8,6 +8,7 @@ import numpy as np
 
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.summary import summarise
+from rpe._models.scaling import Scaling
 from rpe._tables.table import Data, unit_scale
 
 
@@ -19,17 +20,6 @@ class Columns(NamedTuple):
     reach: np.ndarray
     mean: np.ndarray
     deviation: np.ndarray
-
-
-class Scaling(NamedTuple):
-    """The kernels see (x - centre) * scale."""
-
-    centre: np.ndarray
-    scale: np.ndarray
-
-    @classmethod
-    def identity(cls, n_features: int) -> "Scaling":
-        return cls(np.zeros(n_features), np.ones(n_features))
 
 
 class Cells(NamedTuple):

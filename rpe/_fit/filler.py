@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from rpe._fit.data import Training
 from rpe._fit.low_rank import Components, refine_components, rough_components
 from rpe._limits import require_memory
-from rpe._models.filler import Filler
+from rpe._models.stage.filler import Filler, Imputer
 from rpe._tables.table import Data, is_sparse
 
+#: More components and rounds impute a little better, and cost time in proportion.
 MOST_COMPONENTS, N_ROUNDS = 20, 15
 #: Of a column's variance. It keeps the solution for a row well conditioned.
 LEAST_NOISE = 1e-6
@@ -43,25 +45,17 @@ def _true_strengths(eigenvalues: np.ndarray, ratio: float) -> np.ndarray:
     return np.where(excess > 2 * np.sqrt(ratio), (excess + np.sqrt(np.maximum(excess**2 - 4 * ratio, 0))) / 2, 0)
 
 
-def _factor_model(Z: np.ndarray, n_values: int, components: Components) -> Filler:
+def _factor_model(Z: np.ndarray, n_values: int, components: Components) -> Imputer:
     """For z-scores. Each component is shrunk by as much as noise alone would have given it."""
     (n, p), rank = Z.shape, np.count_nonzero(components.squares)
     residual = np.einsum("ij,ij->", Z, Z) - components.squares.sum()
     noise = float(np.clip(residual / max(n_values * (1 - rank / n) * (1 - rank / p), 1), LEAST_NOISE, 1))
     variances = noise * _true_strengths(components.squares / (n * noise), p / n)
     loadings = (components.axes.T * np.sqrt(variances)).astype(np.float32)
-    return Filler(
-        mean=np.zeros(p),
-        deviation=np.ones(p),
-        loadings=loadings,
-        noise=noise,
-        reliance=np.zeros(p),
-        usual_loss=0.0,
-        log_priors=np.zeros(0),
-    )
+    return Imputer(mean=np.zeros(p), deviation=np.ones(p), loadings=loadings, noise=noise)
 
 
-def _fit_to_all_columns(X: Data, most_components: int, n_jobs: int | None) -> Filler:
+def _fit_to_all_columns(X: Data, most_components: int, n_jobs: int | None) -> Imputer:
     (n, p), advice = X.shape, "Fill the gaps yourself, as with sklearn.impute.SimpleImputer, or drop columns."
     require_memory(8 * 3 * n * p, advice)
     Z = X.toarray() if is_sparse(X) else X.copy()
@@ -72,10 +66,10 @@ def _fit_to_all_columns(X: Data, most_components: int, n_jobs: int | None) -> Fi
     components = rough_components(Z, max(1, min(most_components, n // 3, n_varying // 2)))
     for _ in range(N_ROUNDS if gaps.any() else 3):
         components = refine_components(Z, components)
-        filler = _factor_model(Z, n * n_varying - np.count_nonzero(gaps), components)
+        imputer = _factor_model(Z, n * n_varying - np.count_nonzero(gaps), components)
         Z[gaps] = np.nan
-        filler.fill_in_place(Z, n_jobs)
-    return replace(filler, mean=mean, deviation=deviation)
+        imputer.fill_in_place(Z, n_jobs)
+    return replace(imputer, mean=mean, deviation=deviation)
 
 
 def _sparse_moments(X: Data) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -93,7 +87,7 @@ def _sparse_moments(X: Data) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return mean * size, np.sqrt(squares / np.maximum(counts, 1)) * size, nonzeros
 
 
-def _fit_to_fullest_columns(X: Data, n_jobs: int | None) -> Filler:
+def _fit_to_fullest_columns(X: Data, n_jobs: int | None) -> Imputer:
     """Only the columns with most non-zeros are made dense and get loadings. A gap in another gets its column's mean.
 
     The dense copy and the loadings each hold about one value for each non-zero of X.
@@ -101,21 +95,21 @@ def _fit_to_fullest_columns(X: Data, n_jobs: int | None) -> Filler:
     (n, p), (mean, deviation, nonzeros) = X.shape, _sparse_moments(X)
     n_values = int(nonzeros.sum())
     fullest = np.sort(np.argsort(-nonzeros, kind="stable")[: max(n_values // n, 2 * MOST_COMPONENTS)])
-    filler = _fit_to_all_columns(X[:, fullest], min(MOST_COMPONENTS, n_values // p), n_jobs)
-    loadings = np.zeros((p, filler.loadings.shape[1]), np.float32)
-    loadings[fullest] = filler.loadings
-    return replace(filler, mean=mean, deviation=deviation, loadings=loadings, reliance=np.zeros(p))
+    imputer = _fit_to_all_columns(X[:, fullest], min(MOST_COMPONENTS, n_values // p), n_jobs)
+    loadings = np.zeros((p, imputer.loadings.shape[1]), np.float32)
+    loadings[fullest] = imputer.loadings
+    return replace(imputer, mean=mean, deviation=deviation, loadings=loadings)
 
 
-def fit_filler(X: Data, n_jobs: int | None) -> Filler:
-    """It can fill, but needs `with_reliance` before it goes into a model. Dense and sparse X give the same one."""
+def fit_imputer(X: Data, n_jobs: int | None) -> Imputer:
+    """Dense and sparse X give the same one."""
     n_cells = X.shape[0] * X.shape[1]
     if n_cells > MOST_CELLS and n_cells > CELLS_PER_NONZERO * np.count_nonzero(X.data if is_sparse(X) else X):
         return _fit_to_fullest_columns(X if is_sparse(X) else sparse.csr_array(X), n_jobs)
     return _fit_to_all_columns(X, MOST_COMPONENTS, n_jobs)
 
 
-def with_reliance(filler: Filler, X: Data, importances: np.ndarray, priors: np.ndarray, n_jobs: int | None) -> Filler:
-    """Once the classifier is fitted: a row whose gaps fall on what it relies on must get less sure probabilities."""
-    filler = replace(filler, reliance=importances, log_priors=np.log(np.maximum(priors, 1e-300)))
-    return replace(filler, usual_loss=min(float(filler.fill(X, n_jobs).lost.mean()), 1.0))
+def fit_filler(imputer: Imputer, data: Training, importances: np.ndarray, n_jobs: int | None) -> Filler:
+    """The step, once the classifier is fitted and its important features are known. `data` still has its gaps."""
+    usual_loss = min(float(imputer.fill(data.X, n_jobs, importances).lost.mean()), 1.0)
+    return Filler(imputer, importances, usual_loss, np.log(np.maximum(data.priors, 1e-300)))

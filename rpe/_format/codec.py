@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rpe._format import averaging, ensemble, migrations, mixture
+from rpe._format import averaging, ensemble, legacy, migrations, mixture
 from rpe._format.fields import Fields, State, require
+from rpe._format.stage import read_stage, write_stage
 from rpe._models.averaged import Averaged
 from rpe._models.contents import Contents
 from rpe._models.ensemble.ensemble import Ensemble
-from rpe._models.filler import Filler
 from rpe._models.forest import Forest
+from rpe._models.legacy import LegacyMixture
 from rpe._models.mixture.mixture import Mixture
 from rpe._models.neighbors import Neighbors
 from rpe._models.scorer import Scorer
@@ -27,29 +28,11 @@ class Kind(NamedTuple):
 KINDS = {
     "ensemble": Kind(Ensemble, ensemble.read_ensemble, ensemble.write_ensemble),
     "mixture": Kind(Mixture, mixture.read_mixture, mixture.write_mixture),
+    "legacy mixture": Kind(LegacyMixture, legacy.read_legacy, legacy.write_legacy),
     "forest": Kind(Forest, averaging.read_forest, averaging.write_forest),
     "neighbors": Kind(Neighbors, averaging.read_neighbors, averaging.write_neighbors),
     "averaged": Kind(Averaged, averaging.read_averaged, averaging.write_averaged),
 }
-
-
-def _read_filler(fields: Fields, n_features: int, n_classes: int) -> Filler:
-    loadings = fields.array("loadings", "f4", (n_features, None), -1e6, 1e6)
-    require(loadings.shape[1] <= n_features, "'loadings' has more components than there are features")
-    return Filler(
-        mean=fields.array("mean", "f8", (n_features,)),
-        deviation=fields.array("deviation", "f8", (n_features,), 0),
-        loadings=loadings,
-        noise=fields.number("noise", 1e-12, 1),
-        reliance=fields.array("reliance", "f8", (n_features,), 0, 1),
-        usual_loss=fields.number("usual_loss", 0, 1),
-        log_priors=fields.array("log_priors", "f8", (n_classes,), -1000, 0),
-    )
-
-
-def _write_filler(filler: Filler) -> State:
-    state = {"mean": filler.mean, "deviation": filler.deviation, "loadings": filler.loadings, "noise": filler.noise}
-    return state | {"reliance": filler.reliance, "usual_loss": filler.usual_loss, "log_priors": filler.log_priors}
 
 
 def _read_metadata(fields: Fields) -> str:
@@ -68,10 +51,8 @@ def encode(contents: Contents) -> State:
     return {
         "version": migrations.VERSION,
         "classes": contents.classes,
-        "n_features": scorer.n_features,
-        "feature_names": contents.feature_names,
+        **write_stage(contents.stage),
         "rule": {"kind": name, **KINDS[name].write(scorer)},
-        **({} if contents.filler is None else {"filler": _write_filler(contents.filler)}),
         "metadata": contents.metadata,
     }
 
@@ -84,14 +65,10 @@ def decode(state: State) -> Contents:
     classes.flags.writeable = False
     require(classes.ndim == 1 and len(classes) >= 2, "there are fewer than two classes")
     require(len(set(classes.tolist())) == len(classes), "a class is listed twice")
-    n_features = fields.integer("n_features", 1)
-    names = fields.raw("feature_names", (list, type(None)))
-    named = names is None or (len(names) == n_features and all(isinstance(name, str) for name in names))
-    require(named, "'feature_names' is not one string for each feature")
+    stage, width = read_stage(fields, len(classes))
     rule = fields.child("rule")
-    scorer = KINDS[rule.choice("kind", KINDS)].read(rule, n_features, len(classes))
-    filler = _read_filler(fields.child("filler"), n_features, len(classes)) if "filler" in fields else None
-    require(filler is None or scorer.gives_logits, "this kind of model cannot fill gaps")
+    scorer = KINDS[rule.choice("kind", KINDS)].read(rule, width, len(classes))
+    require(scorer.gives_logits or not stage.fills, "this kind of model cannot fill gaps")
     metadata = _read_metadata(fields)
     fields.close()
-    return Contents(scorer=scorer, classes=classes, feature_names=names, filler=filler, metadata=metadata)
+    return Contents(stage=stage, scorer=scorer, classes=classes, metadata=metadata)

@@ -1,11 +1,15 @@
 """Brings the states of earlier formats up to the current one, a version at a time."""
 
+import json
 from collections.abc import Callable
 
 from rpe._format.fields import Fields, State, require
-from rpe._models.metadata import OF_FORMAT_1
 
-VERSION = 2
+VERSION = 3
+#: A model of format 1 recorded nothing, and only release 0.1.0 wrote that format.
+OF_FORMAT_1 = json.dumps(
+    {"rpe_version": "0.1.0", "estimator": None, "arguments": None, "n_rows": None, "oob_score": None, "user": None}
+)
 
 #: steps[v] turns a state of format v into one of format v + 1. It must leave its argument as it is.
 Steps = dict[int, Callable[[State], State]]
@@ -33,13 +37,22 @@ def _model_from_1(state: State) -> State:
     return state | {"rule": _mixture_from_1(rule) if is_mixture else rule, "metadata": OF_FORMAT_1}
 
 
-def _estimator_from_1(state: State) -> State:
-    """Its attributes are as they were. A mixture's importances still come from its `_summary_`."""
+def _model_from_2(state: State) -> State:
+    """The filler becomes a step. A mixture with neither rows nor their mean was first saved in format 1."""
+    fields = Fields(state)
+    rule = fields.raw("rule", dict)
+    if Fields(rule).raw("kind", str) == "mixture" and not {"rows", "mean"} & rule.keys():
+        rule = rule | {"kind": "legacy mixture"}
+    steps = [{"kind": "fill"} | fields.raw("filler", dict)] if "filler" in fields else []
+    return {name: value for name, value in state.items() if name != "filler"} | {"rule": rule, "steps": steps}
+
+
+def _as_it_was(state: State) -> State:
     return state
 
 
-MODEL_STEPS: Steps = {1: _model_from_1}
-ESTIMATOR_STEPS: Steps = {1: _estimator_from_1}
+MODEL_STEPS: Steps = {1: _model_from_1, 2: _model_from_2}
+ESTIMATOR_STEPS: Steps = {1: _as_it_was, 2: _as_it_was}
 
 
 def check_version(version: int) -> None:

@@ -5,14 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rpe._core.common.loops import PANEL
-from rpe._core.mixture.convolution import N_TAPS, N_THRESHOLDS
-from rpe._format.fields import BIG, Fields, State, require
+from rpe._format.fields import BIG, Fields, State
+from rpe._format.signal_views import SIGNAL_VIEWS
 from rpe._models.mixture.rows import narrowest
-from rpe._models.mixture.views.columnwise import Clipped, EveryColumn, Presence, Raw, Standardised
-from rpe._models.mixture.views.convolutions import Convolutions
+from rpe._models.mixture.views.columnwise import Clipped, Presence, Raw, Standardised
 from rpe._models.mixture.views.cosines import Cosines
-from rpe._models.mixture.views.derivative import Derivative
 from rpe._models.mixture.views.normalised import Root, Shape
 from rpe._models.mixture.views.view import View
 
@@ -27,30 +24,6 @@ def _clipped(fields: Fields, n_kept: int) -> State:
 
 def _presence(fields: Fields, n_kept: int) -> State:
     return {"level": fields.number("level", 0, 1)}
-
-
-def _derivative(fields: Fields, n_kept: int) -> State:
-    return {
-        "order": fields.integer("order", 1, 2),
-        "window": fields.integer("window", 3, min(n_kept, 1000)),
-        "unit_variance": fields.raw("unit_variance", bool),
-    }
-
-
-def _convolutions(fields: Fields, n_kept: int) -> State:
-    taps = fields.array("taps", "f4", (None, N_TAPS, PANEL), -4, 4)
-    dilations = fields.array("dilations", "i8", (len(taps),), 1, n_kept)
-    differenced, padded = (fields.array(name, "i8", (len(taps),), 0, 1) for name in ("differenced", "padded"))
-    require(((padded == 1) | ((N_TAPS - 1) * dilations < n_kept - differenced)).all(), "a filter outgrows the row")
-    return {
-        "taps": taps,
-        "thresholds": fields.array("thresholds", "f4", (len(taps), N_THRESHOLDS, PANEL)),
-        "dilations": dilations,
-        "differenced": differenced,
-        "padded": padded,
-        "length": fields.integer("length", n_kept, n_kept),
-        "gain": fields.number("gain", 0, 1e100),
-    }
 
 
 def _cosines(fields: Fields, n_kept: int) -> State:
@@ -68,16 +41,14 @@ def _cosines(fields: Fields, n_kept: int) -> State:
 
 #: Each saved name's class, and the reader that checks its fields, which are saved under their own names.
 VIEWS: dict[str, tuple[type[View], Callable[[Fields, int], State]]] = {
-    "all": (EveryColumn, _no_fields),
     "raw": (Raw, _no_fields),
     "standardised": (Standardised, _no_fields),
     "clipped": (Clipped, _clipped),
     "presence": (Presence, _presence),
     "root": (Root, _no_fields),
     "shape": (Shape, _no_fields),
-    "derivative": (Derivative, _derivative),
-    "convolutions": (Convolutions, _convolutions),
     "cosines": (Cosines, _cosines),
+    **SIGNAL_VIEWS,
 }
 
 

@@ -1,18 +1,73 @@
-"""All that an `rpe.Model` holds."""
+"""All that an `rpe.Model` holds, and how rows pass through it: first the input stage, then the scorer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from rpe._models.filler import Filler
+from rpe._limits import require_memory
+from rpe._models.explanation import Explanation, as_outputs
 from rpe._models.record import Record
 from rpe._models.scorer import Scorer
+from rpe._models.stage.filler import Filler
+from rpe._models.stage.stage import Stage
+from rpe._models.stage.step import Rows
+from rpe._tables.table import BATCH_VALUES, is_sparse
 
 
 @dataclass(frozen=True, eq=False)
 class Contents(Record):
+    stage: Stage
     scorer: Scorer
     classes: np.ndarray
-    feature_names: list[str] | None
-    filler: Filler | None  # None if gaps are refused
     metadata: str  # JSON
+
+    def prepare(self) -> None:
+        self.stage.prepare()
+        self.scorer.prepare()
+
+    def map(
+        self, X: Any, function: Callable[[Rows], Any], shape: tuple[int, ...], n_jobs: int | None, dtype: Any = float
+    ) -> np.ndarray:
+        """Applies `function`, which gives an array of `shape` for each row, to X as it leaves the input stage."""
+        stage = self.stage
+        table = stage.open(X)
+        out = np.empty((table.values.shape[0], *shape), dtype)
+        for batch, given in stage.batches(table):
+            out[batch] = function(stage.run(given, n_jobs))
+        return out
+
+    def scores(self, rows: Rows, n_jobs: int | None) -> np.ndarray:
+        """[row, class]. If important features are missing from a row, its logits move toward the class priors."""
+        scores = self.scorer.scores(rows.values, n_jobs)
+        return scores if rows.gaps is None else rows.gaps.temper(scores, rows.gaps.log_priors)
+
+    def typicality(self, rows: Rows, n_jobs: int | None) -> np.ndarray:
+        completeness = np.ones(rows.values.shape[0])
+        if rows.gaps is not None:
+            (filler,) = (step for step in self.stage.steps if isinstance(step, Filler))
+            completeness = filler.imputer.completeness(rows.gaps.unfilled)
+        return self.scorer.typicality(rows.values, completeness, n_jobs)
+
+    def explain(self, X: Any, n_jobs: int | None) -> Explanation:
+        stage, base_values = self.stage, self.scorer.base_values
+        table = stage.open(X)
+        (n, p), n_outputs = table.values.shape, len(base_values)
+        require_memory(8 * n * p * (n_outputs + 1), "Explain fewer rows at a time.", "This explanation")
+        values, bases, data = np.empty((n, p, n_outputs)), np.tile(base_values, (n, 1)), np.empty((n, p))
+        for batch, given in stage.batches(table, most_rows=max(1, BATCH_VALUES // (p * n_outputs))):
+            data[batch] = given.toarray() if is_sparse(given) else given
+            trace = stage.trace(given, n_jobs)
+            contributions = self.scorer.attribute(trace[-1].values, n_jobs)
+            values[batch] = stage.carry_back(contributions, trace).transpose(0, 2, 1)
+            if (gaps := trace[-1].gaps) is not None:
+                bases[batch] = gaps.temper(base_values, as_outputs(gaps.log_priors[None]))
+        if n_outputs == 1:
+            values, bases = values[:, :, 0], bases[:, 0]
+        return Explanation(values, bases, data, stage.feature_names and list(stage.feature_names))
+
+
+def contents_of(model: Any) -> Contents:
+    """The one way into an `rpe.Model`, for the rest of the package."""
+    return model._contents

@@ -5,11 +5,6 @@ from typing import Any
 
 import numpy as np
 
-#: A model of format 1 recorded nothing, and only release 0.1.0 wrote that format.
-OF_FORMAT_1 = json.dumps(
-    {"rpe_version": "0.1.0", "estimator": None, "arguments": None, "n_rows": None, "oob_score": None, "user": None}
-)
-
 
 def _plain(argument: Any) -> Any:
     """JSON's nearest form of an estimator's argument, the same in every process."""

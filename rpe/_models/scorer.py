@@ -11,8 +11,6 @@ from rpe._models.record import Record
 from rpe._parallel import STOP, check_flags, new_flags, run_rows
 from rpe._tables.table import Data
 
-FROM_FORMAT_1 = "This model was saved by rpe 0.1.0, in format 1, and lacks what {} needs. Fit it again."
-
 #: kernel(rows, out, n_threads, flags)
 RowKernel = Callable[[Matrix, np.ndarray, int, np.ndarray], None]
 
@@ -50,7 +48,7 @@ class Scorer(Record):
         )
 
     def attribute(self, X: Data, n_jobs: int | None) -> np.ndarray:
-        """[row, output, feature]: shares of each output's change from `base_values`."""
+        """[row, output, feature]: each feature's contribution to each output's change from `base_values`."""
         raise NotImplementedError
 
 

@@ -1,6 +1,5 @@
 """The numbers behind the plots."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,13 @@ from sklearn.utils.validation import check_is_fitted
 from rpe._core.common.loops import PANEL
 from rpe._estimators.projections import sample_projections
 from rpe._model import Model
+from rpe._models.contents import contents_of
 from rpe._models.ensemble.ensemble import Ensemble
 from rpe._models.ensemble.projections import AxisProjections, DenseProjections
-from rpe._models.mixture.format1 import OwnRowsKernelRidge
-from rpe._models.mixture.kernel_ridge import KernelRidge
-from rpe._models.mixture.mixture import Mixture
-from rpe._models.mixture.parts import EnsemblePart, Part
+from rpe._models.mixture.mixture import SumOfParts
+from rpe._models.mixture.parts import EnsemblePart
 from rpe._models.mixture.views.view import View
 from rpe._models.panels import in_panels
-from rpe._models.scorer import FROM_FORMAT_1
 from rpe._tables.labels import as_labels, factorize
 from rpe._tables.table import Data, as_data, is_sparse, some
 
@@ -25,9 +22,9 @@ from rpe._tables.table import Data, as_data, is_sparse, some
 def scorer_of(estimator: Any, kinds: Any, wanted: str) -> Any:
     check_is_fitted(estimator)
     model = getattr(estimator, "model_", None)
-    if not isinstance(model, Model) or not isinstance(model._contents.scorer, kinds):
+    if not isinstance(model, Model) or not isinstance(contents_of(model).scorer, kinds):
         raise ValueError(f"This plot needs {wanted}, not {type(estimator).__name__}.")
-    return model._contents.scorer
+    return contents_of(model).scorer
 
 
 def class_numbers(estimator: Any, labels: Any) -> np.ndarray:
@@ -39,25 +36,25 @@ def class_numbers(estimator: Any, labels: Any) -> np.ndarray:
 
 
 def labelled_rows(estimator: Any, X: Any, y: Any) -> tuple[Data, np.ndarray]:
-    """X, with its gaps filled if the model does that, and y as class numbers."""
+    """X as it leaves the input stage, and y as class numbers."""
     if X is None or y is None:
         raise ValueError("This plot needs both X and y. Out-of-bag votes stand in only if the fit left rows out.")
-    table, contents = estimator._read(X), estimator.model_._contents
-    X = as_data(table.values, table.names or contents.feature_names, allow_nan=contents.filler is not None)
+    table, stage = estimator._read(X), contents_of(estimator.model_).stage
+    X = as_data(table.values, table.names or stage.feature_names, allow_nan=stage.fills)
     codes = class_numbers(estimator, as_labels(y, tuples_are_rows=True).ravel())
     if X.shape[0] != len(codes):
         raise ValueError(f"X has {X.shape[0]} rows and y has {len(codes)}.")
     if not len(codes):
         raise ValueError("This plot needs at least one row.")
-    return estimator.model_._filled(X, estimator.n_jobs), codes
+    return stage.run(X, estimator.n_jobs).values, codes
 
 
 def held_out(estimator: Any, attribute: str) -> tuple[np.ndarray, np.ndarray]:
     """An attribute's scores for the training rows that have them, and those rows' class numbers."""
     if not hasattr(estimator, attribute):
-        if hasattr(estimator, "_summary_"):
-            raise ValueError(FROM_FORMAT_1.format("a plot of held-out scores"))
-        raise ValueError("This estimator has no held-out scores: its fit left no rows out, or it came from a file.")
+        raise ValueError(
+            "This estimator has no held-out scores: its fit left no rows out, or it was saved without them."
+        )
     scores = getattr(estimator, attribute)
     scored = ~np.isnan(scores[:, 0])
     return scores[scored], estimator._labels_[scored]
@@ -81,19 +78,11 @@ def standing(shares: np.ndarray, alpha: np.ndarray | None, k: int) -> tuple[np.n
     return shares[:, k] / (shares[:, k] + rivals.max(axis=1)), rivals.argmax(axis=1)
 
 
-def _seen_through(view: View, mixture: Mixture, X: Data) -> Data:
-    return view.transform(X if view.reads_every_column else mixture.kept.read(X))
+def _seen_through(view: View, mixture: SumOfParts, X: Data) -> Data:
+    return mixture.see(view, mixture.kept.read(X), X)
 
 
-def _members(part: Part) -> list[Part]:
-    """A part may hold several kernels, each of which is a member in ``ensembles_``."""
-    if not isinstance(part, KernelRidge | OwnRowsKernelRidge):
-        return [part]
-    fields = ("gammas", "weights", "coefficients", "intercepts")
-    return [replace(part, **{name: getattr(part, name)[[i]] for name in fields}) for i in range(len(part.gammas))]
-
-
-def errors_strongest_first(mixture: Mixture, X: Data, codes: np.ndarray) -> list[float]:
+def errors_strongest_first(mixture: SumOfParts, X: Data, codes: np.ndarray) -> list[float]:
     """The error of the one, two and more members whose scores spread most on X.
 
     The intercept suits the whole mix. So the other members stay at their mean scores, and those that are in are
@@ -104,7 +93,7 @@ def errors_strongest_first(mixture: Mixture, X: Data, codes: np.ndarray) -> list
     by_member = []
     for view, parts in mixture.by_view:
         seen = _seen_through(view, mixture, X)
-        by_member += [member.class_scores(seen) for part in parts for member in _members(part)]
+        by_member += [member.class_scores(seen) for part in parts for member in part.members()]
     scores = np.array(by_member)  # [member, row, class]
     means = scores.mean(axis=1, keepdims=True)
     spreads = np.maximum((scores - means).std(axis=(1, 2)), 1e-300)
@@ -114,7 +103,7 @@ def errors_strongest_first(mixture: Mixture, X: Data, codes: np.ndarray) -> list
     return (totals.argmax(axis=2) != codes).mean(axis=1).tolist()
 
 
-def heaviest_ensemble(mixture: Mixture, X: Data) -> tuple[Ensemble, Data]:
+def heaviest_ensemble(mixture: SumOfParts, X: Data) -> tuple[Ensemble, Data]:
     """The ensemble whose votes count most in the mix, and X as it sees it."""
     parts = [part for part in mixture.parts if isinstance(part, EnsemblePart)]
     if not parts:

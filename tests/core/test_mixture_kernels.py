@@ -10,14 +10,15 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from reference.samples import blobs
+from rpe._models.scaling import Scaling
 from rpe._core.common.matrix import Matrix
 from rpe._core.ensemble.screening import separation
 from rpe._core.mixture.comparison import Discriminants
 from rpe._core.mixture.ridge import fit_ridge
 from rpe._core.mixture.stacking import summed_weights
 from rpe._fit.splits import edges
-from rpe._models.filler import Filler
-from rpe._models.mixture.rows import Spread, compare, index_landmarks
+from rpe._models.stage.filler import Imputer
+from rpe._models.mixture.rows import compare, index_landmarks
 from rpe._parallel import new_flags
 
 
@@ -45,11 +46,11 @@ def test_ridge_refuses_what_it_cannot_solve():
 @given(st.integers(1, 40), st.sampled_from([1, 7, 248, 249, 520]), st.sampled_from([1, 5, 97]))
 def test_landmarks_match_numpy(n, p, n_new):
     rng = np.random.default_rng([n, p])
-    rows, new, spread = rng.normal(size=(n, p)), rng.normal(size=(n_new, p)), Spread(rng.random(p), rng.random(p))
+    rows, new, scaling = rng.normal(size=(n, p)), rng.normal(size=(n_new, p)), Scaling(rng.random(p), rng.random(p))
     landmarks, Z, queries = (
-        index_landmarks(rows, spread),
-        spread.apply(rows).astype("f4").astype(float),
-        spread.apply(new),
+        index_landmarks(rows, scaling),
+        scaling.apply(rows).astype("f4").astype(float),
+        scaling.apply(new),
     )
     np.testing.assert_array_equal(landmarks.rows(), Z)
     np.testing.assert_allclose(landmarks.gram(new_flags()), Z @ Z.T, atol=1e-10)
@@ -100,19 +101,11 @@ def test_screening_is_the_analysis_of_variance_or_a_likelihood_ratio(p):
 @given(st.floats(0, 1), st.integers(1, 5))
 def test_a_gap_gets_its_gaussian_conditional_mean(share, rank):
     rng = np.random.default_rng(rank)
-    filler = Filler(
-        rng.normal(size=12),
-        rng.uniform(1, 3, 12),
-        rng.normal(size=(12, rank)).astype("f4"),
-        0.3,
-        np.full(12, 1 / 12),
-        0,
-        np.zeros(2),
-    )
+    filler = Imputer(rng.normal(size=12), rng.uniform(1, 3, 12), rng.normal(size=(12, rank)).astype("f4"), 0.3)
     loadings, row, gaps = filler.loadings.astype(float), rng.normal(size=12), rng.random(12) < share
     covariance = (loadings @ loadings.T + 0.3 * np.eye(12)) * np.outer(filler.deviation, filler.deviation)
     shift = covariance[gaps][:, ~gaps] @ np.linalg.solve(covariance[~gaps][:, ~gaps], (row - filler.mean)[~gaps])
-    (filled,), (lost,) = filler.fill(np.where(gaps, np.nan, row)[None], 1)
+    (filled,), (lost,) = filler.fill(np.where(gaps, np.nan, row)[None], 1, np.full(12, 1 / 12))
     known = covariance[gaps][:, ~gaps] @ np.linalg.solve(covariance[~gaps][:, ~gaps], covariance[~gaps][:, gaps])
     assert lost == pytest.approx((1 - known.diagonal() / covariance.diagonal()[gaps]).sum() / 12)
     np.testing.assert_allclose(filled[gaps], filler.mean[gaps] + shift, atol=1e-10)

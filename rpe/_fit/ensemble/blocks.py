@@ -10,7 +10,6 @@ from rpe._core.common.matrix import Matrix
 from rpe._core.ensemble import sampling, search, span
 from rpe._core.ensemble.members import fit_members
 from rpe._core.ensemble.plan import Plan
-from rpe._fit.data import Scaling
 from rpe._fit.ensemble.bases import Sizes
 from rpe._fit.ensemble.settings import Settings
 from rpe._fit.ensemble.span import Span
@@ -19,6 +18,7 @@ from rpe._models.ensemble.members import Members
 from rpe._models.ensemble.projections import AxisProjections, DenseProjections, Projections
 from rpe._models.panels import count_panels
 from rpe._models.record import aligned_empty
+from rpe._models.scaling import Scaling
 from rpe._parallel import STOP
 from rpe._tables.table import Data
 

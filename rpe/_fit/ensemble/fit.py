@@ -7,7 +7,7 @@ import numpy as np
 
 from rpe._core.common.loops import PANEL
 from rpe._fit.calibration import allowance_for_few, fit_weights
-from rpe._fit.data import Scaling, Training
+from rpe._fit.data import Training
 from rpe._fit.ensemble.alpha import best_weights
 from rpe._fit.ensemble.blocks import Blocks, Fitted
 from rpe._fit.ensemble.foreign import ForeignBlocks
@@ -19,6 +19,7 @@ from rpe._fit.splits import Subsample, plan_subsample
 from rpe._limits import require_memory
 from rpe._models.ensemble.ensemble import Ensemble
 from rpe._models.panels import count_panels
+from rpe._models.scaling import Scaling
 from rpe._parallel import join, new_flags
 from rpe._tables.table import is_sparse
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rpe._core.common import algebra
 from rpe._core.common.matrix import Matrix
-from rpe._fit.data import Scaling
+from rpe._models.scaling import Scaling
 from rpe._parallel import run_whole
 from rpe._tables.table import Data
 

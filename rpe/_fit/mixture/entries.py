@@ -9,7 +9,7 @@ import numpy as np
 
 from rpe._fit.data import Training
 from rpe._fit.mixture.members import Entry, MemberKind, Task
-from rpe._fit.mixture.recipes import Recipe, Situation, keyed_seed
+from rpe._fit.mixture.situation import Recipe, Situation, keyed_seed
 from rpe._fit.runner import Runner
 from rpe._limits import require_memory
 from rpe._models.mixture.views.view import View

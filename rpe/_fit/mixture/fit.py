@@ -14,7 +14,8 @@ from rpe._fit.mixture.entries import Recipes, check_memory, fit_entries
 from rpe._fit.mixture.members import Award, Entry
 from rpe._fit.mixture.novelty import novelty_from_rows, novelty_without_rows
 from rpe._fit.mixture.order import are_aligned, looks_ordered
-from rpe._fit.mixture.recipes import Situation, plan_recipes
+from rpe._fit.mixture.recipes import plan_recipes
+from rpe._fit.mixture.situation import Situation
 from rpe._fit.mixture.stacking import Stack, doubt_of, fit_stack, fold_scores
 from rpe._fit.runner import Runner
 from rpe._fit.splits import deal_folds, sample_rows
@@ -26,17 +27,20 @@ from rpe._parallel import share_out
 from rpe._tables.table import is_sparse
 
 #: The kernels cost the cube of the rows, so they use, and the model stores, a sample of at most this many.
-MOST_ROWS = 1000
-#: The rows that the order of the columns is judged from.
+MOST_STORED_ROWS = 1000
+#: The rows that the order of the columns is judged from. More cost time, and seldom change the answer.
 SURVEYED_ROWS = 100
 #: With fewer rows times classes than this, stacking is mostly Python, and threads would only contend for its lock.
 SERIAL_STACK = 400
+#: The most that logits are shrunk by where luck could explain the held-out scores. More keeps a model of noise nearer
+#: the class priors, and makes one of weak but real signal too timid.
+SHRINKAGE_FOR_LUCK = 0.7
 
 
 class FittedMixture(NamedTuple):
     mixture: Mixture
     report: list[dict[str, Any]]
-    held_out: np.ndarray  # probabilities that are honest about the weights too
+    held_out: np.ndarray  # probabilities, from members and weights that were both fitted without the row
     importances: np.ndarray | None  # only if the mixture stores no rows to find them from
 
 
@@ -90,9 +94,9 @@ def _sharpness(held_out: np.ndarray, data: Training) -> float:
     """Fitted to the held-out scores, and lowered where the groups are few or luck may explain those scores."""
     K = data.n_classes
     fitted = fit_weights(held_out, data.y, data.row_weights(), np.full(K, 1 / K))[0]
-    # Where one class dominates, sharpness is what gives the others their small shares.
+    # Shrinking logits moves probabilities toward equal ones, which is wrong where one class dominates.
     dominance = (K * data.priors.max() - 1) / (K - 1)
-    for_luck = 1 - 0.7 * (1 - dominance) * np.sqrt(doubt_of(held_out, data))
+    for_luck = 1 - SHRINKAGE_FOR_LUCK * (1 - dominance) * np.sqrt(doubt_of(held_out, data))
     return float(fitted * for_luck * allowance_for_few(data.evidence.sum(), K))
 
 
@@ -116,7 +120,7 @@ def _survey(data: Training, ordered: bool | None, keep_rows: bool) -> tuple[Kept
 
 def fit_mixture(data: Training, *, ordered: bool | None, keep_rows: bool, seed: int, runner: Runner) -> FittedMixture:
     """`ordered` is None to judge from X."""
-    (n, p), sample = data.X.shape, sample_rows(data, MOST_ROWS, seed)
+    (n, p), sample = data.X.shape, sample_rows(data, MOST_STORED_ROWS, seed)
     kept, situation = _survey(data, ordered, keep_rows)
     recipes = plan_recipes(situation)
     check_memory(situation, recipes, n, len(sample), runner.n_threads)

@@ -18,7 +18,8 @@ from rpe._fit.mixture.members import Award, Entrant, Entry, MemberKind, Task
 from rpe._fit.splits import edges, rows_beyond_sample
 from rpe._models.mixture.kernel_ridge import KernelRidge, as_linear_part, kernel_values, squared_distances
 from rpe._models.mixture.parts import LinearPart, Part, limited
-from rpe._models.mixture.rows import Spread, StoredRows, compare, index_landmarks
+from rpe._models.mixture.rows import StoredRows, compare, index_landmarks
+from rpe._models.scaling import Scaling
 from rpe._parallel import check_stop, run_stoppable
 
 #: gamma in units of the median squared distance between rows.
@@ -35,7 +36,7 @@ RIDGES = (1e-6, 1e-4, 1e-2, 1e-1, 1.0)
 BATCH_ROWS = 1024
 
 
-class Discriminants(NamedTuple):
+class RidgeFits(NamedTuple):
     """One kernel's fits, with one entry for each ridge. Scores are taken about a fit's baseline: see `baselines`."""
 
     coefficients: np.ndarray  # [ridge, class, row]
@@ -43,12 +44,12 @@ class Discriminants(NamedTuple):
     held_out: np.ndarray  # [ridge, row, class], from the fit without the row's group
 
 
-def fit_discriminants(kernel: np.ndarray, Y: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> Discriminants:
+def fit_discriminants(kernel: np.ndarray, Y: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> RidgeFits:
     """`groups` must not fall from row to row. A ridge that is too small to solve for gets scores of zero."""
     (n, K), group_sizes = Y.shape, np.unique(groups, return_counts=True)[1]
     starts, unit = edges(group_sizes), kernel.diagonal().mean() - kernel.mean()
     baselines = Baselines(Y, weights, group_sizes)
-    found = Discriminants(np.zeros((len(RIDGES), K, n)), np.zeros((len(RIDGES), K)), np.zeros((len(RIDGES), n, K)))
+    found = RidgeFits(np.zeros((len(RIDGES), K, n)), np.zeros((len(RIDGES), K)), np.zeros((len(RIDGES), n, K)))
     for i, ridge in enumerate(RIDGES if unit > 0 else ()):
         check_stop()
         if fit := fit_ridge(kernel=kernel, ridge=ridge * unit / weights, Y=baselines.targets, starts=starts):
@@ -79,10 +80,10 @@ class Kernels:
         typical = _typical_distance(self.distances, self.landmarks.squared_lengths)
         return [] if typical is None else [WIDTHS[name] / typical for name in widths]
 
-    def fit(self, gamma: float) -> Discriminants:
+    def fit(self, gamma: float) -> RidgeFits:
         return fit_discriminants(kernel_values(self.products, self.distances, gamma), self.Y, self.weights, self.groups)
 
-    def _fit_some(self, gamma: float, used: np.ndarray) -> Discriminants:
+    def _fit_some(self, gamma: float, used: np.ndarray) -> RidgeFits:
         """To the landmarks in a mask. The others get coefficients of zero."""
         kernel = kernel_values(self.products, self.distances, gamma)[np.ix_(used, used)]
         fit = fit_discriminants(kernel, self.Y[used], self.weights[used], self.groups[used])
@@ -90,7 +91,7 @@ class Kernels:
         coefficients[:, :, used] = fit.coefficients
         return fit._replace(coefficients=coefficients)
 
-    def held_out(self, gammas: list[float], fits: list[Discriminants]) -> np.ndarray:
+    def held_out(self, gammas: list[float], fits: list[RidgeFits]) -> np.ndarray:
         """[width, ridge, row, class]. A row outside the sample is a new row to a fit that has nothing of its group."""
         data = self.task.seen
         scores = np.zeros((len(fits), len(RIDGES), len(data.y), data.n_classes), np.float32)
@@ -152,8 +153,8 @@ class KernelKind(MemberKind):
     def fit(self, task: Task) -> Entry:
         X, widths = task.seen.X, self.widths if self.keep_rows else ("linear",)
         rows = X if np.array_equal(task.sample, np.arange(len(X))) else X[task.sample]
-        spread = Spread.of(rows, task.view.standardised)
-        kernels = Kernels(task, index_landmarks(rows, spread))
+        scaling = Scaling.of(rows, task.view.standardised)
+        kernels = Kernels(task, index_landmarks(rows, scaling))
         gammas = kernels.gammas(widths)
         fits = [kernels.fit(gamma) for gamma in gammas]
         entrants = [Entrant(f"{name} kernel", scores) for name, scores in zip(widths, kernels.held_out(gammas, fits))]
@@ -162,7 +163,7 @@ class KernelKind(MemberKind):
             return KernelEntry(task.view, entrants, gammas, coefficients, intercepts)
         landmark_rows = kernels.landmarks.rows()
         variants = [
-            as_linear_part(task.view, landmark_rows, spread, coefficients, intercept)
+            as_linear_part(task.view, landmark_rows, scaling, coefficients, intercept)
             for coefficients, intercept in zip(fits[0].coefficients, fits[0].intercepts)
         ]
         return LinearEntry(task.view, entrants, variants)

@@ -14,7 +14,7 @@ from rpe._models.mixture.rows import StoredRows
 #: Without rows every fold is paid for by the fit.
 FOLDS_WITH_ROWS, FOLDS_WITHOUT_ROWS = 10, 5
 #: Without rows: the principal axes that are kept, the rows that they come from, and the held-out scores that are kept.
-MOST_AXES, MOST_ROWS, N_LEVELS = 10, 300, 200
+MOST_AXES, MOST_AXIS_ROWS, N_LEVELS = 10, 300, 200
 
 
 def _folds_and_weights(sample: Training, n_folds: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -35,7 +35,7 @@ def novelty_from_rows(sample: Training, rows: StoredRows, seed: int) -> Novelty:
 
 def _gauge_without_rows(seen: np.ndarray, Y: np.ndarray, standardise: bool) -> Gauge:
     """Its vectors are the ridge coefficients and a few principal axes."""
-    some = np.random.default_rng(0).permutation(len(seen))[:MOST_ROWS]
+    some = np.random.default_rng(0).permutation(len(seen))[:MOST_AXIS_ROWS]
     full = Gauge.from_rows(seen[some], Y[some], standardise)
     Z, n_classes = full.vectors.astype(np.float64), Y.shape[1]
     components = rough_components(Z, max(1, min(MOST_AXES, len(Z) // 4)))

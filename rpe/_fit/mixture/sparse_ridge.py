@@ -13,7 +13,8 @@ from rpe._core.mixture.ridge import fit_ridge
 from rpe._fit.mixture.members import Award, Entrant, Entry, MemberKind, Task
 from rpe._fit.splits import deal_folds
 from rpe._models.mixture.parts import LinearPart, Part
-from rpe._models.mixture.rows import Spread, StoredRows, index_landmarks
+from rpe._models.mixture.rows import StoredRows, index_landmarks
+from rpe._models.scaling import Scaling
 from rpe._parallel import check_stop, run_stoppable
 
 #: One entrant is left with each of these many columns.
@@ -28,8 +29,8 @@ class SparseRidge:
 
     def __init__(self, task: Task, sizes: list[int]) -> None:
         data, rows = task.seen, task.seen.X[task.sample]
-        self.view, self.sizes, self.spread = task.view, sizes, Spread.of(rows, standardise=True)
-        landmarks = index_landmarks(rows, self.spread)
+        self.view, self.sizes, self.scaling = task.view, sizes, Scaling.of(rows, standardise=True)
+        landmarks = index_landmarks(rows, self.scaling)
         self.gram, self.Z = run_stoppable(landmarks.gram), landmarks.rows()
         self.Y = np.eye(data.n_classes)[data.y[task.sample]]
         self.weights = np.maximum(data.row_weights(task.sample), 1e-9)
@@ -48,8 +49,8 @@ class SparseRidge:
         mean = (weights * scores).sum(axis=0) / weights.sum()
         scores -= mean
         stretch = max((weights * scores * self.Y[used]).sum(), 0) / ((weights * scores * scores).sum() + 1e-100)
-        vectors = stretch * coefficients * self.spread.scale[columns]
-        intercept = -stretch * mean - (vectors * self.spread.centre[columns]).sum(axis=1)
+        vectors = stretch * coefficients * self.scaling.scale[columns]
+        intercept = -stretch * mean - (vectors * self.scaling.centre[columns]).sum(axis=1)
         return LinearPart(view=self.view, weight=1.0, coefficients=vectors, intercept=intercept, columns=columns)
 
     def fit(self, used: np.ndarray) -> list[LinearPart]:

@@ -1,8 +1,8 @@
-"""Weighs members by their scores on rows that they did not see.
+"""Weighs members by their scores on rows that they did not see (stacked generalisation: Wolpert, 1992).
 
 Non-negative least squares on a hundred rows trusts the luckiest member too much. So the weights are the mean of many
-such fits, each to a random third of the members with the groups reweighted at random. Only contenders take part, so
-that a clear winner is not diluted by the also-rans.
+such fits, each to a random third of the members, with the groups reweighted at random. Only the members with the
+lowest held-out error take part, so that a clear winner is not diluted by poor ones.
 """
 
 from typing import NamedTuple
@@ -12,21 +12,29 @@ import numpy as np
 from rpe._core.mixture.stacking import summed_weights
 from rpe._fit.data import Training
 
-N_FITS, N_SHARES, LEAST_IN_FIT = 60, 3, 3
-#: A contender is among this many best, and its loss is at most RIVALRY times the best one's, plus SLACK times the loss
-#: of guessing.
+#: The fits that are averaged. More make the weights steadier, and cost time in proportion.
+N_FITS = 60
+#: Each fit gets 1 / N_SHARES of the contenders, and at least LEAST_IN_FIT. Smaller sets spread the weight more evenly,
+#: which guards against luck but helps mediocre members too.
+N_SHARES, LEAST_IN_FIT = 3, 3
+#: The contenders are the MOST_CONTENDERS members with the lowest held-out loss. One is dropped if its loss is over
+#: RIVALRY times the lowest, plus SLACK times the loss of guessing. Looser limits give a more varied but weaker field.
 MOST_CONTENDERS, RIVALRY, SLACK = 24, 2.0, 0.1
-#: Pulls the weights together with the force of about this many rows.
+#: A ridge penalty on the weights, worth about this many rows. More evens out the weights of similar members.
 RIDGE_ROWS = 2
-#: A member's scores are stretched to match the classes, but hardly those whose sum of squares is below this share of
-#: the classes', or below FAINT_IF_FEW / rows ** 2. They say little about those of new rows, which may vary far more.
+#: A member's scores are rescaled to match the class indicators. That is damped where their sum of squares is below
+#: FAINT of the indicators', or FAINT_IF_FEW / rows ** 2 of it. Lower floors would use fainter signal, but would let a
+#: new row, whose scores may vary far more, get a wild probability.
 FAINT, FAINT_IF_FEW = 2e-4, 2.0
-#: The statistic that the best of the members reaches on pure noise. Near it, preferring any member would only flatter
-#: the held-out scores, so the weights move toward equal ones. A doubt below LEAST_DOUBT is not worth the larger model.
-LUCK, LEAST_DOUBT = 6.0, 0.3
-#: A member with less than this share of the weight is dropped.
+#: The chi-squared statistic that the best member reaches on pure noise. Near it, preferring any member would only
+#: flatter the held-out scores, so the weights move toward equal ones. More is safer on noise, and blunts weak signal.
+LUCK = 6.0
+#: Equal weights keep every member in the file, which is not worth it for less doubt than this.
+LEAST_DOUBT = 0.3
+#: A member with less than this fraction of the weight is dropped. More gives a smaller, faster and less varied model.
 LEAST_SHARE = 0.025
-#: The most rows times classes that weights are fitted to, unless that would be fewer than LEAST_ROWS rows.
+#: The most rows times classes that weights are fitted to, unless that is fewer than LEAST_ROWS rows. More cost time,
+#: and hardly move so few weights.
 MOST_VALUES, LEAST_ROWS = 20_000, 400
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from rpe._core.common.loops import PANEL
 from rpe._models.averaged import foreign_votes
-from rpe._models.ensemble.members import Ballot, ForeignMembers, Members, Quadratics
+from rpe._models.ensemble.members import Ballot, ForeignMembers, Members
 from rpe._models.ensemble.projections import Projections
-from rpe._models.ensemble.slopes import share_slopes
+from rpe._models.ensemble.slopes import Slopes
 from rpe._models.explanation import as_outputs, settle
 from rpe._models.panels import count_panels
-from rpe._models.scorer import FROM_FORMAT_1, Scorer, in_batches, score_rows
+from rpe._models.scorer import Scorer, in_batches, score_rows
 from rpe._tables.table import Data, is_sparse
 
 #: Rows are explained in batches of about this many values.
@@ -69,16 +69,16 @@ class Ensemble(Scorer):
         return vote_logits(self.shares(X, n_jobs), self.alpha, self.sharpness)
 
     @cached_property
-    def quadratics(self) -> Quadratics:
+    def slopes(self) -> Slopes:
         with np.errstate(all="ignore"):
-            return self.members.quadratics()
+            return Slopes(self.projections, self.ballot, self.members.quadratics(), self.n_members, self.n_classes)
 
     @cached_property
     def _baseline(self) -> np.ndarray:
         if isinstance(self.members, ForeignMembers):
             raise ValueError("explain needs a compiled base, 'lda', 'qda' or 'knn', and not a scikit-learn classifier.")
         if self.mean is None:
-            raise ValueError(FROM_FORMAT_1.format("explain"))
+            raise ValueError("This model was saved without the training mean, which explain needs. Fit it again.")
         baseline = np.zeros((1, self.n_features))
         baseline[0, self.projections.columns(self.n_features)] = self.mean
         return baseline
@@ -93,7 +93,7 @@ class Ensemble(Scorer):
         factors = self.sharpness * (np.full(2, 0.5) if self.n_classes == 2 else self.alpha)
         with np.errstate(all="ignore"):
             moves = rows - self._baseline
-            values = share_slopes(self, rows, self._baseline, factors) * moves[:, None]
+            values = self.slopes.of_shares(rows, self._baseline, factors) * moves[:, None]
             return settle(values, as_outputs(self.scores(rows, n_jobs=1)) - self.base_values, moves != 0)
 
     def attribute(self, X: Data, n_jobs: int | None) -> np.ndarray:

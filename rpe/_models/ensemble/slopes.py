@@ -5,18 +5,16 @@ k's log odds against its rivals is then a sum of one term for each of the member
 is split as those terms are.
 """
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from rpe._core.common.loops import PANEL
 from rpe._core.common.matrix import Matrix
-from rpe._models.ensemble.members import Quadratics
+from rpe._models.ensemble.members import Ballot, Quadratics
+from rpe._models.ensemble.projections import Projections
 from rpe._models.explanation import as_outputs, secant
 from rpe._parallel import check_flags, new_flags
-
-if TYPE_CHECKING:
-    from rpe._models.ensemble.ensemble import Ensemble
 
 #: The most that a vote changes for each unit of log odds. A hard vote that flips on a small step says little of why.
 STEEPEST = 2.0
@@ -40,28 +38,32 @@ def _log_odds_slopes(quadratics: Quadratics, z: np.ndarray) -> np.ndarray:
     return (rivals - cost_slopes) / 2
 
 
-def _member_slopes(ensemble: "Ensemble", rows: np.ndarray, class_factors: np.ndarray) -> np.ndarray:
-    """[row, output, panel, d, lane], for rows of which the first is the baseline."""
-    n_panels, X, flags = ensemble.projections.n_panels, Matrix(rows), new_flags()
-    votes = np.empty((len(rows), n_panels, ensemble.n_classes, PANEL))
-    ensemble.ballot.voters.member_votes(X, votes, flags)
-    check_flags(flags)
-    z = np.ascontiguousarray(ensemble.projections.projector.project(X, 0, n_panels).transpose(2, 0, 1, 3))
-    slopes = _log_odds_slopes(ensemble.quadratics, z)
-    log_odds_changes = (slopes * (z[1:] - z[:1])[:, :, None]).sum(axis=3)
-    steepness = secant(votes[1:] - votes[:1], log_odds_changes, where_level=0).clip(-STEEPEST, STEEPEST)
-    present = np.arange(n_panels * PANEL).reshape(n_panels, 1, PANEL) < ensemble.n_members
-    slopes *= (steepness * present * (class_factors[:, None] / ensemble.n_members))[:, :, :, None]
-    return np.nan_to_num(as_outputs(slopes.transpose(0, 2, 1, 3, 4)), posinf=0, neginf=0)
+class Slopes(NamedTuple):
+    """The parts of an ensemble that its slopes are found from."""
 
+    projections: Projections
+    ballot: Ballot
+    quadratics: Quadratics
+    n_members: int
+    n_classes: int
 
-def share_slopes(ensemble: "Ensemble", rows: np.ndarray, baseline: np.ndarray, class_factors: np.ndarray) -> np.ndarray:
-    """The slopes[row, output, feature] of the vote shares, each times its class's factor."""
-    size = max(1, BATCH_VALUES // ensemble.quadratics.means.size)
-    batches = (np.concatenate([baseline, rows[first : first + size]]) for first in range(0, len(rows), size))
-    return np.concatenate(
-        [
-            ensemble.projections.carry_back(_member_slopes(ensemble, batch, class_factors), ensemble.n_features)
-            for batch in batches
-        ]
-    )
+    def _of_members(self, rows: np.ndarray, class_factors: np.ndarray) -> np.ndarray:
+        """[row, output, panel, d, lane], for rows of which the first is the baseline."""
+        n_panels, X, flags = self.projections.n_panels, Matrix(rows), new_flags()
+        votes = np.empty((len(rows), n_panels, self.n_classes, PANEL))
+        self.ballot.voters.member_votes(X, votes, flags)
+        check_flags(flags)
+        z = np.ascontiguousarray(self.projections.projector.project(X, 0, n_panels).transpose(2, 0, 1, 3))
+        slopes = _log_odds_slopes(self.quadratics, z)
+        log_odds_changes = (slopes * (z[1:] - z[:1])[:, :, None]).sum(axis=3)
+        steepness = secant(votes[1:] - votes[:1], log_odds_changes, where_level=0).clip(-STEEPEST, STEEPEST)
+        present = np.arange(n_panels * PANEL).reshape(n_panels, 1, PANEL) < self.n_members
+        slopes *= (steepness * present * (class_factors[:, None] / self.n_members))[:, :, :, None]
+        return np.nan_to_num(as_outputs(slopes.transpose(0, 2, 1, 3, 4)), posinf=0, neginf=0)
+
+    def of_shares(self, rows: np.ndarray, baseline: np.ndarray, class_factors: np.ndarray) -> np.ndarray:
+        """The slopes[row, output, feature] of the vote shares, each times its class's factor."""
+        size, n_features = max(1, BATCH_VALUES // self.quadratics.means.size), rows.shape[1]
+        batches = (np.concatenate([baseline, rows[first : first + size]]) for first in range(0, len(rows), size))
+        by_member = (self._of_members(batch, class_factors) for batch in batches)
+        return np.concatenate([self.projections.carry_back(slopes, n_features) for slopes in by_member])

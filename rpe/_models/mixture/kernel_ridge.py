@@ -9,8 +9,9 @@ from rpe._core.common.algebra import matmul, row_dots
 from rpe._core.mixture.comparison import Discriminants, Landmarks
 from rpe._models.explanation import as_outputs, secant
 from rpe._models.mixture.parts import SCORE_LIMIT, LinearPart, Part, slope_of_limit
-from rpe._models.mixture.rows import Spread, StoredRows, compare, index_landmarks
+from rpe._models.mixture.rows import StoredRows, compare, index_landmarks
 from rpe._models.mixture.views.view import View
+from rpe._models.scaling import Scaling
 from rpe._models.scorer import score_rows
 from rpe._tables.table import Data
 
@@ -25,32 +26,42 @@ def kernel_values(products: np.ndarray, distances: np.ndarray, gamma: float) -> 
 
 
 def as_linear_part(
-    view: View, landmark_rows: np.ndarray, spread: Spread, coefficients: np.ndarray, intercept: np.ndarray
+    view: View, landmark_rows: np.ndarray, scaling: Scaling, coefficients: np.ndarray, intercept: np.ndarray
 ) -> LinearPart:
     """The linear kernel's discriminant, summed over the landmarks once and for all."""
     with np.errstate(all="ignore"):
-        vectors = np.nan_to_num(matmul(coefficients, landmark_rows) * spread.scale)
-        at_centre = np.nan_to_num(row_dots(spread.centre[None], vectors)[0])
+        vectors = np.nan_to_num(matmul(coefficients, landmark_rows) * scaling.scale)
+        at_centre = np.nan_to_num(row_dots(scaling.centre[None], vectors)[0])
     return LinearPart(view=view, weight=1.0, coefficients=vectors, intercept=intercept - at_centre)
 
 
 @dataclass(frozen=True, eq=False)
-class KernelRidge(Part):
-    """A weighted sum of discriminants. Their landmarks are the stored rows as the view gives them."""
+class KernelSum(Part):
+    """A weighted sum of discriminants on the same landmarks."""
 
-    rows: StoredRows
     gammas: np.ndarray
     weights: np.ndarray
     coefficients: np.ndarray  # [discriminant, class, row]
     intercepts: np.ndarray
 
-    def _index(self) -> tuple[Landmarks, Spread]:
+    def members(self) -> list[Part]:
+        fields = ("gammas", "weights", "coefficients", "intercepts")
+        return [replace(self, **{name: getattr(self, name)[[i]] for name in fields}) for i in range(len(self.gammas))]
+
+
+@dataclass(frozen=True, eq=False)
+class KernelRidge(KernelSum):
+    """Its landmarks are the stored rows, as the view gives them."""
+
+    rows: StoredRows
+
+    def _index(self) -> tuple[Landmarks, Scaling]:
         seen = self.view.transform(self.rows.read())
-        spread = Spread.of(seen, self.view.standardised)
-        return index_landmarks(seen, spread), spread
+        scaling = Scaling.of(seen, self.view.standardised)
+        return index_landmarks(seen, scaling), scaling
 
     @cached_property
-    def _indexed(self) -> tuple[Landmarks, Spread]:
+    def _indexed(self) -> tuple[Landmarks, Scaling]:
         return self._index()
 
     @cached_property
@@ -58,8 +69,8 @@ class KernelRidge(Part):
         """A faster equal, if there is no Gaussian kernel."""
         if self.gammas.tolist() != [0]:
             return None
-        landmarks, spread = self._index()
-        part = as_linear_part(self.view, landmarks.rows(), spread, self.coefficients[0], self.intercepts[0])
+        landmarks, scaling = self._index()
+        part = as_linear_part(self.view, landmarks.rows(), scaling, self.coefficients[0], self.intercepts[0])
         return replace(part, weight=self.weights[0])
 
     @cached_property
@@ -94,7 +105,7 @@ class KernelRidge(Part):
         """With r a landmark, its squared distance changes by (z + z0 - 2 r) (z - z0), and its product by r (z - z0)."""
         if self._linear:
             return self._linear.slopes(seen, baseline)
-        (landmarks, spread), both = self._indexed, np.concatenate([baseline, seen])
+        (landmarks, scaling), both = self._indexed, np.concatenate([baseline, seen])
         products, lengths = compare(landmarks, both)
         products, distances = products.copy(), squared_distances(products, lengths, landmarks.squared_lengths)
         shape = len(seen), *self.coefficients.shape[1:]
@@ -113,5 +124,5 @@ class KernelRidge(Part):
         by_distance, by_product = as_outputs(by_distance), as_outputs(by_product)
         slopes = matmul((by_product - 2 * by_distance).reshape(-1, shape[2]), self._landmark_rows)
         slopes = slopes.reshape(len(seen), -1, seen.shape[1])
-        slopes += by_distance.sum(axis=2, keepdims=True) * (spread.apply(seen) + spread.apply(baseline))[:, None]
-        return slopes * spread.scale
+        slopes += by_distance.sum(axis=2, keepdims=True) * (scaling.apply(seen) + scaling.apply(baseline))[:, None]
+        return slopes * scaling.scale

@@ -11,18 +11,20 @@ from rpe._models.mixture.novelty import Novelty, ReferenceFromRows
 from rpe._models.mixture.parts import Part
 from rpe._models.mixture.rows import KeptColumns, StoredRows
 from rpe._models.mixture.views.view import View
-from rpe._models.scorer import FROM_FORMAT_1, Scorer, in_batches
+from rpe._models.scorer import Scorer, in_batches
 from rpe._tables.table import Data
 
 #: Rows go through the views in batches of about this many values, which stay in cache, but of no fewer rows than a
 #: kernel needs to pay for reading its landmarks.
 BATCH_VALUES, LEAST_BATCH, MOST_VALUES = 2**16, 24, 2**22
-#: The most training rows whose explanations make the importances.
+#: The most training rows whose explanations make the importances. More make them steadier, and slower.
 N_PROBES = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture(Scorer):
+class SumOfParts(Scorer):
+    """Logits are sharpness * (intercept + the parts' scores)."""
+
     description = "mixture"
     gives_logits = True
 
@@ -30,9 +32,6 @@ class Mixture(Scorer):
     parts: tuple[Part, ...]  # those that share a view are adjacent
     intercept: np.ndarray
     sharpness: float
-    rows: StoredRows | None  # None with keep_rows=False. It and the next two are None in a model of format 1.
-    mean: np.ndarray | None  # of the training rows, as `kept` reads them
-    novelty: Novelty | None
 
     @cached_property
     def by_view(self) -> list[tuple[View, list[Part]]]:
@@ -52,12 +51,15 @@ class Mixture(Scorer):
         for part in self.parts:
             part.prepare()
 
+    def see(self, view: View, rows: np.ndarray, X: Data) -> Data:
+        """What the view gives its parts. `rows` are the kept columns of X."""
+        return view.transform(rows)
+
     def _logits(self, rows: np.ndarray, X: Data = None) -> np.ndarray:
-        """`rows` are the kept columns of X."""
         total = np.empty((len(rows), self.n_classes))
         total[:] = self.intercept
         for view, parts in self.by_view:
-            seen = view.transform(X if view.reads_every_column else rows)
+            seen = self.see(view, rows, X)
             for part in parts:
                 total += part.class_scores(seen)
         return total * self.sharpness
@@ -66,9 +68,18 @@ class Mixture(Scorer):
         size = min(max(BATCH_VALUES // self._widest, LEAST_BATCH), max(1, MOST_VALUES // self._widest))
         return in_batches(lambda X: self._logits(self.kept.read(X), X), X, (self.n_classes,), size, self._cost, n_jobs)
 
+
+@dataclass(frozen=True, eq=False)
+class Mixture(SumOfParts):
+    """A sum of parts that can also explain a row."""
+
+    rows: StoredRows | None  # None with keep_rows=False
+    mean: np.ndarray  # of the training rows, as `kept` reads them
+    novelty: Novelty | None
+
     def typicality(self, X: Data, completeness: np.ndarray, n_jobs: int | None) -> np.ndarray:
         if (novelty := self.novelty) is None:
-            raise ValueError(FROM_FORMAT_1.format("typicality"))
+            raise ValueError("This model was saved without what typicality needs. Fit it again.")
         reference = novelty.built if isinstance(novelty, ReferenceFromRows) else novelty
         size = max(1, min(96, MOST_VALUES // self._widest))
         shape = reference.norms.mean.shape
@@ -77,18 +88,14 @@ class Mixture(Scorer):
 
     @cached_property
     def base_values(self) -> np.ndarray:
-        if self.mean is None:
-            raise ValueError(FROM_FORMAT_1.format("explain"))
         return as_outputs(self._logits(self.mean[None]))[0]
 
     @cached_property
     def _baselines(self) -> list[np.ndarray]:
-        assert self.mean is not None
         return [view.transform(self.mean[None]) for view, _ in self.by_view]
 
     def _attribute_kept(self, rows: np.ndarray) -> np.ndarray:
         """[row, output, kept column]"""
-        assert self.mean is not None
         values = np.zeros((len(rows), len(self.base_values), rows.shape[1]))
         with np.errstate(all="ignore"):
             for (view, parts), baseline in zip(self.by_view, self._baselines):
@@ -111,7 +118,7 @@ class Mixture(Scorer):
         return in_batches(attribute_batch, X, shape, self._explained_together, cost, n_jobs)
 
     def importances_on(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """How far each feature's shares push some training rows toward their own classes, scaled to sum to 1."""
+        """How far each feature's contributions push some training rows toward their own classes, scaled to sum to 1."""
         probes = np.argsort(labels, kind="stable")[np.linspace(0, len(rows) - 1, min(len(rows), N_PROBES)).astype(int)]
         Y = np.eye(self.n_classes)[labels[probes]]
         toward, pushes = as_outputs(Y - Y.mean(axis=0)), np.zeros(rows.shape[1])

@@ -14,10 +14,11 @@ import numpy as np
 
 from rpe._core.common import algebra
 from rpe._core.mixture.comparison import Landmarks
-from rpe._models.mixture.rows import Spread, StoredRows, compare, index_landmarks
+from rpe._models.mixture.rows import StoredRows, compare, index_landmarks
 from rpe._models.mixture.views.columnwise import Standardised
 from rpe._models.mixture.views.normalised import Shape
 from rpe._models.record import Record
+from rpe._models.scaling import Scaling
 from rpe._parallel import new_flags
 
 #: There is one gauge for each.
@@ -50,23 +51,23 @@ class Gauge(Record):
     @classmethod
     def from_rows(cls, seen: np.ndarray, Y: np.ndarray, standardise: bool) -> Self:
         """The vectors are the rows themselves. Y holds their class indicators."""
-        spread = Spread.of(seen, standardise)
-        landmarks = index_landmarks(seen, spread)
+        scaling = Scaling.of(seen, standardise)
+        landmarks = index_landmarks(seen, scaling)
         gram, identity = landmarks.gram(new_flags()), np.eye(len(seen))
         factor = algebra.cholesky(gram + (RIDGE * gram.diagonal().mean() + 1e-100) * identity)
         assert factor is not None
         precision, priors = algebra.solve(factor, identity), Y.mean(axis=0)
         readout = algebra.matmul((Y - priors).T, precision)
-        return cls(spread.centre, spread.scale, landmarks.rows().astype(np.float32), precision, readout, priors)
+        return cls(scaling.centre, scaling.scale, landmarks.rows().astype(np.float32), precision, readout, priors)
 
     @cached_property
     def _landmarks(self) -> Landmarks:
         width = len(self.centre)
-        return index_landmarks(self.vectors.astype(np.float64), Spread(np.zeros(width), np.ones(width)))
+        return index_landmarks(self.vectors.astype(np.float64), Scaling(np.zeros(width), np.ones(width)))
 
     def measure(self, seen: np.ndarray) -> np.ndarray:
         """The logarithms of the measures, as [row, measure]."""
-        products, lengths = compare(self._landmarks, Spread(self.centre, self.scale).apply(seen))
+        products, lengths = compare(self._landmarks, Scaling(self.centre, self.scale).apply(seen))
         products = products.copy()
         with np.errstate(all="ignore"):
             from_span = lengths[:, 0] - (algebra.row_dots(products, self.precision) * products).sum(axis=1)

@@ -6,7 +6,6 @@ import numpy as np
 
 from rpe._core.common.algebra import row_dots
 from rpe._models.ensemble.ensemble import Ensemble
-from rpe._models.ensemble.slopes import share_slopes
 from rpe._models.explanation import as_outputs, secant, widen
 from rpe._models.mixture.views.view import View
 from rpe._models.record import Record
@@ -42,6 +41,10 @@ class Part(Record):
         """[row, output, view's column]. Times a row's change from the baseline, they sum to that of its scores."""
         raise NotImplementedError
 
+    def members(self) -> list["Part"]:
+        """Parts that sum to this one, one for each of its entries in ``ensembles_``."""
+        return [self]
+
 
 @dataclass(frozen=True, eq=False)
 class EnsemblePart(Part):
@@ -61,7 +64,7 @@ class EnsemblePart(Part):
         return self.weight * self.ensemble.shares(seen, n_jobs=1)
 
     def slopes(self, seen: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-        return share_slopes(self.ensemble, seen, baseline, np.full(self.ensemble.n_classes, self.weight))
+        return self.ensemble.slopes.of_shares(seen, baseline, np.full(self.ensemble.n_classes, self.weight))
 
 
 @dataclass(frozen=True, eq=False)

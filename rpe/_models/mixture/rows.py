@@ -2,21 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from rpe._core.common.loops import PANEL
 from rpe._core.common.matrix import Matrix
-from rpe._core.common.summary import summarise
 from rpe._core.mixture.comparison import Landmarks
 from rpe._models.panels import count_panels
 from rpe._models.record import Record, aligned_empty
+from rpe._models.scaling import FARTHEST, Scaling
 from rpe._models.scorer import score_rows
-from rpe._tables.table import Data, is_sparse, unit_scale
-
-#: Values are held within this many units of zero, so that their squares are finite.
-FARTHEST = 1e100
+from rpe._tables.table import Data, is_sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,29 +67,9 @@ def narrowest(values: np.ndarray) -> np.ndarray:
     return values.copy()
 
 
-class Spread(NamedTuple):
-    """Kernels see (x - centre) * scale."""
-
-    centre: np.ndarray
-    scale: np.ndarray
-
-    @classmethod
-    def of(cls, rows: np.ndarray, standardise: bool) -> "Spread":
-        """About the mean, in units of each column's standard deviation or else of the largest one."""
-        *_, mean, deviation = summarise(Matrix(rows))
-        if not standardise:
-            return cls(mean.copy(), np.full_like(mean, unit_scale(deviation)))
-        varies = deviation > np.maximum(1e-14 * np.abs(mean), 1e-300)
-        return cls(mean.copy(), np.divide(1, deviation, out=np.zeros_like(mean), where=varies))
-
-    def apply(self, rows: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            return np.clip((rows - self.centre) * self.scale, -FARTHEST, FARTHEST)
-
-
-def index_landmarks(rows: np.ndarray, spread: Spread) -> Landmarks:
+def index_landmarks(rows: np.ndarray, scaling: Scaling) -> Landmarks:
     panels = aligned_empty((count_panels(len(rows)), rows.shape[1], PANEL), np.float32)
-    return Landmarks(rows=Matrix(rows), centre=spread.centre, scale=spread.scale, panels=panels)
+    return Landmarks(rows=Matrix(rows), centre=scaling.centre, scale=scaling.scale, panels=panels)
 
 
 def compare(landmarks: Landmarks, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,20 +1,16 @@
 """Cosines of random projections: a finite ensemble that stands in for a Gaussian kernel, and holds no rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from rpe._core.common.algebra import matmul, row_dots
-from rpe._models.mixture.rows import Spread
 from rpe._models.mixture.views.view import View
+from rpe._models.scaling import Scaling
 
 #: A direction's entries are normal numbers, rounded to steps of 1 / STEPS and offset by ZERO to fit in a byte.
 STEPS, ZERO = 32, 128
-#: The range of gamma, in units of the median squared distance between rows.
-WIDEST, NARROWEST = 0.5, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,18 +22,6 @@ class Cosines(View):
     scale: np.ndarray
     directions: np.ndarray  # [projection, column], uint8
     frequencies: np.ndarray  # of each projection
-
-    @classmethod
-    def fit(cls, rows: np.ndarray, seed: int, *, make_inner: Callable[[np.ndarray, int], View], count: int) -> Self:
-        inner, rng = make_inner(rows, seed), np.random.default_rng(seed)
-        seen = inner.transform(rows)
-        spread = Spread.of(seen, inner.standardised)
-        one, other = (spread.apply(seen[picked]) for picked in rng.integers(len(seen), size=(2, 500)))
-        distances = np.square(one - other).sum(axis=1)
-        typical = np.median(distances[distances > 1e-80]) if (distances > 1e-80).any() else 1.0
-        directions = np.rint(STEPS * rng.standard_normal((count, seen.shape[1]))).clip(1 - ZERO, ZERO - 1) + ZERO
-        frequencies = np.sqrt(2 * np.geomspace(WIDEST, NARROWEST, count) / typical)
-        return cls(inner, spread.centre, spread.scale, directions.astype(np.uint8), frequencies)
 
     @property
     def name(self) -> str:
@@ -54,7 +38,7 @@ class Cosines(View):
         return (self.directions.astype(np.float64) - ZERO) * (self.frequencies[:, None] / STEPS)
 
     def _angles(self, rows: np.ndarray) -> np.ndarray:
-        return row_dots(Spread(self.centre, self.scale).apply(self.inner.transform(rows)), self._matrix)
+        return row_dots(Scaling(self.centre, self.scale).apply(self.inner.transform(rows)), self._matrix)
 
     def transform(self, rows: np.ndarray) -> np.ndarray:
         angles = self._angles(rows)

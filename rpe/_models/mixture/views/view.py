@@ -1,7 +1,6 @@
 """What every view provides."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -11,9 +10,6 @@ from rpe._models.record import Record
 @dataclass(frozen=True, eq=False)
 class View(Record):
     """A function of one row, learnt without labels. It starts from the mixture's kept columns."""
-
-    #: Whether `transform` takes X itself instead. Only models of format 1 have such a view.
-    reads_every_column: ClassVar[bool] = False
 
     @property
     def name(self) -> str:

@@ -1,4 +1,4 @@
-"""Fills the gaps in rows. `_core/common/filling.pyx` gives the model."""
+"""The step that imputes missing values. `_core/common/filling.pyx` gives the model."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,24 +9,24 @@ import numpy as np
 from rpe._core.common.algebra import matmul
 from rpe._core.common.filling import fill_gaps
 from rpe._models.record import Record
+from rpe._models.stage.step import Gaps, Rows, Step
 from rpe._parallel import run_rows
 from rpe._tables.table import Data, is_sparse
 
 
-class Filled(NamedTuple):
+class Imputed(NamedTuple):
     rows: Data
-    lost: np.ndarray  # for each row, the share of the classifier's reliance that its fills cannot restore
+    lost: np.ndarray  # for each row, the fraction of the feature importance that is lost to missing values all the same
 
 
 @dataclass(frozen=True, eq=False)
-class Filler(Record):
+class Imputer(Record):
+    """A low-rank Gaussian model of the standardised columns. A gap gets its mean, given the rest of the row."""
+
     mean: np.ndarray
     deviation: np.ndarray
     loadings: np.ndarray  # [column, component]
     noise: float
-    reliance: np.ndarray  # the classifier's feature importances
-    usual_loss: float  # the mean of `Filled.lost` over the training rows, which the probabilities already allow for
-    log_priors: np.ndarray
 
     @cached_property
     def _loadings(self) -> np.ndarray:
@@ -36,9 +36,9 @@ class Filler(Record):
     def _precision(self) -> np.ndarray:
         return matmul(self._loadings.T, self._loadings) + self.noise * np.eye(self.loadings.shape[1])
 
-    def fill_in_place(self, rows: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        """Returns `Filled.lost`."""
-        lost = np.empty(len(rows))
+    def fill_in_place(self, rows: np.ndarray, n_jobs: int | None, reliance: np.ndarray | None = None) -> np.ndarray:
+        """Returns `Imputed.lost`, for the feature importances `reliance`."""
+        lost, reliance = np.empty(len(rows)), np.zeros_like(self.mean) if reliance is None else reliance
 
         def fill_range(first: int, last: int, n_threads: int, flags: np.ndarray) -> None:
             fill_gaps(
@@ -48,7 +48,7 @@ class Filler(Record):
                 loadings=self._loadings,
                 precision=self._precision,
                 noise=self.noise,
-                reliance=self.reliance,
+                reliance=reliance,
                 lost=lost[first:last],
                 n_threads=n_threads,
                 flags=flags,
@@ -62,26 +62,22 @@ class Filler(Record):
         """Marks the columns that were empty, or all zero, in training. The classifier only ever saw zeros there."""
         return (self.deviation == 0) & (self.mean == 0)
 
-    def fill(self, X: Data, n_jobs: int | None) -> Filled:
+    def fill(self, X: Data, n_jobs: int | None, reliance: np.ndarray | None = None) -> Imputed:
         """X itself if it needs no change, and else a copy. A sparse matrix stays sparse."""
         lost, values = np.zeros(X.shape[0]), X.data if is_sparse(X) else X
         if not (self._unseen.any() or np.isnan(values).any()):
-            return Filled(X, lost)
+            return Imputed(X, lost)
         filled = X.copy()
         if not is_sparse(X):
             filled[:, self._unseen] = 0
-            return Filled(filled, self.fill_in_place(filled, n_jobs))
+            return Imputed(filled, self.fill_in_place(filled, n_jobs, reliance))
         filled.data[self._unseen[filled.indices]] = 0
         for i in np.unique(np.searchsorted(filled.indptr, np.flatnonzero(np.isnan(filled.data)), "right") - 1):
             stored, row = slice(filled.indptr[i], filled.indptr[i + 1]), np.zeros((1, X.shape[1]))
             row[0, filled.indices[stored]] = filled.data[stored]
-            lost[i] = self.fill_in_place(row, 1)[0]
+            lost[i] = self.fill_in_place(row, 1, reliance)[0]
             filled.data[stored] = row[0, filled.indices[stored]]
-        return Filled(filled, lost)
-
-    def trust(self, lost: np.ndarray) -> np.ndarray:
-        """The share of their distance from the priors that each row's logits keep, as a column."""
-        return np.clip((1 - lost) / max(1 - self.usual_loss, 1e-9), 0, 1)[:, None]
+        return Imputed(filled, lost)
 
     def completeness(self, X: Data) -> np.ndarray:
         """The share of the varying columns that each row has a value for."""
@@ -92,3 +88,25 @@ class Filler(Record):
         else:
             n_gaps = np.count_nonzero(np.isnan(X) & varies, axis=1)
         return 1 - n_gaps / max(np.count_nonzero(varies), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Filler(Step):
+    """Imputes, and says how far each row can still be trusted."""
+
+    fills = True
+
+    imputer: Imputer
+    reliance: np.ndarray  # the classifier's feature importances
+    usual_loss: float  # the mean of `Imputed.lost` over the training rows, which the probabilities already allow for
+    log_priors: np.ndarray
+
+    def apply(self, rows: Rows, n_jobs: int | None) -> Rows:
+        filled, lost = self.imputer.fill(rows.values, n_jobs, self.reliance)
+        trust = np.clip((1 - lost) / max(1 - self.usual_loss, 1e-9), 0, 1)[:, None]
+        return rows._replace(values=filled, gaps=Gaps(rows.values, trust, self.log_priors))
+
+    def carry_back(self, contributions: np.ndarray, before: Rows, after: Rows) -> np.ndarray:
+        """A gap keeps the contribution of the value that filled it."""
+        assert after.gaps is not None
+        return contributions * after.gaps.trust[:, None]

@@ -3,9 +3,8 @@
 import numpy as np
 
 from rpe._fit.ensemble.importances import N_PROBES, ensemble_importances, normalised
-from rpe._models.mixture.format1 import OwnRowsKernelRidge, Summary
+from rpe._models.legacy import EveryColumn, LegacyMixture, OwnRowsKernelRidge
 from rpe._models.mixture.kernel_ridge import kernel_values, squared_distances
-from rpe._models.mixture.mixture import Mixture
 from rpe._models.mixture.parts import EnsemblePart
 from rpe._models.panels import by_member
 
@@ -26,14 +25,21 @@ def kernel_importances(part: OwnRowsKernelRidge, weights: np.ndarray) -> np.ndar
     return total
 
 
-def mixture_importances(mixture: Mixture, summary: Summary) -> np.ndarray:
-    """Each member's importances, in proportion to its weight."""
+def legacy_importances(
+    mixture: LegacyMixture, part_weights: list[np.ndarray], deviations: dict[str, np.ndarray], counts: np.ndarray
+) -> np.ndarray:
+    """Each member's importances, in proportion to its weight.
+
+    A pickled estimator's `_summary_` holds the other arguments: the weights of each part's members, the deviations of
+    each view's columns by the view's name, and the number of rows in each class.
+    """
     total = np.zeros(mixture.n_features)
-    for part, weights in zip(mixture.parts, summary.part_weights):
-        columns = slice(None) if part.view.reads_every_column or mixture.kept.columns is None else mixture.kept.columns
+    for part, weights in zip(mixture.parts, part_weights):
+        whole = isinstance(part.view, EveryColumn) or mixture.kept.columns is None
+        columns = slice(None) if whole else mixture.kept.columns
         if isinstance(part, OwnRowsKernelRidge):
             total[columns] += kernel_importances(part, weights)
         elif isinstance(part, EnsemblePart):
-            deviation = summary.deviations[part.view.name]
-            total[columns] += weights[0] * ensemble_importances(part.ensemble, deviation, summary.counts)
+            deviation = deviations[part.view.name]
+            total[columns] += weights[0] * ensemble_importances(part.ensemble, deviation, counts)
     return normalised(total)

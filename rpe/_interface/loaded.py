@@ -1,33 +1,37 @@
 """What `Model.as_estimator` wraps a model in."""
 
 from operator import methodcaller
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from rpe._estimators.base import Classifier
-from rpe._model import Model
+from rpe._interface.predictor import Predictor
+from rpe._models.contents import contents_of
 
 
-class LoadedClassifier(Classifier):
+class LoadedClassifier(Predictor):
     """A fitted scikit-learn classifier that has nothing but a model."""
 
     n_jobs = None
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Any) -> None:
         self.model = self.model_ = model
         self.classes_, self.n_features_in_ = model.classes_.copy(), model.n_features_in_
         if model.feature_names_in_ is not None:
             self.feature_names_in_ = np.array(model.feature_names_in_)
 
-    @available_if(lambda self: self.model._contents.scorer.gives_logits)
+    def fit(self, X: Any, y: Any) -> Self:
+        """Leaves it as it is. scikit-learn counts only what has this method as an estimator."""
+        return self
+
+    @available_if(lambda self: contents_of(self.model).scorer.gives_logits)
     def decision_function(self, X: Any) -> np.ndarray:
         return self._decision_function(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.model._contents.filler is not None
+        tags.input_tags.allow_nan = contents_of(self.model).stage.fills
         return tags
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -38,7 +42,7 @@ class LoadedClassifier(Classifier):
 class _Frozen:
     """Unpickles as model.as_estimator()."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Any) -> None:
         self.model = model
 
     def __reduce__(self) -> tuple[Any, ...]:

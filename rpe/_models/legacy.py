@@ -1,4 +1,4 @@
-"""What only a mixture of format 1 has. It scores with that release's arithmetic, to the last bit."""
+"""A mixture that release 0.1.0 fitted, in format 1. It scores with that release's arithmetic, to the last bit."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,25 +8,31 @@ import numpy as np
 from rpe._core.common.algebra import matmul
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.projection import Projector
-from rpe._models.mixture.kernel_ridge import kernel_values, squared_distances
-from rpe._models.mixture.parts import Part, limited
-from rpe._models.mixture.rows import Spread
-from rpe._models.record import Record
+from rpe._models.mixture.kernel_ridge import KernelSum, kernel_values, squared_distances
+from rpe._models.mixture.mixture import SumOfParts
+from rpe._models.mixture.parts import limited
+from rpe._models.mixture.views.columnwise import Standardised
+from rpe._models.mixture.views.view import View
+from rpe._models.scaling import Scaling
 from rpe._tables.table import Data
+
+LACKS = "This model was saved by rpe 0.1.0, in format 1, and lacks what {} needs. Fit it again."
+
+
+class EveryColumn(Standardised):
+    """X itself, and not only the kept columns."""
+
+    name = "all"
 
 
 @dataclass(frozen=True, eq=False)
-class OwnRowsKernelRidge(Part):
+class OwnRowsKernelRidge(KernelSum):
     """Kernel discriminants that hold their own copy of the rows."""
 
     weight: float
     centre: np.ndarray
     scale: np.ndarray
     panels: np.ndarray  # the rows, centred and scaled
-    gammas: np.ndarray
-    weights: np.ndarray
-    coefficients: np.ndarray  # [discriminant, class, row]
-    intercepts: np.ndarray
 
     @property
     def n_rows(self) -> int:
@@ -45,7 +51,7 @@ class OwnRowsKernelRidge(Part):
         return Projector(self.panels[:, None], np.zeros_like(self.centre), np.ones_like(self.centre))
 
     def class_scores(self, seen: Data) -> np.ndarray:
-        rows, total = Spread(self.centre, self.scale).apply(seen), np.zeros((len(seen), self.intercepts.shape[1]))
+        rows, total = Scaling(self.centre, self.scale).apply(seen), np.zeros((len(seen), self.intercepts.shape[1]))
         by_panel = self._projector.project(Matrix(rows), 0, len(self.panels))[:, 0]
         products = by_panel.transpose(1, 0, 2).reshape(len(rows), -1)[:, : self.n_rows]
         distances = squared_distances(products, (rows * rows).sum(axis=1, keepdims=True), self.lengths)
@@ -56,9 +62,13 @@ class OwnRowsKernelRidge(Part):
 
 
 @dataclass(frozen=True, eq=False)
-class Summary(Record):
-    """What such a mixture's importances need to know of its fit. A pickled estimator holds it."""
+class LegacyMixture(SumOfParts):
+    def see(self, view: View, rows: np.ndarray, X: Data) -> Data:
+        return X if isinstance(view, EveryColumn) else view.transform(rows)
 
-    part_weights: list[np.ndarray]  # of the members of each part
-    deviations: dict[str, np.ndarray]  # of each view's columns, by the view's name
-    counts: np.ndarray  # of each class's rows
+    def typicality(self, X: Data, completeness: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        raise ValueError(LACKS.format("typicality"))
+
+    @property
+    def base_values(self) -> np.ndarray:
+        raise ValueError(LACKS.format("explain"))

@@ -1,0 +1,23 @@
+"""What every fit returns."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rpe._models.scorer import Scorer
+from rpe._models.stage.step import Step
+
+
+class HeldOut(NamedTuple):
+    """The scores of the training rows, each from a fit that did not see the row's group."""
+
+    scores: np.ndarray  # [row, class]: the mixture's probabilities, or an ensemble's vote shares
+    accuracy: float
+
+
+class Fitted(NamedTuple):
+    scorer: Scorer
+    held_out: HeldOut | None = None
+    importances: Callable[[], np.ndarray] | None = None  # of the scorer's columns; computed only when they are needed
+    steps: tuple[Step, ...] = ()  # of the input stage, which `_fit.stage` adds

@@ -1,0 +1,66 @@
+"""The saved form of the input stage."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from rpe._format.fields import Fields, State, require
+from rpe._models.stage.filler import Filler, Imputer
+from rpe._models.stage.stage import Stage
+from rpe._models.stage.step import Step
+
+
+def _read_filler(fields: Fields, n_columns: int, n_classes: int) -> Step:
+    loadings = fields.array("loadings", "f4", (n_columns, None), -1e6, 1e6)
+    require(loadings.shape[1] <= n_columns, "'loadings' has more components than there are features")
+    return Filler(
+        imputer=Imputer(
+            mean=fields.array("mean", "f8", (n_columns,)),
+            deviation=fields.array("deviation", "f8", (n_columns,), 0),
+            loadings=loadings,
+            noise=fields.number("noise", 1e-12, 1),
+        ),
+        reliance=fields.array("reliance", "f8", (n_columns,), 0, 1),
+        usual_loss=fields.number("usual_loss", 0, 1),
+        log_priors=fields.array("log_priors", "f8", (n_classes,), -1000, 0),
+    )
+
+
+def _write_filler(filler: Filler) -> State:
+    imputer = filler.imputer
+    state = {"mean": imputer.mean, "deviation": imputer.deviation, "loadings": imputer.loadings, "noise": imputer.noise}
+    return state | {"reliance": filler.reliance, "usual_loss": filler.usual_loss, "log_priors": filler.log_priors}
+
+
+class StepKind(NamedTuple):
+    record: type[Step]
+    read: Callable[[Fields, int, int], Step]  # of the fields, the columns that the step takes, and n_classes
+    write: Callable[[Any], State]
+
+
+STEPS = {
+    "fill": StepKind(Filler, _read_filler, _write_filler),
+}
+
+
+def read_stage(fields: Fields, n_classes: int) -> tuple[Stage, int]:
+    """The stage, and the number of columns that it gives the scorer."""
+    width = n_features = fields.integer("n_features", 1)
+    names = fields.raw("feature_names", (list, type(None)))
+    named = names is None or (len(names) == n_features and all(isinstance(name, str) for name in names))
+    require(named, "'feature_names' is not one string for each feature")
+    steps: list[Step] = []
+    for each in fields.children("steps"):
+        require(not (steps and steps[-1].fills), "a step follows the one that fills gaps")
+        steps.append(STEPS[each.choice("kind", STEPS)].read(each, width, n_classes))
+        width = steps[-1].width(width)
+    return Stage(n_features, names, tuple(steps)), width
+
+
+def _write_step(step: Step) -> State:
+    name = next(name for name, kind in STEPS.items() if type(step) is kind.record)
+    return {"kind": name, **STEPS[name].write(step)}
+
+
+def write_stage(stage: Stage) -> State:
+    steps = list(map(_write_step, stage.steps))
+    return {"n_features": stage.n_features, "feature_names": stage.feature_names, "steps": steps}

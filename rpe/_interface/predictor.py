@@ -1,0 +1,93 @@
+"""What every fitted classifier does with its model: checking X, scoring and saving."""
+
+import os
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from rpe._fit.runner import Runner
+from rpe._interface.targets import accuracy
+from rpe._models.contents import contents_of
+from rpe._models.scorer import Scorer
+from rpe._tables.index import warn_of_other_order
+from rpe._tables.table import Data, Table
+
+S = TypeVar("S", bound=Scorer)
+
+
+def _are_words(names: list[str] | None) -> bool:
+    """Whether scikit-learn would count these as feature names, as it does not count numbers."""
+    return names is not None and any(character.isalpha() for name in names for character in name)
+
+
+class Predictor(ClassifierMixin, BaseEstimator):
+    model_: Any  # an rpe.Model, which is defined a layer above
+    classes_: np.ndarray
+    n_features_in_: int
+    feature_names_in_: np.ndarray
+    n_jobs: int | None
+
+    def _scorer(self, kind: type[S]) -> S:
+        check_is_fitted(self, "model_")
+        scorer = contents_of(self.model_).scorer
+        assert isinstance(scorer, kind)
+        return scorer
+
+    def _read(self, X: Any) -> Table:
+        check_is_fitted(self, "model_")
+        stage, estimator = contents_of(self.model_).stage, type(self).__name__
+        table, expected = stage.open(X), stage.feature_names
+        # In scikit-learn's words, which callers filter by.
+        if table.names is None and _are_words(expected) and self.feature_names_in_ is not None:  # shap sets None
+            message = f"X does not have valid feature names, but {estimator} was fitted with feature names"
+            warnings.warn(message, UserWarning, stacklevel=3)
+        elif expected is None and _are_words(table.names):
+            message = f"X has feature names, but {estimator} was fitted without feature names"
+            warnings.warn(message, UserWarning, stacklevel=3)
+        return table
+
+    def _threads(self) -> int | None:
+        return Runner(self.n_jobs).scoring_jobs
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The label of each row of X."""
+        X = self._read(X)
+        return self.model_.predict(X, n_jobs=self._threads())
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each of ``classes_``, for each row of X."""
+        X = self._read(X)
+        return self.model_.predict_proba(X, n_jobs=self._threads())
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows of X, weighted by `sample_weight`, whose predicted label is the one in y."""
+        warn_of_other_order(X, y=y, stacklevel=3)
+        return accuracy(y, self.predict(X), self.classes_, sample_weight)
+
+    def _stack_sparse(self, X: Any, function: Callable[[Data], Any], n_columns: int, n_rows: int) -> Any:
+        """The rows that `function` gives for X, taken `n_rows` at a time, as one sparse matrix."""
+        parts = [sparse.csr_array((0, n_columns))]
+        table = self._read(X)
+        for _, rows in contents_of(self.model_).stage.batches(table):
+            for first in range(0, rows.shape[0], n_rows):
+                parts.append(sparse.csr_array(function(rows[first : first + n_rows])))
+        return sparse.vstack(parts, format="csr")
+
+    def _decision_function(self, X: Any) -> np.ndarray:
+        X = self._read(X)
+        return self.model_.decision_function(X, n_jobs=self._threads())
+
+    def save(self, path: str | os.PathLike[str], *, metadata: Any = None) -> None:
+        """Write ``model_`` to a file for `rpe.load`. `metadata` is any JSON of your own, as in `Model.save`."""
+        check_is_fitted(self, "model_")
+        self.model_.save(path, metadata=metadata)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

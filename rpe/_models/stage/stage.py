@@ -1,0 +1,55 @@
+"""The input stage of one model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rpe._models.record import Record
+from rpe._models.stage.step import Rows, Step
+from rpe._tables.table import BATCH_ROWS, Data, Table, batches, open_table
+
+
+@dataclass(frozen=True, eq=False)
+class Stage(Record):
+    n_features: int  # that the caller gives
+    feature_names: list[str] | None
+    steps: tuple[Step, ...]
+
+    @cached_property
+    def fills(self) -> bool:
+        return any(step.fills for step in self.steps)
+
+    def prepare(self) -> None:
+        for step in self.steps:
+            step.prepare()
+
+    def open(self, X: Any) -> Table:
+        """Checks the names and shape of whatever the caller passed."""
+        return open_table(X, self.n_features, self.feature_names)
+
+    def batches(self, table: Table, most_rows: int = BATCH_ROWS) -> Iterator[tuple[slice, Data]]:
+        """Checks the cells, a bounded number of rows at a time."""
+        return batches(table, self.feature_names, allow_nan=self.fills, most_rows=most_rows)
+
+    def run(self, given: Data, n_jobs: int | None) -> Rows:
+        """One batch, as the scorer takes it."""
+        rows = Rows(given)
+        for step in self.steps:
+            rows = step.apply(rows, n_jobs)
+        return rows
+
+    def trace(self, given: Data, n_jobs: int | None) -> list[Rows]:
+        """One batch as it was given, and after each step."""
+        trace = [Rows(given)]
+        for step in self.steps:
+            trace.append(step.apply(trace[-1], n_jobs))
+        return trace
+
+    def carry_back(self, contributions: np.ndarray, trace: list[Rows]) -> np.ndarray:
+        """Turns contributions[row, output, column] of the scorer's columns into those of the caller's."""
+        for number, step in reversed(list(enumerate(self.steps))):
+            contributions = step.carry_back(contributions, trace[number], trace[number + 1])
+        return contributions

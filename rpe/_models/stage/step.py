@@ -1,0 +1,51 @@
+"""What every step of the input stage provides."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from rpe._models.record import Record
+from rpe._tables.table import Data
+
+
+class Gaps(NamedTuple):
+    """What is known of some rows' missing values, once they are imputed."""
+
+    unfilled: Data  # the rows just before imputation
+    trust: np.ndarray  # [row, 1]: from 1, if nothing important is missing, to 0
+    log_priors: np.ndarray
+
+    def temper(self, scores: np.ndarray, priors: np.ndarray) -> np.ndarray:
+        """Moves each row's scores toward those of the class priors, as far as its important features are missing."""
+        return self.trust * scores + (1 - self.trust) * priors
+
+
+class Rows(NamedTuple):
+    """Some rows on their way through the stage."""
+
+    values: Data
+    gaps: Gaps | None = None  # from the step that imputes
+
+
+@dataclass(frozen=True, eq=False)
+class Step(Record):
+    """A function of one row, which both fitting and scoring apply."""
+
+    #: Whether it imputes missing values. A stage with no such step refuses them.
+    fills: ClassVar[bool] = False
+
+    def width(self, n_columns: int) -> int:
+        """The number of columns that it gives, for the number that it takes."""
+        return n_columns
+
+    def apply(self, rows: Rows, n_jobs: int | None) -> Rows:
+        """It must not write to `rows`, which may be the caller's. No row's result may depend on another row."""
+        raise NotImplementedError
+
+    def carry_back(self, contributions: np.ndarray, before: Rows, after: Rows) -> np.ndarray:
+        """Turns contributions[row, output, column] of the columns that it gave into those of the columns that it took.
+
+        This default suits a step that treats each column alone.
+        """
+        return contributions
