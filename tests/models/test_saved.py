@@ -15,7 +15,7 @@ from rpe._format import codec, migrations, mixture, views
 
 FOLDER = Path(__file__).parent / "saved"
 FILES = pytest.mark.parametrize(
-    "path", sorted(FOLDER.glob("v*/*.rpe")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+    "path", sorted(FOLDER.rglob("*.rpe")), ids=lambda path: "-".join(path.relative_to(FOLDER).with_suffix("").parts)
 )
 
 
@@ -34,8 +34,9 @@ def test_files_and_pickles_predict_as_they_did(path):
 def test_pickles_show_the_importances_and_plots_that_they_did(path):
     sample, expected = (json.loads(path.with_suffix(end).read_text()) for end in (".json", ".shown.json"))
     estimator = pickle.loads(path.with_suffix(".pickle").read_bytes())
+    first = slice(sample.get("n_shown"))
     for each in (estimator, pickle.loads(pickle.dumps(estimator))):
-        found = shown(each, np.array(sample["rows"]), sample["labels"])
+        found = shown(each, np.array(sample["rows"][first]), sample["labels"][first])
         for name in expected:
             np.testing.assert_allclose(found[name], expected[name], atol=1e-7, err_msg=name)
 
@@ -70,11 +71,15 @@ def test_an_opened_model_is_saved_again_whole(path, tmp_path):
     assert again.metadata == model.metadata
 
 
+def names_in(pattern):
+    states = (rpe.load(path).__getstate__() for path in FOLDER.glob(pattern))
+    return {value for state in states for _, value in leaves(state) if isinstance(value, str)}
+
+
 def test_every_view_and_kind_of_part_has_a_file():
-    found = {
-        value
-        for path in FOLDER.glob("v*/mix*.rpe")
-        for _, value in leaves(rpe.load(path).__getstate__())
-        if isinstance(value, str)
-    }
-    assert found >= views.VIEWS.keys() | mixture.PARTS.keys()
+    assert names_in("v*/mix*.rpe") >= views.VIEWS.keys() | mixture.PARTS.keys()
+
+
+def test_every_view_and_kind_of_part_that_a_fit_can_make_has_a_wide_file():
+    only_in_format_1 = {"all", "kernels with rows"}
+    assert names_in(f"v{migrations.VERSION}/wide/*.rpe") >= {*views.VIEWS, *mixture.PARTS} - only_in_format_1

@@ -1,6 +1,9 @@
 """Writes the saved models of the current format. Existing files are evidence, and are never replaced.
 
 python tests/models/write_saved.py
+
+A file stores training rows and not what the views and kernels make of them. The wide cases pin that rebuilding, much of
+which three columns cannot show: dilated and unpadded filters, long windows, constant columns and the kernels' scaling.
 """
 
 import json
@@ -17,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import rpe
 from reference.outputs import shown
-from rpe._fit.mixture import fit, recipes
+from rpe._fit.mixture import fit, recipes, sparse_ridge
 from rpe._fit.mixture.stacking import Stack
 from rpe._format.migrations import VERSION
 
@@ -55,8 +58,7 @@ def equal_weights(families, data, *_):
     return Stack([len(family) - 1 for family in families], weights, weights, data.counts / len(data.y))
 
 
-fit.plan_recipes, fit.fit_stack = one_of_each, equal_weights
-rpe._fit.mixture.sparse_ridge.SIZES = (1,)
+fit.fit_stack = equal_weights
 CASES = {
     "ensemble-lda": (rpe.RPEnsembleClassifier("lda", **small), X, y == 1),
     "ensemble-qda": (rpe.RPEnsembleClassifier("qda", voting="soft", standardize=True, **small), frame, words),
@@ -72,13 +74,83 @@ CASES = {
     "neighbors-layered": (rpe.LayeredNeighborClassifier(), X, y),
 }
 
+
+def wide_table(n, seed, gaps=0.0):
+    """Counts along a curve, with three classes. The columns differ in spread, and two of them never vary."""
+    rng, y, axis = np.random.default_rng(seed), np.arange(n) % 3, np.linspace(0, 1, 260)
+    peaks = np.exp(-(((axis - np.array([0.2, 0.5, 0.7])[y, None]) / 0.04) ** 2))
+    drift = rng.normal(0, 0.2, (n, 3)) @ np.cos(np.outer([0, 5, 11], axis))
+    counts = rng.poisson(np.exp(1 + 2.5 * np.sin(9 * axis) + 0.5 * peaks + drift)).astype(float)
+    counts[:, 7], counts[:, 100] = 0, 3
+    return np.where(rng.random(counts.shape) < gaps, np.nan, counts), y
+
+
+def wide_rows(gaps):
+    """Ordinary rows, then one that varies where training did not, a blank, and one whose scores reach their limit."""
+    rows = wide_table(9, seed=1)[0]
+    rows[6, [7, 100]], rows[7], rows[8] = 9, 0, 30 * rows[8]
+    if gaps:
+        rows[1, ::10] = rows[2, 30:200] = rows[3] = np.nan
+    return rows
+
+
+def every_view(situation):
+    """Kernels on each view, which are linear parts without rows. One view has a linear kernel alone."""
+    kernels = situation.kernels("Gaussian")
+    fixed = [recipes.Standardised(), recipes.Root(), recipes.Shape()]
+    fixed += [recipes.Derivative(1, 7, unit_variance=False), recipes.Derivative(2, 21, unit_variance=True)]
+    fitted = {
+        "clipped": recipes.Clipped.fit,
+        "presence": recipes.Presence.fit,
+        "convolutions": partial(recipes.Convolutions.fit, n_panels=3, differences=True),
+        "cosines": partial(recipes.Cosines.fit, make_inner=recipes.Clipped.fit, count=8),
+    }
+    return [
+        recipes._fixed(recipes.Raw(), [*situation.kernels(), recipes.SparseRidgeKind()]),
+        *(recipes._fixed(view, kernels) for view in fixed),
+        *(recipes.Recipe(name, make_view, kernels) for name, make_view in fitted.items()),
+    ]
+
+
+def every_base(situation):
+    few = partial(situation.ensemble, d=3, n_blocks=20, n_candidates=2)
+    return [
+        recipes._fixed(recipes.Raw(), situation.ensemble("qda", "haar", d=2, n_blocks=10, n_candidates=2)),
+        recipes._fixed(recipes.Standardised(), few("lda", "axis") + few("knn", "axis")),
+        recipes._fixed(recipes.Root(), few("qda", "axis")),
+    ]
+
+
+#: The recipes, the estimator's arguments, the fraction of training values that are missing, and the number of classes.
+WIDE_CASES = {
+    "mixture-kernels": (every_view, dict(ordered=False), 0, 3),
+    "mixture-ensembles": (every_base, dict(ordered=False), 0, 3),
+    "mixture-gaps": (every_view, dict(ordered=True), 0.05, 2),
+    "mixture-no-rows": (every_view, dict(ordered=True, keep_rows=False), 0.05, 2),
+}
+
+
+def write(path, estimator, features, labels, rows, n_shown=None):
+    """The plots and explanations are those of the first `n_shown` rows, or of all."""
+    if path.exists():
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    estimator.fit(features, labels).save(path, metadata={"case": path.stem})
+    path.with_suffix(".pickle").write_bytes(pickle.dumps(estimator, protocol=4))
+    predictions, probabilities = estimator.model_.predict(rows), estimator.model_.predict_proba(rows)
+    expected = {"rows": rows.tolist(), "labels": predictions.tolist(), "probabilities": probabilities.tolist()}
+    path.with_suffix(".json").write_text(json.dumps(expected | {"n_shown": n_shown}) + "\n")
+    numbers = shown(estimator, rows[:n_shown], predictions[:n_shown])
+    rounded = {name: np.round(values, 10).tolist() for name, values in numbers.items()}
+    path.with_suffix(".shown.json").write_text(json.dumps(rounded) + "\n")
+
+
 folder = Path(__file__).parent / "saved" / f"v{VERSION}"
-folder.mkdir(parents=True, exist_ok=True)
-for name, (estimator, features, labels) in CASES.items():
-    if not (path := folder / f"{name}.rpe").exists():
-        estimator.fit(features, labels).save(path, metadata={"case": name})
-        path.with_suffix(".pickle").write_bytes(pickle.dumps(estimator, protocol=4))
-        predictions, probabilities = estimator.model_.predict(rows), estimator.model_.predict_proba(rows)
-        expected = {"rows": rows.tolist(), "labels": predictions.tolist(), "probabilities": probabilities.tolist()}
-        path.with_suffix(".json").write_text(json.dumps(expected) + "\n")
-        path.with_suffix(".shown.json").write_text(json.dumps(shown(estimator, rows, predictions)) + "\n")
+fit.plan_recipes, sparse_ridge.SIZES = one_of_each, (1,)
+for name, case in CASES.items():
+    write(folder / f"{name}.rpe", *case, rows)
+sparse_ridge.SIZES = (5, 20)
+for name, (plan, options, gaps, n_classes) in WIDE_CASES.items():
+    fit.plan_recipes, (counts, classes) = plan, wide_table(40, seed=0, gaps=gaps)
+    estimator = rpe.AutoRPEnsembleClassifier(random_state=0, **options)
+    write(folder / "wide" / f"{name}.rpe", estimator, counts, classes % n_classes, wide_rows(gaps), n_shown=2)

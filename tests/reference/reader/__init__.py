@@ -1,0 +1,27 @@
+"""Scores a saved model as docs/file-format.md says, one row at a time, with NumPy and nothing from rpe.
+
+It keeps that page complete, so write the page first and then follow it here. Each module has a table of the kinds that
+it knows: `steps.STEPS`, `views.VIEWS`, `parts.PARTS`, and `RULES` below. A new kind is one function and one entry.
+"""
+
+import numpy as np
+
+from . import container, ensemble, mixture, older, steps
+
+#: Each takes the saved rule, and returns the function from one row to its logits.
+RULES = {"mixture": mixture.scorer, "ensemble": ensemble.scorer}
+
+
+def load(path):
+    """The file's header with its arrays in place, laid out as in the current version."""
+    return older.upgrade(*container.read(path))
+
+
+def predict_proba(model, rows):
+    logits_of, probabilities = RULES[model["rule"]["kind"]](model["rule"]), []
+    for given in rows:
+        row = steps.run(model["steps"], given)
+        logits = row.adjusted(logits_of(row.values))
+        powers = np.exp(logits - logits.max())
+        probabilities.append(powers / powers.sum())
+    return np.array(probabilities)

@@ -1,0 +1,43 @@
+"""The input steps, which stand between the caller's row and the rule."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row on its way through the steps, with what they have found that bears on its logits."""
+
+    values: np.ndarray
+    trust: float = 1.0
+    log_priors: np.ndarray | float = 0.0
+
+    def adjusted(self, logits):
+        return self.trust * logits + (1 - self.trust) * self.log_priors
+
+
+def fill(step, row):
+    mean, deviation, W, noise = step["mean"], step["deviation"], step["loadings"].astype(float), step["noise"]
+    x = np.where((mean == 0) & (deviation == 0), 0, row.values)
+    present = ~np.isnan(x)
+    z = np.divide(x - mean, deviation, out=np.zeros(len(x)), where=deviation > 0)
+    inverse = np.linalg.inv(noise * np.eye(W.shape[1]) + W[present].T @ W[present])
+    t, lost = inverse @ W[present].T @ z[present], 0
+    for j in np.flatnonzero(~present):
+        x[j] = mean[j] + deviation[j] * W[j] @ t
+        lost += step["reliance"][j] * noise * (1 + W[j] @ inverse @ W[j]) / (noise + W[j] @ W[j])
+    trust = np.clip((1 - lost) / max(1 - step["usual_loss"], 1e-9), 0, 1)
+    return replace(row, values=x, trust=trust, log_priors=step["log_priors"])
+
+
+#: Each takes the saved step and a `Row`, and returns a `Row`.
+STEPS = {"fill": fill}
+
+
+def run(steps, values):
+    row = Row(np.array(values, float))
+    for step in steps:
+        row = STEPS[step["kind"]](step, row)
+    assert np.isfinite(row.values).all(), "the row has a gap that no step fills"
+    return row

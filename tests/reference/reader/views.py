@@ -1,0 +1,42 @@
+"""The views of a row. Those for ordered columns are in `signals`."""
+
+import numpy as np
+
+from . import signals
+
+
+def normalised(vector):
+    return vector / (np.linalg.norm(vector) or 1)
+
+
+def shape(view, v):
+    return normalised(v - v.mean())
+
+
+def cosines(view, v):
+    z = (transform(view["inner"], v) - view["centre"]) * view["scale"]
+    angles = view["frequencies"] * ((view["directions"].astype(float) - 128) / 32 @ z)
+    return np.concatenate([np.cos(angles), np.sin(angles)])
+
+
+#: Each takes the saved view and one row's values v.
+VIEWS = {
+    "raw": lambda view, v: v,
+    "standardised": lambda view, v: v,
+    "clipped": lambda view, v: np.clip(v, view["lower"], view["upper"]),
+    "presence": lambda view, v: np.clip(v, -view["level"], view["level"]),
+    "root": lambda view, v: normalised(np.sign(v) * np.sqrt(np.abs(v))),
+    "shape": shape,
+    "cosines": cosines,
+    "derivative": lambda view, v: signals.derivative(view, shape(view, v)),
+    "convolutions": signals.convolutions,
+}
+STANDARDISED = {"standardised", "clipped", "convolutions"}
+
+
+def transform(view, v):
+    return VIEWS[view["name"]](view, v)
+
+
+def kernels_standardise(view):
+    return view["name"] in STANDARDISED or view.get("unit_variance", False)
