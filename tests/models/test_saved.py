@@ -49,7 +49,7 @@ def test_pickles_name_no_private_module(path):
 
 def test_every_kind_has_a_file_in_the_current_format():
     saved = {rpe.load(path).__getstate__()["rule"]["kind"] for path in FOLDER.glob(f"v{migrations.VERSION}/*.rpe")}
-    assert saved == codec.KINDS.keys() - {"averaged"}
+    assert saved == codec.KINDS.keys() - {"averaged", "legacy mixture"}
 
 
 def test_a_pickle_gains_newer_arguments_and_refuses_newer_formats():

@@ -9,7 +9,7 @@ import numpy as np
 from . import container, ensemble, mixture, older, steps
 
 #: Each takes the saved rule, and returns the function from one row to its logits.
-RULES = {"mixture": mixture.scorer, "ensemble": ensemble.scorer}
+RULES = {"mixture": mixture.scorer, "legacy mixture": mixture.scorer, "ensemble": ensemble.scorer}
 
 
 def load(path):
