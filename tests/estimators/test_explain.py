@@ -55,7 +55,7 @@ def test_linear_parts_give_the_exact_shapley_values(keep_rows, monkeypatch):
     recipes = rpe._fit.mixture.recipes
 
     def linear_only(situation):
-        return [recipes._fixed(view, situation.kernels()) for view in (recipes.Raw(), recipes.Standardised())]
+        return [recipes.fixed(view, situation.kernels()) for view in (recipes.Raw(), recipes.Standardised())]
 
     monkeypatch.setattr("rpe._fit.mixture.fit.plan_recipes", linear_only)
     X, y = planted(100, 6)

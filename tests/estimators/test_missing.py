@@ -9,7 +9,7 @@ from sklearn.base import clone
 import rpe
 from reference.estimators import each
 from reference.samples import blobs, planted
-from rpe._fit.filler import fit_filler
+from rpe._fit.filler import fit_imputer
 
 FILLING = each(["lda", "axis-knn", "auto"])
 
@@ -29,14 +29,14 @@ def correlated(n, seed, p=30, share=0.15):
     ("factor", "shift"), [(1, 0), (1e200, 0), (1e-200, 0), (1, 1e9), (10.0 ** np.arange(-15, 15), 0)]
 )
 def test_gaps_are_filled_from_the_other_columns_in_any_units(factor, shift):
-    filled = fit_filler(HOLES * factor + shift, 1).fill(HOLES_NEW * factor + shift, 1).rows
+    filled = fit_imputer(HOLES * factor + shift, 1).fill(HOLES_NEW * factor + shift, 1).rows
     assert np.sqrt(np.mean(((filled - shift) / factor - X_NEW)[np.isnan(HOLES_NEW)] ** 2)) < 0.15 < X.std() / 10
 
 
 def test_independent_columns_are_filled_near_their_means():
     rng = np.random.default_rng(0)
     holes = np.where(rng.random((60, 400)) < 0.1, np.nan, rng.standard_normal((60, 400)))
-    assert fit_filler(holes, 1).fill(holes, 1).rows[np.isnan(holes)].std() < 0.45
+    assert fit_imputer(holes, 1).fill(holes, 1).rows[np.isnan(holes)].std() < 0.45
 
 
 @FILLING
@@ -57,7 +57,7 @@ def test_the_filling_travels_in_the_file(estimator, tmp_path):
 
 @FILLING
 def test_a_training_row_is_filled_as_a_new_row_is(estimator):
-    filled = estimator.fit(HOLES, Y).model_._contents.filler.fill(HOLES, 1).rows
+    filled = estimator.fit(HOLES, Y).model_._contents.stage.steps[0].imputer.fill(HOLES, 1).rows
     np.testing.assert_array_equal(clone(estimator).fit(filled, Y).predict_proba(X_NEW), estimator.predict_proba(X_NEW))
     np.testing.assert_array_equal(
         clone(estimator).fit(sparse.csr_array(HOLES), Y).predict_proba(X_NEW), estimator.predict_proba(X_NEW)

@@ -97,7 +97,7 @@ def test_ensembles_with_gaps_ties_and_class_weights(estimator, voting, n_classes
 
 
 def test_the_reader_knows_every_view_and_part():
-    assert reader.views.VIEWS.keys() >= views.VIEWS.keys() - {"all"}
+    assert reader.views.VIEWS.keys() >= views.VIEWS.keys()
     assert reader.parts.PARTS.keys() >= mixture.PARTS.keys()
 
 

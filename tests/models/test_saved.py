@@ -81,5 +81,4 @@ def test_every_view_and_kind_of_part_has_a_file():
 
 
 def test_every_view_and_kind_of_part_that_a_fit_can_make_has_a_wide_file():
-    only_in_format_1 = {"all", "kernels with rows"}
-    assert names_in(f"v{migrations.VERSION}/wide/*.rpe") >= {*views.VIEWS, *mixture.PARTS} - only_in_format_1
+    assert names_in(f"v{migrations.VERSION}/wide/*.rpe") >= {*views.VIEWS, *mixture.PARTS}

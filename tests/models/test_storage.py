@@ -56,7 +56,7 @@ def assert_refused_or_usable(path, content):
         return
     if model.n_features_in_ < 100:
         rows = np.resize(X, (9, model.n_features_in_))
-        rows[0, 0] = 0 if model._contents.filler is None else np.nan
+        rows[0, 0] = np.nan if model._contents.stage.fills else 0
         assert np.abs(model.predict_proba(rows).sum(axis=1) - 1).max() < 1e-9
         for method in (model.typicality, lambda rows: model.explain(rows).values):
             try:

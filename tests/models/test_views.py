@@ -5,10 +5,10 @@ import pytest
 from scipy import signal, sparse, stats
 from sklearn.metrics.pairwise import rbf_kernel
 
+from rpe._fit.mixture.views import fit_clipped, fit_cosines, fit_presence
 from rpe._models.mixture.rows import KeptColumns
-from rpe._models.mixture.views.columnwise import Clipped, Presence, Raw, Standardised
+from rpe._models.mixture.views.columnwise import Presence, Raw, Standardised
 from rpe._models.mixture.views.convolutions import Convolutions
-from rpe._models.mixture.views.cosines import Cosines
 from rpe._models.mixture.views.derivative import Derivative
 from rpe._models.mixture.views.normalised import Root, Shape
 
@@ -23,13 +23,13 @@ def test_kept_columns_are_scaled_and_dense():
 
 
 def test_clipped_holds_a_column_within_its_quantiles():
-    seen = Clipped.fit(ROWS, 0).transform(ROWS * 9)
+    seen = fit_clipped(ROWS, 0).transform(ROWS * 9)
     np.testing.assert_array_equal([seen.min(axis=0), seen.max(axis=0)], np.sort(ROWS, axis=0)[[2, -3]])
 
 
 def test_clipped_spares_the_exceptions_of_a_nearly_constant_column():
     rare = np.eye(101)[:, :3]
-    np.testing.assert_array_equal(Clipped.fit(rare, 0).transform(rare), rare)
+    np.testing.assert_array_equal(fit_clipped(rare, 0).transform(rare), rare)
 
 
 def test_root_is_the_signed_root_of_each_share():
@@ -48,7 +48,7 @@ def test_a_blank_row_stays_blank(view):
 
 def test_presence_tells_only_whether_a_count_is_above_zero():
     counts = np.random.default_rng(0).poisson(0.5, (50, 20)) / 8
-    np.testing.assert_array_equal(Presence.fit(counts, 0).transform(counts), (counts > 0) / 8)
+    np.testing.assert_array_equal(fit_presence(counts, 0).transform(counts), (counts > 0) / 8)
 
 
 @pytest.mark.parametrize(("order", "window"), [(1, 7), (2, 7), (2, 21)])
@@ -58,16 +58,16 @@ def test_derivatives_are_savitzky_and_golays(order, window):
 
 
 def test_cosines_stand_in_for_gaussian_kernels():
-    view = Cosines.fit(ROWS, 0, make_inner=Clipped.fit, count=4000)
+    view = fit_cosines(ROWS, 0, make_inner=fit_clipped, count=4000)
     Z, seen = (view.inner.transform(ROWS) - view.centre) * view.scale, view.transform(ROWS)
     expected = np.mean([rbf_kernel(Z, gamma=frequency**2 / 2) for frequency in view.frequencies[50::100]], axis=0)
     np.testing.assert_allclose(seen @ seen.T / 4000, expected, atol=0.06)
 
 
-VIEWS = [Raw(), Root(), Shape(), Clipped.fit(ROWS, 0), Presence(0.3), Derivative(1, 7, False), Derivative(2, 9, True)]
+VIEWS = [Raw(), Root(), Shape(), fit_clipped(ROWS, 0), Presence(0.3), Derivative(1, 7, False), Derivative(2, 9, True)]
 VIEWS += [
     Convolutions.fit(ROWS, 0, n_panels=3, differences=True),
-    Cosines.fit(ROWS, 0, make_inner=Clipped.fit, count=9),
+    fit_cosines(ROWS, 0, make_inner=fit_clipped, count=9),
 ]
 
 

@@ -20,8 +20,9 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import rpe
 from reference.outputs import shown
-from rpe._fit.mixture import fit, recipes, sparse_ridge
+from rpe._fit.mixture import fit, recipes, signal_recipes, sparse_ridge
 from rpe._fit.mixture.stacking import Stack
+from rpe._fit.mixture.views import fit_clipped, fit_cosines, fit_presence
 from rpe._format.migrations import VERSION
 
 rng = np.random.default_rng(0)
@@ -39,15 +40,15 @@ holes = np.where(rng.random(X.shape) < 0.1, np.nan, X)
 def one_of_each(situation):
     """Small recipes, which between them use every view and every kind of part."""
     kernels, linear = situation.kernels("Gaussian"), situation.kernels()
-    convolutions = partial(recipes.Convolutions.fit, n_panels=1, differences=True)
-    cosines = partial(recipes.Cosines.fit, make_inner=recipes.Clipped.fit, count=4)
+    convolutions = partial(signal_recipes.Convolutions.fit, n_panels=1, differences=True)
+    cosines = partial(fit_cosines, make_inner=fit_clipped, count=4)
     return [
-        recipes._fixed(recipes.Raw(), linear),
-        recipes._fixed(recipes.Standardised(), [recipes.SparseRidgeKind()]),
-        recipes._fixed(recipes.Root(), situation.ensemble("qda", "axis", d=2, n_blocks=10, n_candidates=2)),
-        recipes._fixed(recipes.Shape(), kernels),
-        recipes._fixed(recipes.Derivative(order=1, window=3, unit_variance=True), linear),
-        recipes.Recipe("presence", recipes.Presence.fit, linear),
+        recipes.fixed(recipes.Raw(), linear),
+        recipes.fixed(recipes.Standardised(), [recipes.SparseRidgeKind()]),
+        recipes.fixed(recipes.Root(), situation.ensemble("qda", "axis", d=2, n_blocks=10, n_candidates=2)),
+        recipes.fixed(recipes.Shape(), kernels),
+        recipes.fixed(signal_recipes.Derivative(order=1, window=3, unit_variance=True), linear),
+        recipes.Recipe("presence", fit_presence, linear),
         recipes.Recipe("convolutions", convolutions, kernels),
         recipes.Recipe("cosines", cosines, linear),
     ]
@@ -98,16 +99,19 @@ def every_view(situation):
     """Kernels on each view, which are linear parts without rows. One view has a linear kernel alone."""
     kernels = situation.kernels("Gaussian")
     fixed = [recipes.Standardised(), recipes.Root(), recipes.Shape()]
-    fixed += [recipes.Derivative(1, 7, unit_variance=False), recipes.Derivative(2, 21, unit_variance=True)]
+    fixed += [
+        signal_recipes.Derivative(1, 7, unit_variance=False),
+        signal_recipes.Derivative(2, 21, unit_variance=True),
+    ]
     fitted = {
-        "clipped": recipes.Clipped.fit,
-        "presence": recipes.Presence.fit,
-        "convolutions": partial(recipes.Convolutions.fit, n_panels=3, differences=True),
-        "cosines": partial(recipes.Cosines.fit, make_inner=recipes.Clipped.fit, count=8),
+        "clipped": fit_clipped,
+        "presence": fit_presence,
+        "convolutions": partial(signal_recipes.Convolutions.fit, n_panels=3, differences=True),
+        "cosines": partial(fit_cosines, make_inner=fit_clipped, count=8),
     }
     return [
-        recipes._fixed(recipes.Raw(), [*situation.kernels(), recipes.SparseRidgeKind()]),
-        *(recipes._fixed(view, kernels) for view in fixed),
+        recipes.fixed(recipes.Raw(), [*situation.kernels(), recipes.SparseRidgeKind()]),
+        *(recipes.fixed(view, kernels) for view in fixed),
         *(recipes.Recipe(name, make_view, kernels) for name, make_view in fitted.items()),
     ]
 
@@ -115,9 +119,9 @@ def every_view(situation):
 def every_base(situation):
     few = partial(situation.ensemble, d=3, n_blocks=20, n_candidates=2)
     return [
-        recipes._fixed(recipes.Raw(), situation.ensemble("qda", "haar", d=2, n_blocks=10, n_candidates=2)),
-        recipes._fixed(recipes.Standardised(), few("lda", "axis") + few("knn", "axis")),
-        recipes._fixed(recipes.Root(), few("qda", "axis")),
+        recipes.fixed(recipes.Raw(), situation.ensemble("qda", "haar", d=2, n_blocks=10, n_candidates=2)),
+        recipes.fixed(recipes.Standardised(), few("lda", "axis") + few("knn", "axis")),
+        recipes.fixed(recipes.Root(), few("qda", "axis")),
     ]
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 import rpe
 from rpe._fit.data import Training
-from rpe._fit.filler import fit_filler
+from rpe._fit.filler import fit_imputer
 from rpe._fit.mixture.columns import choose_columns
 
 
@@ -44,7 +44,7 @@ def test_the_fullest_columns_are_filled_from_each_other_and_the_rest_with_their_
     truth[:, 300:340] = rng.normal(size=(100, 1)) + 0.05 * rng.normal(size=(100, 40))
     truth[:, 7], truth[:, 8] = 0.1, np.nan
     X = np.where(rng.random(truth.shape) < 0.03, np.nan, truth)
-    filler, known = fit_filler(sparse.csr_array(X * unit), 1), np.arange(400) != 8
+    filler, known = fit_imputer(sparse.csr_array(X * unit), 1), np.arange(400) != 8
     assert_allclose(filler.mean[known] / unit, np.nanmean(X[:, known], axis=0), atol=1e-12)
     assert_allclose(filler.deviation[known] / unit, np.nanstd(X[:, known], axis=0), atol=1e-12)
     assert filler.deviation[7] == filler.deviation[8] == filler.mean[8] == 0
@@ -52,7 +52,7 @@ def test_the_fullest_columns_are_filled_from_each_other_and_the_rest_with_their_
     assert np.abs(filled / unit - truth)[:, 300:340].max() < 0.3
     emptiest = np.count_nonzero(truth, axis=0) < 6
     assert_array_equal(filled[:, emptiest], np.where(np.isnan(X), filler.mean, X * unit)[:, emptiest])
-    assert_array_equal(fit_filler(X * unit, 1).fill(X * unit, 1).rows, filled)
+    assert_array_equal(fit_imputer(X * unit, 1).fill(X * unit, 1).rows, filled)
 
 
 def test_ordered_columns_keep_their_spacing_or_are_refused(monkeypatch):
