@@ -19,6 +19,7 @@ import numpy as np
 import rpe
 from peers import peers
 from rpe._fit.mixture import fit, recipes
+from rpe._fit.mixture.situation import Recipe, Situation
 
 FIELDS = ("omics", "spectra", "molecules", "signals")
 #: Patterns for "member's name, view". The first that matches is the member's family.
@@ -56,7 +57,7 @@ def by_family(field: str, split: Split) -> dict[str, float]:
     seed, X, y, X_test, y_test = split
 
     def fitted(without: str | None) -> Any:
-        def plan(situation: recipes.Situation) -> list[recipes.Recipe]:
+        def plan(situation: Situation) -> list[Recipe]:
             return [
                 recipe._replace(kinds=[kind for kind in recipe.kinds if family_of(kind.name, recipe.name) != without])
                 for recipe in recipes.plan_recipes(situation)

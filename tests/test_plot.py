@@ -217,7 +217,7 @@ def test_gaps_are_filled_as_the_model_fills_them(estimator):
 def test_a_lack_of_held_out_scores_is_named():
     old, rows = pickle.loads((V1 / "mixture-every-view.pickle").read_bytes()), blobs(30, 3, 3)[0]
     for plot in (rpe.plot.held_out_scores, rpe.plot.vote_shares):
-        with pytest.raises(ValueError, match=r"format 1.*Fit it again"):
+        with pytest.raises(ValueError, match="no held-out scores.*saved without them"):
             plot(old)
     assert lines(rpe.plot.error_by_members(old, rows, old.predict(rows)))[0][1, -1] == 0
     assert len(rpe.plot.projections(old, rows, old.predict(rows)).child_axes) == 6

@@ -12,7 +12,7 @@ def parts_of(estimator: Any) -> list[Any]:
 
 def candidates_of(estimator: Any) -> list[Any]:
     """The estimators that a search has among the values to try, and their parts."""
-    found = []
+    found: list[Any] = []
     for part in parts_of(estimator):
         grids = getattr(part, "param_grid", getattr(part, "param_distributions", []))
         for grid in grids if isinstance(grids, list) else [grids]:

@@ -114,7 +114,7 @@ def test_other_models_say_what_they_lack():
         (fresh("breiman").fit(X, y).model_, "explain", "kind is forest"),
         (fresh("foreign").fit(X, y).model_, "explain", "compiled base"),
         (fresh("lda").fit(X, y).model_, "typicality", "Only AutoRPEnsembleClassifier"),
-        (rpe.load(old / "ensemble-lda.rpe"), "explain", "format 1.*Fit it again"),
+        (rpe.load(old / "ensemble-lda.rpe"), "explain", "without the training mean.*Fit it again"),
         (rpe.load(old / "mixture.rpe"), "explain", "format 1.*Fit it again"),
         (rpe.load(old / "mixture.rpe"), "typicality", "format 1.*Fit it again"),
     ]:

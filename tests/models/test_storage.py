@@ -19,6 +19,7 @@ from reference.estimators import PICKLED, SAVED, each, ensemble
 from reference.samples import blobs
 from reference.states import leaves, python
 from rpe._format.container import MAGIC, PREAMBLE
+from rpe._format.migrations import VERSION
 
 X, Y = blobs(40, 3, 3)
 SAVED_FILES = sorted((Path(__file__).parent / "saved").glob("*/*.rpe"))
@@ -115,7 +116,7 @@ def test_each_kind_of_damage_is_named(path):
         (good[:-1], "truncated"),
         (good + b"\0", "damaged"),
         (good[:-9] + b"\1" + good[-8:], "checksum"),
-        (good[:8] + b"\3" + good[9:], "format 3, newer"),
+        (good[:8] + bytes([VERSION + 1]) + good[9:], f"format {VERSION + 1}, newer"),
         (sealed(huge, arrays), "more bytes than the file holds"),
         (sealed(b"[" * 100_000, b""), "not valid JSON"),
         (sealed(header | {"rule": header["rule"] | {"kind": "oracle"}}, arrays), "'kind' is 'oracle'"),
