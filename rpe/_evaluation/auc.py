@@ -10,7 +10,7 @@ as it will on new data. If it tests one group, as when a whole site is left out,
 import numpy as np
 from scipy.stats import rankdata
 
-from rpe._evaluation.held_out import HeldOut
+from rpe._evaluation.held_out import Predictions
 
 
 class _Pairs:
@@ -31,7 +31,7 @@ class _Pairs:
         return np.array([(below + through) / 2 - start, end - start]) @ weights[self.positives]
 
 
-def comparable_blocks(held_out: HeldOut, k: int) -> np.ndarray:
+def comparable_blocks(held_out: Predictions, k: int) -> np.ndarray:
     """For each entry, the block within which it is compared when class k is judged against the rest.
 
     The blocks are the folds. But a fold that tests only class k, or none of it, has no pairs. If that would lose some
@@ -52,7 +52,7 @@ def _uncompared_sets(blocks: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return np.where(has_several_groups, sets, len(firsts) + np.arange(len(sets)))
 
 
-def has_lopsided_folds(held_out: HeldOut) -> bool:
+def has_lopsided_folds(held_out: Predictions) -> bool:
     """Whether the area compares across folds, of which some test a single class."""
     fold_classes = (np.unique(held_out.truth[held_out.folds == fold]) for fold in np.unique(held_out.folds))
     return any(len(classes) == 1 for classes in fold_classes) and any(
@@ -63,7 +63,7 @@ def has_lopsided_folds(held_out: HeldOut) -> bool:
 class Area:
     """The mean AUC of each class against the rest, as a function of the entries' weights."""
 
-    def __init__(self, held_out: HeldOut, scores: np.ndarray, only_class: int | None = None) -> None:
+    def __init__(self, held_out: Predictions, scores: np.ndarray, only_class: int | None = None) -> None:
         self.pairs = []
         for k in held_out.ranked_classes if only_class is None else [only_class]:
             positive, blocks = held_out.truth == k, comparable_blocks(held_out, k)

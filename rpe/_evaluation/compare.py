@@ -8,7 +8,7 @@ import numpy as np
 from rpe._estimators import arguments
 from rpe._evaluation import metrics
 from rpe._evaluation.auc import Area
-from rpe._evaluation.held_out import HeldOut
+from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.intervals import effective_groups, for_difference, variance_of
 from rpe._evaluation.result import Estimate, Evaluation, as_table, heading
 
@@ -101,7 +101,7 @@ def _within_one(estimate: Estimate) -> Estimate:
     return Estimate(estimate.value, max(estimate.low, -1.0), min(estimate.high, 1.0))
 
 
-def _by_row(held_out: HeldOut, values: np.ndarray) -> np.ndarray:
+def _by_row(held_out: Predictions, values: np.ndarray) -> np.ndarray:
     """The value of each tested row, in the order of X."""
     return values[np.unique(held_out.rows, return_index=True)[1]]
 

@@ -15,7 +15,7 @@ from sklearn.utils import _safe_indexing, get_tags
 from rpe._estimators.base import Classifier
 from rpe._estimators.labels import for_class_numbers
 from rpe._evaluation.folds import Fold
-from rpe._evaluation.held_out import HeldOut
+from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.inputs import Inputs
 from rpe._evaluation.parts import candidates_of, parts_of
 from rpe._evaluation.routing import fit_with_groups
@@ -93,10 +93,10 @@ def answer_fold(fitted: Any, inputs: Inputs, fold: Fold) -> Answers:
     return Answers(predicted, None, None)
 
 
-def gather(inputs: Inputs, folds: list[Fold], answers: list[Answers]) -> HeldOut:
+def gather(inputs: Inputs, folds: list[Fold], answers: list[Answers]) -> Predictions:
     rows = np.concatenate([fold.test for fold in folds])
     probabilities = _joined([each.probabilities for each in answers])
-    return HeldOut(
+    return Predictions(
         rows=rows,
         folds=np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]),
         groups=inputs.groups[rows],

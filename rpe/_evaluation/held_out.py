@@ -6,7 +6,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class Predictions:
     """One entry for each time that a row was tested."""
 
     rows: np.ndarray

@@ -18,7 +18,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from rpe._evaluation.held_out import HeldOut
+from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.result import Estimate
 
 UPPER_LEVEL = 0.975
@@ -28,7 +28,7 @@ VARIANCE_FACTOR = 3
 MOST_RESAMPLES = 200
 
 
-def variance_of(measure: Callable[[np.ndarray], np.ndarray | float], held_out: HeldOut) -> np.ndarray:
+def variance_of(measure: Callable[[np.ndarray], np.ndarray | float], held_out: Predictions) -> np.ndarray:
     """The tripled jackknife variance of a function of the entries' weights. NaN if it needs one particular group."""
     groups = np.unique(held_out.groups, return_inverse=True)[1]
     # A fixed shuffle, so that a pattern in the row order cannot line up with the bundles.

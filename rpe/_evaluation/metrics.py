@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import hmean
 
 from rpe._evaluation.auc import Area
-from rpe._evaluation.held_out import HeldOut
+from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.intervals import effective_groups, for_loss, for_proportion, variance_of
 from rpe._evaluation.precision import AveragePrecision
 from rpe._evaluation.result import Estimate
@@ -22,18 +22,18 @@ TINY = np.finfo(float).eps
 TRIALS_PER_GROUP = 2
 
 
-def accuracy(held_out: HeldOut) -> Estimate:
+def accuracy(held_out: Predictions) -> Estimate:
     mean, n_groups = mean_of(held_out.predicted == held_out.truth), effective_groups(held_out.groups, held_out.weights)
     return for_proportion(mean(held_out.weights), float(variance_of(mean, held_out)), n_groups)
 
 
-def recalls(held_out: HeldOut) -> list[Estimate]:
+def recalls(held_out: Predictions) -> list[Estimate]:
     values = held_out.recalls(held_out.weights)
     variances = variance_of(held_out.recalls, held_out)
     return [for_proportion(*each) for each in zip(values, variances, _groups_by_class(held_out))]
 
 
-def balanced_accuracy(held_out: HeldOut, recalls: list[Estimate]) -> Estimate:
+def balanced_accuracy(held_out: Predictions, recalls: list[Estimate]) -> Estimate:
     """The wider of two intervals at each end.
 
     The jackknife allows for recalls that vary together, but gives no variance to a rare class that is always missed.
@@ -47,7 +47,7 @@ def balanced_accuracy(held_out: HeldOut, recalls: list[Estimate]) -> Estimate:
     return Estimate(value, min(together.low, value - below), max(together.high, value + above))
 
 
-def auc(held_out: HeldOut, only_class: int | None = None) -> Estimate | None:
+def auc(held_out: Predictions, only_class: int | None = None) -> Estimate | None:
     """The mean over the classes of each one's AUC against the rest, or that of one class."""
     if held_out.scores is None:
         return None
@@ -62,7 +62,7 @@ def auc(held_out: HeldOut, only_class: int | None = None) -> Estimate | None:
     return for_proportion(area(held_out.weights), variance, balanced_groups(held_out), most_trials)
 
 
-def average_precisions(held_out: HeldOut) -> list[Estimate] | None:
+def average_precisions(held_out: Predictions) -> list[Estimate] | None:
     """One for each class, against the rest."""
     if held_out.scores is None:
         return None
@@ -78,7 +78,7 @@ def average_precisions(held_out: HeldOut) -> list[Estimate] | None:
     return estimates
 
 
-def log_loss(held_out: HeldOut) -> Estimate | None:
+def log_loss(held_out: Predictions) -> Estimate | None:
     if held_out.probabilities is None:
         return None
     each, weights = losses(held_out, held_out.probabilities), held_out.weights
@@ -91,12 +91,12 @@ def log_loss(held_out: HeldOut) -> Estimate | None:
     )
 
 
-def losses(held_out: HeldOut, probabilities: np.ndarray) -> np.ndarray:
+def losses(held_out: Predictions, probabilities: np.ndarray) -> np.ndarray:
     """Each entry's log loss."""
     return -np.log(probabilities[np.arange(len(held_out.truth)), held_out.truth].clip(TINY, 1 - TINY))
 
 
-def permutation_statistic(held_out: HeldOut) -> float:
+def permutation_statistic(held_out: Predictions) -> float:
     """The AUC, or without scores the balanced accuracy."""
     if held_out.scores is None:
         return float(held_out.recalls(held_out.weights).mean())
@@ -108,16 +108,16 @@ def mean_of(values: np.ndarray) -> Callable[[np.ndarray], float]:
     return lambda weights: float((values * weights).sum() / weights.sum())
 
 
-def group_means(values: np.ndarray, held_out: HeldOut) -> np.ndarray:
+def group_means(values: np.ndarray, held_out: Predictions) -> np.ndarray:
     groups, weights = np.unique(held_out.groups, return_inverse=True)[1], held_out.weights
     return np.bincount(groups, weights * values) / np.bincount(groups, weights)
 
 
-def _groups_by_class(held_out: HeldOut) -> list[float]:
+def _groups_by_class(held_out: Predictions) -> list[float]:
     weights = held_out.weights
     return [effective_groups(held_out.groups, weights * (held_out.truth == k)) for k in range(held_out.n_classes)]
 
 
-def balanced_groups(held_out: HeldOut) -> float:
+def balanced_groups(held_out: Predictions) -> float:
     """The effective number of groups behind a mean over classes. It depends mostly on the rarest class."""
     return min(held_out.n_classes * hmean(_groups_by_class(held_out)), len(np.unique(held_out.groups)))

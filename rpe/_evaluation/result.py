@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rpe._evaluation.held_out import HeldOut
+from rpe._evaluation.held_out import Predictions
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Evaluation:
     p_value: float | None
     features: dict[str, np.ndarray] | None
     average_precision: dict[Any, Estimate] | None = None
-    _held_out: HeldOut
+    _held_out: Predictions
 
     def __repr__(self) -> str:
         lines = {
@@ -93,7 +93,7 @@ class Evaluation:
         return as_table(heading(self._held_out), lines)
 
 
-def heading(held_out: HeldOut) -> str:
+def heading(held_out: Predictions) -> str:
     n_rows, n_groups, n_folds = (len(np.unique(each)) for each in (held_out.rows, held_out.groups, held_out.folds))
     in_groups = f" in {n_groups:,} groups" if n_groups < n_rows else ""
     return f"{n_rows:,} rows{in_groups}, tested by {n_folds:,} {'fit' if n_folds == 1 else 'fits'}"

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_curve
 from rpe._estimators import arguments
 from rpe._evaluation import metrics
 from rpe._evaluation.auc import comparable_blocks
-from rpe._evaluation.held_out import HeldOut
+from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.result import Evaluation
 from rpe._plot import canvas
 from rpe._tables.cells import some
@@ -110,7 +110,7 @@ def confusion(evaluation: Evaluation, *, ax: Any = None) -> Any:
     return ax
 
 
-def _held_out_of(evaluation: Any) -> HeldOut:
+def _held_out_of(evaluation: Any) -> Predictions:
     if not isinstance(evaluation, Evaluation):
         arguments.refuse("evaluation", evaluation, "the result of rpe.evaluate")
     return evaluation._held_out
@@ -132,7 +132,7 @@ def _finish(ax: Any, labels: np.ndarray, lines: list[Any], legend_place: str) ->
         canvas.legend(ax, lines, labels.tolist(), loc=legend_place)
 
 
-def _mean_roc(held_out: HeldOut, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def _mean_roc(held_out: Predictions, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The mean of the folds' curves, each weighted by its number of pairs of a positive and a negative row."""
     blocks, positive, weights = comparable_blocks(held_out, k), held_out.truth == k, held_out.weights
     ranks = np.unique(scores, return_inverse=True)[1]  # a class that a fold never learnt scores minus infinity
@@ -145,7 +145,7 @@ def _mean_roc(held_out: HeldOut, scores: np.ndarray, k: int) -> tuple[np.ndarray
     return np.append(0, grid), np.append(0, np.average(curves, axis=0, weights=n_pairs))
 
 
-def _reliability(held_out: HeldOut, probabilities: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def _reliability(held_out: Predictions, probabilities: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Bins each fit's own probabilities. Their mean over the repeats would not show how a single fit is calibrated."""
     n_bins = min(max(len(np.unique(held_out.rows)) // 15, 3), 10)
     # Each side of one half is binned apart, so that the few confident calls of a rare class are not averaged away.

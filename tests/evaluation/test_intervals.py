@@ -10,7 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from reference.studies import quick, shifted
 from rpe._evaluation.auc import Area
-from rpe._evaluation.held_out import HeldOut
+from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.intervals import variance_of
 from rpe._evaluation.precision import AveragePrecision
 
@@ -44,7 +44,7 @@ def test_a_large_study_has_three_times_the_binomial_variance():
 def test_the_area_and_its_variance_equal_a_count_of_every_pair():
     rng = np.random.default_rng(0)
     groups, truth, scores = np.arange(60) // 5, rng.integers(2, size=60), rng.integers(4, size=(60, 2))
-    held_out = HeldOut(np.arange(60), groups % 3, groups, truth, truth, scores, None, 2)
+    held_out = Predictions(np.arange(60), groups % 3, groups, truth, truth, scores, None, 2)
     pairs = (truth[:, None] > truth) & (groups[:, None] != groups) & (groups[:, None] % 3 == groups % 3)
     wins = (1 + np.sign(scores[:, [1]] - scores[:, 1])) / 2
     area = Area(held_out, scores)
