@@ -1,6 +1,5 @@
 """`AveragedClassifier`."""
 
-import warnings
 from typing import Any
 
 from sklearn.utils import get_tags
@@ -12,6 +11,7 @@ from rpe._fit.averaged import fit_averaged
 from rpe._fit.data import Training
 from rpe._fit.fitted import Fitted
 from rpe._fit.runner import Runner
+from rpe._tables.warning import warn
 
 
 class AveragedClassifier(Classifier):
@@ -74,7 +74,7 @@ class AveragedClassifier(Classifier):
         averaged = fit_averaged(data, estimator, n_members, q, arguments.seed(self.random_state), runner)
         if 2 * len(averaged.estimators) < n_members:
             problem = f"Only {len(averaged.estimators)} of {n_members} copies could be fitted on their samples."
-            warnings.warn(f"{problem} Raise q.", UserWarning, stacklevel=5)
+            warn(f"{problem} Raise q.")
         self.estimators_ = list(averaged.estimators)
         return Fitted(averaged)
 

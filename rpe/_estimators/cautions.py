@@ -1,7 +1,5 @@
 """Warns of training data that gives good held-out scores for a reason that new rows will not share."""
 
-import warnings
-
 import numpy as np
 
 from rpe._fit.data import Training
@@ -10,7 +8,7 @@ from rpe._fit.leaks import find_row_counters, find_uneven_gaps
 from rpe._fit.overlaps import has_overlapping_windows
 from rpe._fit.replicates import has_replicates
 from rpe._tables.table import Data, some
-from rpe._tables.warning import DataWarning
+from rpe._tables.warning import DataWarning, warn
 
 __all__ = ["DataWarning", "warn_of_pitfalls"]
 
@@ -67,13 +65,11 @@ def warn_of_pitfalls(
     names: list[str] | None,
     *,
     holds_rows_out: bool = True,
-    stacklevel: int = 4,
 ) -> None:
     """Gives one `DataWarning` for each pitfall that it finds.
 
     X is from `read_training`, with its gaps and repeated rows. `y` holds positions in `classes`, and `groups` the
     caller's groups as numbers. Related rows are sought only if there are no groups and the caller `holds_rows_out`.
-    `stacklevel` counts from here, as in `warnings.warn`.
     """
     messages = [
         _related_rows(X, y) if holds_rows_out and groups is None else None,
@@ -81,4 +77,4 @@ def warn_of_pitfalls(
         _row_counters(X, y, names),
     ]
     for message in filter(None, messages):
-        warnings.warn(message, DataWarning, stacklevel=stacklevel)
+        warn(message, DataWarning)

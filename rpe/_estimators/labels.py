@@ -12,6 +12,7 @@ from rpe._interface.targets import read_target
 from rpe._tables.containers import is_categorical
 from rpe._tables.labels import as_labels, factorize
 from rpe._tables.table import some
+from rpe._tables.warning import warn
 
 
 def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -61,11 +62,9 @@ def class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) ->
 
 def warn_of_small_classes(classes: np.ndarray, counts: np.ndarray, too_few: int, unit: str) -> None:
     if (small := counts <= too_few).any():
-        warnings.warn(
+        warn(
             f"Class {some(classes[small].tolist())}: only {too_few} {unit} or fewer to learn from. "
-            "Predictions of such a class are unreliable.",
-            UserWarning,
-            stacklevel=4,
+            "Predictions of such a class are unreliable."
         )
 
 

@@ -4,8 +4,8 @@
 
 - `inputs` reads and checks X, y and the groups, once.
 - `folds` splits the rows.
-- `fitting` fits a copy of the estimator in each fold, and collects its `held_out.Predictions`. `parts`
-  finds the estimators inside an estimator, and `routing` passes the groups to those that take them.
+- `fitting` fits a copy of the estimator in each fold, and collects its `held_out.Predictions`. `parts` finds the
+  estimators inside an estimator, and `routing` passes the groups to those that take them.
 - `metrics`, `auc` and `precision` compute each measure as a function of the rows' weights. `intervals` sets one
   group's weights to zero at a time, to see how much the measure varies.
 - `permutations` repeats the cross-validation on shuffled labels.

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
@@ -16,7 +16,8 @@ from rpe._evaluation.folds import Fold, make_folds, read_cv, warn_of_unlearnt_cl
 from rpe._evaluation.inputs import Inputs, NamedRows, read_inputs
 from rpe._evaluation.result import Evaluation
 from rpe._evaluation.routing import warn_of_unreached_parts
-from rpe._tables.warning import DataWarning
+from rpe._tables.index import warn_of_other_order
+from rpe._tables.warning import DataWarning, held_back, warn
 
 
 def evaluate(
@@ -83,6 +84,7 @@ def evaluate(
     n_repeats = arguments.integer("n_repeats", n_repeats)
     n_permutations = arguments.integer("n_permutations", n_permutations, low=0)
     inputs = read_inputs(estimator, X, y, groups)
+    warn_of_other_order(X, cv=cv)
     cv = read_cv(cv, inputs)
     rng = np.random.default_rng(arguments.seed(random_state))
     folds = make_folds(inputs, cv, n_repeats, rng)
@@ -96,13 +98,13 @@ def evaluate(
             return Parallel(n_jobs)(tqdm(tasks, desc="Evaluating", total=total, unit=unit) if verbose else tasks)
 
     outcomes = run((delayed(_run_fold)(estimator, inputs, fold) for fold in folds), len(folds), "fit")
-    held_out = gather(inputs, folds, [answers for answers, _ in outcomes])
+    held_out = gather(inputs, folds, [each.answers for each in outcomes])
+    for message in dict.fromkeys(message for each in outcomes for message in each.warnings):
+        warn(f"In the folds: {message}")
     if held_out.scores is not None and has_lopsided_folds(held_out):
-        warnings.warn(
+        warn(
             "Some folds test a single class, so the AUC compares the scores of different fits. That biases it "
-            "downwards, badly for a weak classifier. Use fewer, stratified folds.",
-            UserWarning,
-            stacklevel=2,
+            "downwards, badly for a weak classifier. Use fewer, stratified folds."
         )
 
     p_value = None
@@ -128,13 +130,21 @@ def evaluate(
         confusion=held_out.confusion(held_out.weights).round(9),  # three thirds of a row print as 1
         probabilities=held_out.mean_probabilities(len(inputs.codes)),
         p_value=p_value,
-        features=features.summarise([usage for _, usage in outcomes], inputs.headings, inputs.classes),
+        features=features.summarise([each.usage for each in outcomes], inputs.headings, inputs.classes),
         _held_out=held_out,
     )
 
 
-def _run_fold(estimator: Any, inputs: Inputs, fold: Fold) -> tuple[Answers, features.Usage | None]:
-    fitted = fit_fold(estimator, inputs, fold)
-    X = take_rows(fitted, inputs, fold.train, fold)
-    usage = features.usage_of(fitted, X.X if isinstance(X, NamedRows) else X, inputs.codes[fold.train])
-    return answer_fold(fitted, inputs, fold), usage
+class _Outcome(NamedTuple):
+    answers: Answers
+    usage: features.Usage | None
+    warnings: list[str]  #: rpe's own, other than those that `read_inputs` gave for the whole table
+
+
+def _run_fold(estimator: Any, inputs: Inputs, fold: Fold) -> _Outcome:
+    with held_back() as held:
+        fitted = fit_fold(estimator, inputs, fold)
+        X = take_rows(fitted, inputs, fold.train, fold)
+        usage = features.usage_of(fitted, X.X if isinstance(X, NamedRows) else X, inputs.codes[fold.train])
+        answers = answer_fold(fitted, inputs, fold)
+    return _Outcome(answers, usage, [str(each) for each in held if not isinstance(each, DataWarning)])

@@ -12,6 +12,7 @@ from rpe._estimators import arguments
 from rpe._evaluation.inputs import Inputs, NamedRows
 from rpe._tables.cells import unboxed
 from rpe._tables.labels import factorize
+from rpe._tables.warning import warn
 
 CV_FORMS = "an integer of 2 or more, a splitter, a fold number for each row, or an iterable of (train, test) indices"
 
@@ -71,11 +72,9 @@ def make_folds(inputs: Inputs, cv: Any, n_repeats: int, rng: np.random.Generator
 def warn_of_unlearnt_classes(inputs: Inputs, folds: list[Fold]) -> None:
     unlearnt = np.concatenate([np.setdiff1d(inputs.codes[fold.test], inputs.codes[fold.train]) for fold in folds])
     if len(unlearnt):
-        warnings.warn(
+        warn(
             f"Some folds test on {inputs.classes[np.unique(unlearnt)].tolist()} with no such row to train on. "
-            "Those rows count as errors, with a probability of 0.",
-            UserWarning,
-            stacklevel=3,
+            "Those rows count as errors, with a probability of 0."
         )
 
 
@@ -92,7 +91,7 @@ def _affordable_folds(wanted: int, inputs: Inputs) -> int:
         )
     if counts.max() < wanted:
         message = f"Using {counts.max()} folds, not {wanted}: no class has more than {counts.max()} {unit}s."
-        warnings.warn(message, UserWarning, stacklevel=4)
+        warn(message)
     return min(wanted, int(counts.max()))
 
 

@@ -14,7 +14,7 @@ from rpe._evaluation.parts import first_reader
 from rpe._fit.groups import find_copies, join_copies
 from rpe._tables.cells import REAL
 from rpe._tables.containers import as_array, columns_of, headings_of, is_frame, is_list
-from rpe._tables.index import _row_ids, warn_of_other_order
+from rpe._tables.index import row_ids, warn_of_other_order
 from rpe._tables.table import Data, is_sparse, read_training
 
 
@@ -78,14 +78,14 @@ def read_inputs(estimator: Any, X: Any, y: Any, groups: Any) -> Inputs:
     table = _for_estimator(estimator, X, numbers, names)
     classes, codes = encode_labels(y, table.shape[0] if hasattr(table, "shape") else len(table))
     subjects = encode_groups(groups, len(codes))
-    warn_of_other_order(X, y=y, groups=groups, stacklevel=4)
+    warn_of_other_order(X, y=y, groups=groups)
 
     merged = join_copies(subjects, None if numbers is None else find_copies(numbers, codes))
     headings = headings_of(X) if numbers is not None or is_frame(X) else None
     if numbers is None and is_frame(X):
         numbers, names = _numeric_columns(X)
     if numbers is not None and not get_tags(estimator).input_tags.pairwise:
-        warn_of_pitfalls(numbers, classes, codes, subjects, names, stacklevel=4)
+        warn_of_pitfalls(numbers, classes, codes, subjects, names)
     return Inputs(
         X=table,
         headings=headings,
@@ -100,7 +100,7 @@ def read_inputs(estimator: Any, X: Any, y: Any, groups: Any) -> Inputs:
 
 
 def _ids(X: Any) -> list[str] | None:
-    given = _row_ids(X)
+    given = row_ids(X)
     ids = [] if given is None else list(map(str, given))
     return None if ids == list(map(str, range(len(ids)))) else ids
 

@@ -9,6 +9,7 @@ from rpe._evaluation.fitting import answer_fold, fit_fold, gather
 from rpe._evaluation.folds import UnusableFoldsError, make_folds
 from rpe._evaluation.inputs import Inputs
 from rpe._evaluation.metrics import permutation_statistic
+from rpe._tables.warning import held_back
 
 
 def shuffled_codes(inputs: Inputs, rng: np.random.Generator) -> np.ndarray:
@@ -29,7 +30,8 @@ def null_statistic(estimator: Any, inputs: Inputs, cv: Any, n_repeats: int, rng:
         folds = make_folds(inputs, cv, n_repeats, rng)
     except UnusableFoldsError:
         return np.nan
-    answers = [answer_fold(fit_fold(estimator, inputs, fold), inputs, fold) for fold in folds]
+    with held_back():  # the run on the true labels has given these warnings
+        answers = [answer_fold(fit_fold(estimator, inputs, fold), inputs, fold) for fold in folds]
     return permutation_statistic(gather(inputs, folds, answers))
 
 

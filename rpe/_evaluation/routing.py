@@ -4,7 +4,6 @@ Only scikit-learn's metadata routing can reach every part: without it, a search 
 routing breaks an estimator whose own code passes groups on in the older way, so it is switched on only where needed.
 """
 
-import warnings
 from copy import deepcopy
 from typing import Any
 
@@ -17,6 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rpe._evaluation.parts import parts_of
 from rpe._evaluation.routers import MENDED
+from rpe._tables.warning import warn
 
 
 def fit_with_groups(estimator: Any, X: Any, y: np.ndarray, groups: np.ndarray) -> None:
@@ -40,12 +40,10 @@ def warn_of_unreached_parts(estimator: Any) -> None:
         reached = set(map(id, _parts_without_routing(copy)))
         unreached = [part for part in takers if id(part) not in reached]
     if unreached:
-        warnings.warn(
+        warn(
             f"groups cannot reach {type(unreached[0]).__name__}, because an estimator around it does not pass them on. "
             "The folds still keep each group whole, so the evaluation is fair, but that part may tune itself badly. "
-            "Make it a step of a Pipeline instead.",
-            UserWarning,
-            stacklevel=3,
+            "Make it a step of a Pipeline instead."
         )
 
 

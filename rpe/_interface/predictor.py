@@ -1,7 +1,6 @@
 """What every fitted classifier does with its model: checking X, scoring and saving."""
 
 import os
-import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -16,6 +15,7 @@ from rpe._models.contents import contents_of
 from rpe._models.scorer import Scorer
 from rpe._tables.index import warn_of_other_order
 from rpe._tables.table import Data, Table
+from rpe._tables.warning import warn
 
 S = TypeVar("S", bound=Scorer)
 
@@ -45,10 +45,10 @@ class Predictor(ClassifierMixin, BaseEstimator):
         # In scikit-learn's words, which callers filter by.
         if table.names is None and _are_words(expected) and self.feature_names_in_ is not None:  # shap sets None
             message = f"X does not have valid feature names, but {estimator} was fitted with feature names"
-            warnings.warn(message, UserWarning, stacklevel=3)
+            warn(message)
         elif expected is None and _are_words(table.names):
             message = f"X has feature names, but {estimator} was fitted without feature names"
-            warnings.warn(message, UserWarning, stacklevel=3)
+            warn(message)
         return table
 
     def _threads(self) -> int | None:
@@ -66,7 +66,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows of X, weighted by `sample_weight`, whose predicted label is the one in y."""
-        warn_of_other_order(X, y=y, stacklevel=3)
+        warn_of_other_order(X, y=y)
         return accuracy(y, self.predict(X), self.classes_, sample_weight)
 
     def _stack_sparse(self, X: Any, function: Callable[[Data], Any], n_columns: int, n_rows: int) -> Any:

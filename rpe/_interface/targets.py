@@ -1,6 +1,5 @@
 """Reads y as scikit-learn does, and scores predictions against it."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from sklearn.metrics import accuracy_score
 
 from rpe._tables.containers import is_categorical, is_list
 from rpe._tables.labels import as_labels, factorize
+from rpe._tables.warning import warn
 
 
 def read_target(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -16,7 +16,7 @@ def read_target(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     labels = as_labels(y, tuples_are_rows=True)
     if labels.ndim == 2 and labels.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected. Pass y with the shape (n_samples,)."
-        warnings.warn(message, DataConversionWarning, stacklevel=5)
+        warn(message, DataConversionWarning)
         labels = labels[:, 0]
     if labels.ndim == 1 and len(labels) != n_rows:
         raise ValueError(f"Found inconsistent numbers of samples: X has {n_rows} rows and y has {len(labels)}.")

@@ -1,13 +1,12 @@
 """Row ids. Rows are always matched by position, so ids only serve to notice labels that are in another order."""
 
-import warnings
 from typing import Any
 
 from rpe._tables.containers import is_list
-from rpe._tables.warning import DataWarning
+from rpe._tables.warning import DataWarning, warn
 
 
-def _row_ids(container: Any) -> Any:
+def row_ids(container: Any) -> Any:
     """What a table or a vector calls its rows, or None."""
     kind = type(container)
     if is_list(container):  # each series that was a frame's row keeps its id as its name
@@ -29,13 +28,13 @@ def _first_misplaced(ids: list[str], expected: list[str]) -> int | None:
     return next((row for row, (own, right) in enumerate(zip(ids, expected)) if own != right and own in known), None)
 
 
-def warn_of_other_order(X: Any, *, stacklevel: int = 4, **labels: Any) -> None:
+def warn_of_other_order(X: Any, **labels: Any) -> None:
     """Warns once if the index of any of `labels`, given by argument name, has X's ids in another order.
 
-    All are the caller's own containers. `stacklevel` counts from here, as in `warnings.warn`.
+    All are the caller's own containers.
     """
-    indexed = {name: ids for name, each in labels.items() if (ids := _row_ids(each)) is not None}
-    if not indexed or (own := _row_ids(X)) is None:
+    indexed = {name: ids for name, each in labels.items() if (ids := row_ids(each)) is not None}
+    if not indexed or (own := row_ids(X)) is None:
         return
     expected, examples = list(map(str, own)), {}
     for name, index in indexed.items():
@@ -44,10 +43,9 @@ def warn_of_other_order(X: Any, *, stacklevel: int = 4, **labels: Any) -> None:
             examples[name] = f"row {row} is {expected[row]!r} in X and {ids[row]!r} in {name}"
     if examples:
         first = next(iter(examples))
-        warnings.warn(
+        warn(
             f"The index of {' and of '.join(examples)} has X's ids in another order: {examples[first]}. Rows are "
             f"matched by position, not by id. To match them by id, pass {first}.loc[X.index]. If the order is right, "
             f"pass {first}.to_numpy().",
             DataWarning,
-            stacklevel=stacklevel,
         )

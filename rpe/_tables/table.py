@@ -1,6 +1,5 @@
 """Turns what callers pass as X into what the kernels read, or says what is wrong with it."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from rpe._core.common.matrix import Matrix
 from rpe._tables.cells import REAL, as_floats, place, some
 from rpe._tables.containers import categorical_columns, headings_of, is_sparse, tuple_fields, values_of
 from rpe._tables.names import check_names, feature_names
+from rpe._tables.warning import warn
 
 __all__ = [
     "BATCH_VALUES",
@@ -48,12 +48,10 @@ def read_training(X: Any, *, allow_nan: bool = False) -> tuple[Data, list[str] |
             raise ValueError(f"X has 0 {what}(s) (shape={values.shape}) while a minimum of 1 is required.")
     data = as_data(values, names, allow_nan=allow_nan)
     if categorical := categorical_columns(X):
-        warnings.warn(
+        warn(
             f"Column {some(j if names is None else names[j] for j in categorical)}: categorical, but taken as "
             "numbers, with their order and spacing. Encode it with sklearn.preprocessing.OneHotEncoder, or convert "
-            "it to float if that is what you mean.",
-            UserWarning,
-            stacklevel=4,
+            "it to float if that is what you mean."
         )
     return data, names
 
