@@ -77,6 +77,7 @@ COVERAGE = [
     Scenario("60 rows, 2 of one class, no signal", 60, 0, classes=(0,) * 29 + (1,), rival_kept=5),
     Scenario("60 rows, 2 of one class", 60, 3, classes=(0,) * 29 + (1,)),
     Scenario("60 rows, 3 of one class", 60, 2.5, classes=(0,) * 19 + (1,), rival_kept=5),
+    Scenario("60 rows, 4 of one class", 60, 2, classes=(0,) * 14 + (1,)),
     Scenario("60 rows, 5 of one class, no signal", 60, 0, classes=(0,) * 11 + (1,)),
     Scenario("60 rows, 3 classes", 60, 2.5, classes=(0, 1, 2)),
     Scenario("200 rows", 200, 1.5),
