@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.special import expit, softmax
 
 import rpe
 from reference.estimators import ensemble
@@ -35,6 +36,23 @@ def test_an_unbuilt_checkout_says_how_to_build(tmp_path):
         "import sys; sys.meta_path[:] = [m for m in sys.meta_path if 'Editable' not in repr(m)]; import rpe; rpe.load"
     )
     assert "pip install -e ." in python(code, check=False, folder=tmp_path).stderr
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_decision_function_gives_the_probabilities_of_rows_with_gaps(n_classes):
+    rows, y = blobs(40, 3, n_classes)
+    model = ensemble("lda", missing="fill").fit(rows, y).model_
+    rows[::2, 0] = np.nan
+    scores, probabilities = model.decision_function(rows), model.predict_proba(rows)
+    if n_classes == 2:
+        np.testing.assert_allclose(expit(scores), probabilities[:, 1])
+    else:
+        np.testing.assert_allclose(softmax(scores, axis=1), probabilities)
+
+
+def test_vote_shares_are_not_passed_off_as_logits():
+    with pytest.raises(ValueError, match=r"no logits\. Use predict_proba"):
+        rpe.BaggedNeighborClassifier(1).fit(X, Y).model_.decision_function(X)
 
 
 def test_a_model_is_frozen():
