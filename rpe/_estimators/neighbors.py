@@ -13,6 +13,7 @@ from rpe._fit.runner import Runner
 from rpe._models.neighbors import Neighbors
 from rpe._tables.table import BATCH_VALUES
 
+#: A query can cost the square of the rows, so beyond this many the rule is refused rather than left to seem to hang.
 MOST_LAYERED_ROWS = 50_000
 SCALING_ADVICE = "Put a StandardScaler before this classifier."
 

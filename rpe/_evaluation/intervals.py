@@ -22,6 +22,7 @@ from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.result import Estimate
 
 UPPER_LEVEL = 0.975
+#: See above. With 2, intervals miss too often when feature selection is unstable. With more, all are needlessly wide.
 VARIANCE_FACTOR = 3
 
 #: With more groups than this, several are left out at a time. A higher limit is slower, and gives a steadier variance.

@@ -9,7 +9,8 @@ from rpe._core.common import algebra
 #: Normal priors on log w. Its mean is near log(TYPICAL_WEIGHT), which keeps separable votes from giving
 #: certainty. Each class stays within about 2 / K of that mean, since many classes have few rows each.
 TYPICAL_WEIGHT, MEAN_SPREAD, LEAST_CLASS_SPREAD = 5.0, 1.0, 0.1
-#: With this many groups beyond one for each class, logits are halved.
+#: With this many groups beyond one for each class, logits are halved. More is safer on a tiny study of noise, and makes
+#: a tiny study with clear classes timid.
 FEW_GROUPS = 7
 
 #: point -> (value, a function that gives the gradient and a positive definite curvature there)

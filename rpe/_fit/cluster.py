@@ -12,6 +12,7 @@ from joblib.parallel import get_active_backend
 
 from rpe._parallel import Operation, count_threads, run, split
 
+#: How often work is sent to workers that die. More outlast a worse cluster, and take longer to give up on fatal work.
 ATTEMPTS = 3
 #: These send a large array to a worker once, however many tasks take it, so they can be given short ranges.
 #: Any other backend gets one range a worker.

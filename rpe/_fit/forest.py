@@ -15,6 +15,7 @@ from rpe._models.forest import Forest
 from rpe._parallel import join
 from rpe._tables.table import Data, is_sparse
 
+#: The trees of a trial forest, and the numbers of cuts that it tries. More choose better, and add to every fit's time.
 PILOT_TREES, PILOT_CHOICES = 32, 5
 NODE_BYTES = 16
 

@@ -10,11 +10,12 @@ from scipy.sparse.csgraph import connected_components
 
 from rpe._tables.table import Data, is_sparse
 
-#: Rows are first told apart by this many of their columns.
+#: Rows are first told apart by this many of their columns. More take longer, and leave fewer rows to hash whole.
 FIRST_COLUMNS = 32
-#: If more than this share of the sets of identical rows hold several classes, they are no copies.
+#: If more than this fraction of the sets of identical rows hold several classes, they are no copies. More would allow
+#: for mislabelled copies, and drop real observations from a table of few values.
 MOST_CONFLICTS = 0.25
-#: The most groups that one repeated row may join.
+#: The most groups that one repeated row may join. More would keep more copies together, and let a blank chain a study.
 MOST_SUBJECTS = 2
 
 

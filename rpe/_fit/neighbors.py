@@ -14,8 +14,9 @@ from rpe._tables.table import Data, is_sparse
 
 #: Ranks are dropped from the far end while their total weight is below this: in a model, and while choosing.
 NEGLIGIBLE, NEGLIGIBLE_WHILE_CHOOSING = 1e-14, 1e-3
-#: The most rows whose leave-one-out votes are taken.
+#: The most rows whose leave-one-out votes are taken. More steady the choice of m or q, and each costs a search.
 MOST_JUDGED = 5000
+#: The values of m or q that are tried. More find a finer optimum, and cost time in proportion.
 N_CHOICES = 12
 
 

@@ -11,8 +11,10 @@ from rpe._fit.data import Training
 
 #: A row's role in a block, as in _core/ensemble/bags.pxd. An unused row is related to one that the block keeps.
 LEFT_OUT, TRAINING, VALIDATION, UNUSED = range(4)
-#: With groups, the roles of about this many blocks are listed. Later blocks repeat them.
+#: With groups, the roles of about this many blocks are listed, and later blocks repeat them. More vary the subsamples
+#: of a very large ensemble, and cost a byte for each row and block.
 LISTED_BLOCKS = 1000
+#: With more folds each fit sees more rows, so held-out scores are less pessimistic. Each fold costs a fit.
 N_FOLDS = 5
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """Each feature's signed share in the scores of some rows, as `Model.explain` returns it.
+    """Each feature's signed contribution to the scores of some rows, as `Model.explain` returns it.
 
     For each row, `base_values` plus the sum of `values` over the features is ``decision_function``. The fields are
     those of ``shap.Explanation``: ``shap.Explanation(**vars(explanation))`` goes into shap's plots. Its ``scatter``
@@ -18,10 +18,10 @@ class Explanation:
     Attributes
     ----------
     values : ndarray of shape (n_rows, n_features) or (n_rows, n_features, n_classes)
-        With two classes, shares of the log odds of ``classes_[1]``. With more, of each class's logit.
+        With two classes, contributions to the log odds of ``classes_[1]``. With more, to each class's logit.
     base_values : ndarray of shape (n_rows,) or (n_rows, n_classes)
-        The score of the mean training row, which the shares are measured from. For a row whose gaps hide what the
-        model relies on, it is nearer that of the classes' shares.
+        The score of the mean training row, which the contributions are measured from. If important features are
+        missing from a row, its base value moves toward the class prior.
     data : ndarray of shape (n_rows, n_features)
         The rows, with NaN in their gaps.
     feature_names : list of str or None
@@ -63,7 +63,7 @@ def settle(values: np.ndarray, change: np.ndarray, moved: np.ndarray) -> np.ndar
     values = np.nan_to_num(values, posinf=0, neginf=0)
     sizes = np.abs(values)
     totals = sizes.sum(axis=2, keepdims=True)
-    # Shares of a wild row can be so large that their sum has no digits left.
+    # The contributions of a wild row can be so large that their sum has no digits left.
     if (wild := totals > 1e6).any():
         values *= np.where(wild, 1e6 / np.maximum(totals, 1e6), 1)
     if (totals == 0).any():

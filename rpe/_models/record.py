@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
+#: In bytes: a cache line, and the widest vector.
 ALIGNMENT = 64
 
 

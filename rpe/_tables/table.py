@@ -28,6 +28,7 @@ __all__ = [
 #: A C-ordered float64 array or a canonical float64 CSR matrix. SciPy is not imported to name the type.
 Data = Any
 
+#: The most rows, and copied values, that are scored at once. More spend less time in Python, and take more memory.
 BATCH_ROWS = 2**15
 BATCH_VALUES = 2**22
 

@@ -7,7 +7,7 @@ import numpy as np
 from rpe._tables.containers import as_array
 from rpe._tables.labels import as_labels, factorize
 
-#: Three classes are solved exactly, in time that grows as the square of the rows, up to this many rows.
+#: Three classes are solved exactly up to this many rows. The time grows as their square, and the gain falls.
 EXACT_ROWS = 2000
 #: No class outweighs another by more than exp(REACH).
 REACH = 30.0

@@ -29,7 +29,7 @@ class Winners(NamedTuple):
     errors: np.ndarray  # weighted counts
 
 
-class Fitted(NamedTuple):
+class FittedBlocks(NamedTuple):
     """A range of blocks. Votes are integer totals for each row and class."""
 
     projections: Projections
@@ -131,7 +131,7 @@ class Blocks:
         n_dense = 0 if self.settings.projection == "axis" else self.X.shape[1]
         return Sizes(self.settings.d, n_dense, edges(self.subsample.kept), self.use_float64)
 
-    def fit(self, first: int, last: int, n_threads: int, flags: np.ndarray) -> Fitted | None:
+    def fit(self, first: int, last: int, n_threads: int, flags: np.ndarray) -> FittedBlocks | None:
         winners = self.search(first, last, n_threads, flags)
         if flags[STOP]:
             return None
@@ -155,4 +155,4 @@ class Blocks:
             **outputs,
         )
         counted = None if counted is None else counted.sum(axis=0)
-        return Fitted(projections, members, winners.errors, out_of_bag.sum(axis=0), counted)
+        return FittedBlocks(projections, members, winners.errors, out_of_bag.sum(axis=0), counted)

@@ -9,7 +9,7 @@ from rpe._core.common.loops import PANEL
 from rpe._fit.calibration import allowance_for_few, fit_weights
 from rpe._fit.data import Training
 from rpe._fit.ensemble.alpha import best_weights
-from rpe._fit.ensemble.blocks import Blocks, Fitted
+from rpe._fit.ensemble.blocks import Blocks, FittedBlocks
 from rpe._fit.ensemble.foreign import ForeignBlocks
 from rpe._fit.ensemble.refinement import refine
 from rpe._fit.ensemble.settings import Settings
@@ -127,7 +127,7 @@ def fit_votes(data: Training, settings: Settings, seed: int, runner: Runner) -> 
         blocks.check_base(new_flags())
     with runner.progress(settings.n_blocks * (1 + settings.n_refinements), "block") as runner:
         blocks = refine(blocks, runner)
-        parts: list[Fitted] = runner.map(blocks.fit, settings.n_blocks, PANEL, settings.base.compiled)
+        parts: list[FittedBlocks] = runner.map(blocks.fit, settings.n_blocks, PANEL, settings.base.compiled)
     out_of_bag, counted = _shares([part.out_of_bag for part in parts]), _shares([part.counted for part in parts])
     if counted is not None and settings.error_estimate == "loo":
         counted[data.group_counts[data.y] == 1] = np.nan  # no fit without such a row can vote for its class

@@ -11,7 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from rpe._core.common.loops import PANEL
 from rpe._core.ensemble.members import VOTE_UNIT
 from rpe._fit.ensemble.bases import Foreign
-from rpe._fit.ensemble.blocks import Blocks, Fitted, Winners
+from rpe._fit.ensemble.blocks import Blocks, FittedBlocks, Winners
 from rpe._fit.splits import LEFT_OUT, TRAINING, VALIDATION
 from rpe._models.averaged import foreign_votes
 from rpe._models.ensemble.members import ForeignMembers
@@ -76,7 +76,7 @@ class ForeignBlocks(Blocks):
             flags[DONE + i] = 1
         return winners
 
-    def fit(self, first: int, last: int, n_threads: int, flags: np.ndarray) -> Fitted | None:
+    def fit(self, first: int, last: int, n_threads: int, flags: np.ndarray) -> FittedBlocks | None:
         winners, bags, soft = self.search(first, last, n_threads, flags), self.subsample.bags(), self.settings.soft
         projections = self.draw(np.arange(first, last, dtype=np.int64), winners.candidates, 1, flags)
         estimators = []
@@ -94,7 +94,7 @@ class ForeignBlocks(Blocks):
                 if counted is not None:
                     rows, votes = self._counted_votes(base, Z, roles, soft)
                     counted[rows] += _whole(votes)
-        return Fitted(projections, ForeignMembers(estimators), winners.errors, out_of_bag, counted)
+        return FittedBlocks(projections, ForeignMembers(estimators), winners.errors, out_of_bag, counted)
 
     def check_base(self, flags: np.ndarray) -> None:
         """A base that fits no candidate of the first blocks is at fault itself, and its error is the answer."""

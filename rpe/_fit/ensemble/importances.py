@@ -5,7 +5,7 @@ sees, with T their total covariance and W the mean S_r. To first order the slope
 
     inverse(T) (m_r - m) + inverse(T) (S_r - W) inverse(T) (z - m).
 
-Slopes are carried back to the features and summed over members before they are squared, so that what a
+PanelSlopes are carried back to the features and summed over members before they are squared, so that what a
 random projection adds by chance cancels. The second term finds features that act through a spread or a
 product. It is averaged over fixed random probes for z.
 """
@@ -22,12 +22,13 @@ from rpe._models.ensemble.ensemble import Ensemble
 from rpe._models.ensemble.members import Moments
 from rpe._models.ensemble.projections import AxisProjections
 
+#: The rows at which curved members' slopes are taken. More make the importances steadier, and slower.
 N_PROBES = 48
 #: Each feature has a slope for every class and probe. Features are taken in runs that have about this many in all.
 RUN_VALUES = 2**19
 
 
-class Slopes(NamedTuple):
+class PanelSlopes(NamedTuple):
     """One panel's slopes in its members' own coordinates, as factors that are far smaller than their product."""
 
     constant: np.ndarray  # [member, class, d, 1]
@@ -50,7 +51,7 @@ def _panel_moments(ensemble: Ensemble, data: Training | None) -> Iterator[Moment
             yield Moments.of([Z[:, data.y == k] for k in range(ensemble.n_classes)])
 
 
-def _slopes(moments: Moments, priors: np.ndarray, probes: np.ndarray, n_members: int) -> Slopes:
+def _slopes(moments: Moments, priors: np.ndarray, probes: np.ndarray, n_members: int) -> PanelSlopes:
     """At probes[member, d, :]. The places after the first `n_members` hold no member, and get no slope."""
     means, covariances = moments
     gaps = means - np.einsum("k,mkd->md", priors, means)[:, None]
@@ -65,7 +66,7 @@ def _slopes(moments: Moments, priors: np.ndarray, probes: np.ndarray, n_members:
     # The probes' features are independent and the data's are not, so bring their size back to the data's.
     pulled = precision @ probes
     size = np.maximum((pulled * probes).sum(axis=(1, 2)) / probes.shape[1], 1e-300)
-    return Slopes(
+    return PanelSlopes(
         constant=weighted @ gaps[..., None],
         bend=weighted @ (covariances - within[:, None]) if covariances.shape[1] > 1 else None,
         probes=(pulled / np.sqrt(size)[:, None, None])[:, None],

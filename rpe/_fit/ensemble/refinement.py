@@ -10,6 +10,8 @@ from rpe._fit.runner import Runner
 from rpe._models.panels import by_member
 from rpe._parallel import new_flags
 
+#: A feature that fewer than FLOOR / ln p of the winners use is seldom drawn again. More narrows the search sooner, and
+#: loses weak features.
 FLOOR = 0.1
 
 

@@ -8,7 +8,8 @@ from rpe._core.ensemble.screening import separation
 from rpe._fit.data import Training
 from rpe._fit.splits import LEFT_OUT, Subsample, edges
 
-#: Only this many of the best columns are ranked. The rest share the weight of the ranks that follow.
+#: Only this many of the best columns are ranked, and the rest share the weight of the ranks that follow. More would
+#: cost a longer sort, to order columns that are seldom drawn.
 MOST_RANKED = 1000
 
 

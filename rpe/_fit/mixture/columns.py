@@ -7,7 +7,8 @@ from rpe._limits import require_memory
 from rpe._models.mixture.rows import KeptColumns
 from rpe._tables.table import is_sparse, unit_scale
 
-#: The dense copy may hold this many values for each non-zero of X, and always LEAST_VALUES or LEAST_COLUMNS.
+#: The dense copy may hold this many values for each non-zero of X, and always LEAST_VALUES or LEAST_COLUMNS. More keeps
+#: rarer columns, and costs memory and time in proportion.
 VALUES_PER_NONZERO, LEAST_VALUES, LEAST_COLUMNS = 4, 2**23, 1000
 #: A fit holds at least about this many dense copies of the columns that it keeps.
 N_COPIES = 4

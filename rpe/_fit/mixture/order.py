@@ -4,8 +4,9 @@ import numpy as np
 
 from rpe._models.mixture.views.normalised import Shape
 
-#: A signal may alternate, so that its like values are a few columns apart.
+#: A signal may alternate, so that its like values are a few columns apart. More lags would also find order by chance.
 LAGS = (1, 2, 3, 4)
+#: Fewer columns look ordered by chance. More take longer to judge, and seldom change the answer.
 LEAST_COLUMNS, MOST_COLUMNS = 16, 2000
 #: Genes that are sorted by cluster or by position are somewhat alike too. Convolutions gain little on them and cost
 #: most on long rows, so these need the clearer sign.
