@@ -1,0 +1,171 @@
+"""Fits the `Profile` that typicality measures rows against. It needs NumPy alone."""
+
+import numpy as np
+
+from rpe._core.common import algebra
+from rpe._core.common.algebra import matmul
+from rpe._core.common.matrix import Matrix
+from rpe._core.common.summary import summarise
+from rpe._core.typicality.subspace import gather, shapes
+from rpe._core.typicality.summaries import summarise_channels
+from rpe._fit.low_rank import Components, refine_components, rough_components
+from rpe._models.typicality.profile import Channels, Profile, Subspace, dense_columns, fill_z_scores
+from rpe._tables.table import Data, is_sparse, unit_scale
+
+#: These bound the time and the file. More columns or axes found unknown classes no better.
+MOST_COMPARED, MOST_AXES = 1024, 24
+#: However many channels there are, each is compared at this many times, or its summaries would be mostly noise.
+LEAST_LENGTH = 32
+#: Of a table that is mostly zeros, only so many columns are watched, since each takes 24 bytes in the file.
+MOST_WATCHED = 2**14
+#: A column that never varied gets this fraction of the median column's standard deviation. Less would refuse rounding.
+CONSTANT_DEVIATION = 0.1
+#: In units of the rows' mean squared length. It is small, so that the training rows' ridge scores lie near their class.
+RIDGE = 0.001
+#: Rounds of filling the gaps and finding the axes again. Each costs about as much as finding them once.
+N_FILLS = 4
+#: The least deviation of each summary, in their order. Some never vary in training, as the spread of normalised rows.
+LEAST_DEVIATIONS = np.array([0.02, 0.02, 0.02, 0.02, 0.02, 0.02, 0.05, 0.2, 0.2, 0.2])
+#: A class's deviations are drawn toward those of all classes, as if by this many rows. It steadies a small class.
+POOLED_ROWS = 3
+#: The rows on which the effect of gaps is tried. It gives a deviation to within about a fifth.
+MOST_HALVED = 16
+
+
+def _watched_columns(X: Data) -> np.ndarray | None:
+    """None for all. The choice does not depend on whether X is stored as a sparse matrix."""
+    n, p = X.shape
+    if p <= MOST_WATCHED:
+        return None
+    nonzeros = np.bincount(X.indices[X.data != 0], minlength=p) if is_sparse(X) else np.count_nonzero(X, axis=0)
+    if 4 * nonzeros.sum() > n * p:
+        return None
+    return np.sort(np.argsort(-nonzeros, kind="stable")[:MOST_WATCHED]).astype(np.int64)
+
+
+def _moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation over the values that it has, and their number."""
+    gaps, counts = np.isnan(rows), np.full(rows.shape[1], len(rows))
+    if gaps.any():
+        counts -= gaps.sum(axis=0)
+        rows = np.where(gaps, (np.where(gaps, 0, rows) / np.maximum(counts, 1)).sum(axis=0), rows)
+    *_, mean, deviation = summarise(Matrix(rows))
+    varies = deviation > np.maximum(1e-12 * np.abs(mean), 1e-300)
+    return mean.copy(), np.where(varies, deviation * np.sqrt(len(rows) / np.maximum(counts, 1)), 0), counts
+
+
+def _evenly(columns: np.ndarray, most: int) -> np.ndarray:
+    return columns if len(columns) <= most else columns[np.arange(most) * len(columns) // most]
+
+
+def _compared_columns(varies: np.ndarray, window: tuple[int, int] | None) -> tuple[np.ndarray, int, int]:
+    """The columns, and the number and length of the channels that they start with."""
+    if window is None:
+        columns = _evenly(np.flatnonzero(varies if varies.any() else ~varies), MOST_COMPARED)
+        return columns, 1, len(columns)
+    n_channels, length = window
+    times = _evenly(np.arange(length), max(MOST_COMPARED // n_channels, LEAST_LENGTH))
+    columns = (length * np.arange(n_channels)[:, None] + times).ravel()
+    return np.append(columns, np.arange(n_channels * length, len(varies))), n_channels, len(times)
+
+
+def _variances(Z: np.ndarray, components: Components, n_values: int) -> tuple[np.ndarray, float]:
+    """Along the axes, and in any other direction."""
+    (n, p), rank = Z.shape, len(components.axes)
+    rest = np.einsum("ij,ij->", Z, Z) - components.squares.sum()
+    noise = max(rest / max(n_values * (1 - rank / n) * (1 - rank / p), 1), 1e-6)
+    # With many columns, noise alone gives a leading axis about this variance.
+    return np.maximum(components.squares / n - noise * (1 + p / n), 0), float(noise)
+
+
+def _fit_subspace(rows: np.ndarray, Y: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> Subspace:
+    """Y holds class indicators. With far fewer axes than rows, no row can be read back from the result."""
+    Z = (rows - centre) * scale
+    (n, p), gaps = Z.shape, np.isnan(Z)
+    n_values = Z.size - np.count_nonzero(gaps)
+    Z[gaps] = 0
+    components = refine_components(Z, rough_components(Z, max(1, min(MOST_AXES, n // 4, p // 2))))
+    for _ in range(N_FILLS if n_values < Z.size else 0):
+        variances, noise = _variances(Z, components, n_values)
+        Z[gaps] = np.nan
+        fill_z_scores(Z, components.axes, variances, noise)
+        components = refine_components(Z, components)
+    variances, noise = _variances(Z, components, n_values)
+    gram, priors = matmul(Z, Z.T), Y.mean(axis=0)
+    factor = algebra.cholesky(gram + (RIDGE * gram.diagonal().mean() + 1e-6) * np.eye(n))
+    assert factor is not None
+    coefficients = matmul(algebra.solve(factor, Y - priors).T, Z)
+    return Subspace(
+        centre=centre,
+        scale=scale,
+        axes=components.axes.astype(np.float32),
+        variances=variances,
+        noise=noise,
+        coefficients=coefficients.astype(np.float32),
+        priors=priors,
+    )
+
+
+def _fit_shape(completed: np.ndarray, Y: np.ndarray) -> Subspace:
+    """All columns share one scale."""
+    rows = shapes(completed)
+    centre = rows.mean(axis=0)
+    deviation = np.sqrt(max(np.einsum("ij,ij->", rows, rows) / rows.size - (centre * centre).mean(), 1e-12))
+    return _fit_subspace(rows, Y, centre, np.full_like(centre, 1 / deviation))
+
+
+def _gap_variances(given: np.ndarray, summaries: np.ndarray, units: np.ndarray, length: int) -> np.ndarray:
+    """How far each summary moves when half of a row's values are hidden."""
+    some = _evenly(np.arange(len(given)), MOST_HALVED)
+    halved = np.where(np.random.default_rng(0).random((len(some), given.shape[1])) < 0.5, np.nan, given[some])
+    return ((summarise_channels(halved, units, length) - summaries[some]) ** 2).mean(axis=0)
+
+
+def _fit_channels(given: np.ndarray, completed: np.ndarray, y: np.ndarray, n_channels: int, length: int) -> Channels:
+    by_channel = completed[:, : n_channels * length].reshape(len(y), n_channels, length)
+    # The second term serves a channel that is flat in every row.
+    units = by_channel.std(axis=2).mean(axis=0) + 1e-6 * np.abs(by_channel[:, :, 0]).mean(axis=0) + 1e-100
+    summaries, counts = summarise_channels(given, units, length), np.bincount(y)
+    classes = [summaries[y == k] for k in np.flatnonzero(counts > 1)]
+    if (counts == 1).any():  # its mean would be the row's own summaries, so all the rows stand in for it
+        classes.append(summaries)
+    squares = np.array([len(each) * each.var(axis=0) for each in classes])
+    freedom = np.array([len(each) - 1 for each in classes])[:, None, None]
+    pooled = squares.sum(axis=0) / max(freedom.sum(), 1)
+    variances = (squares + POOLED_ROWS * pooled) / (freedom + POOLED_ROWS)
+    return Channels(
+        length=length,
+        units=units,
+        means=np.array([each.mean(axis=0) for each in classes]),
+        variances=variances + LEAST_DEVIATIONS**2,
+        gap_variances=_gap_variances(given, summaries, units, length),
+    )
+
+
+def fit_profile(X: Data, y: np.ndarray, window: tuple[int, int] | None = None) -> Profile:
+    """X may have gaps. If its rows start with channels laid end to end, `window` is their number and length."""
+    watched = _watched_columns(X) if window is None else None
+    rows = dense_columns(X, watched)
+    centre, deviation, counts = _moments(rows)
+    varies = deviation > 0
+    usual = np.quantile(deviation[varies], 0.5, method="lower") if varies.any() else np.abs(centre).max() / 100 or 1.0
+    scale = np.where(counts > 0, 1 / np.maximum(np.where(varies, deviation, CONSTANT_DEVIATION * usual), 1e-300), 0)
+
+    compared, n_channels, length = _compared_columns(varies, window)
+    compared = compared.astype(np.int64)
+    unit = unit_scale(np.maximum(np.abs(centre), deviation)[compared])
+    given, Y = np.empty((len(y), len(compared))), (y[:, None] == np.unique(y)).astype(np.float64)
+    has_gaps = gather(rows, compared, unit, given)
+    with np.errstate(over="ignore"):
+        z_scores = _fit_subspace(given, Y, centre[compared] * unit, np.minimum(scale[compared] / unit, 1e300))
+    completed = z_scores.complete(given) if has_gaps else given
+    return Profile(
+        watched=watched,
+        centre=centre,
+        scale=scale,
+        compared=compared,
+        unit=unit,
+        z_scores=z_scores,
+        shape=_fit_shape(completed, Y),
+        channels=_fit_channels(given, completed, y, n_channels, length),
+    )

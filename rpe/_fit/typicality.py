@@ -1,0 +1,62 @@
+"""Fits typicality in two steps: measure held-out rows, and rank them. `_models.typicality` gives the method."""
+
+import numpy as np
+
+from rpe._fit.profile import fit_profile
+from rpe._fit.ranks import fit_ranks
+from rpe._models.typicality.profile import DISTANCES, GAPS, N_MEASURES, Profile
+from rpe._models.typicality.typicality import Norms, Typicality, sum_distances
+from rpe._tables.table import Data
+
+#: The most rows that a profile is fitted to. Its ridge regression costs their cube.
+MOST_PROFILED = 300
+#: The least deviation of a measure. Most are logarithms, so a change of 5 % is never more than one deviation.
+LEAST_DEVIATION = 0.05
+#: That of the gaps. It refuses a row that has under about a quarter of the usual number of values.
+LEAST_GAP_DEVIATION = 0.6
+
+
+def profile_of(X: Data, y: np.ndarray, rows: np.ndarray, window: tuple[int, int] | None = None) -> Profile:
+    """The profile of some rows of X, or of an even sample of them in which small classes are kept whole."""
+    if len(rows) > MOST_PROFILED:
+        counts = np.bincount(y[rows])
+        quotas = np.arange(2, counts.max() + 1)
+        quota = quotas[max(np.count_nonzero(np.minimum(counts, quotas[:, None]).sum(axis=1) <= MOST_PROFILED) - 1, 0)]
+        by_class = (rows[y[rows] == k] for k in np.flatnonzero(counts))
+        rows = np.concatenate([own[np.linspace(0, len(own) - 1, min(len(own), quota)).astype(int)] for own in by_class])
+    return fit_profile(X[rows], y[rows], window)
+
+
+def measure_held_out(X: Data, y: np.ndarray, held: np.ndarray, window: tuple[int, int] | None = None) -> np.ndarray:
+    """[held row, measure], under a profile of the other rows. `held` is a mask.
+
+    The measures of different folds may be ranked together even if each fold has its own columns.
+    """
+    return profile_of(X, y, np.flatnonzero(~held), window).measure(X[np.flatnonzero(held)])
+
+
+def _usual_and_deviation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From quantiles, which a few wild training rows do not move. Only the upper side is ever refused."""
+    middle, high = np.quantile(values, [0.5, 0.9], axis=0)
+    return middle, np.maximum((high - middle) / 1.28, LEAST_DEVIATION)
+
+
+def rank_held_out(profile: Profile, measures: np.ndarray, weights: np.ndarray) -> Typicality:
+    """`profile` will measure new rows. `measures` are of held-out rows, and `weights` make each group count once."""
+    usual, deviation = _usual_and_deviation(measures)
+    low, high = np.quantile(measures[:, DISTANCES], [0.16, 0.84], axis=0)  # in a sum, both sides count
+    deviation[DISTANCES] = np.maximum((high - low) / 2, LEAST_DEVIATION)
+    deviation[GAPS] = max(deviation[GAPS], LEAST_GAP_DEVIATION)
+    usual_sum, deviation_of_sum = _usual_and_deviation(sum_distances((measures - usual) / deviation))
+    norms = Norms(np.append(usual, usual_sum), np.append(deviation, max(deviation_of_sum, 1)))
+    return Typicality(profile, norms, fit_ranks(norms.scores(measures), weights))
+
+
+def fit_typicality(
+    X: Data, y: np.ndarray, folds: np.ndarray, weights: np.ndarray, window: tuple[int, int] | None = None
+) -> Typicality:
+    """X is the rows before their gaps are filled. There are at least two folds, and no group is split between them."""
+    measures = np.empty((len(y), N_MEASURES))
+    for fold in np.unique(folds):
+        measures[folds == fold] = measure_held_out(X, y, folds == fold, window)
+    return rank_held_out(profile_of(X, y, np.arange(len(y)), window), measures, weights)

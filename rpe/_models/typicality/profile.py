@@ -1,0 +1,145 @@
+"""What the training rows look like, and the measures of how far a row is from that. It holds no training row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rpe._core.common.algebra import matmul
+from rpe._core.common.filling import fill_gaps
+from rpe._core.typicality.subspace import distances, gather, largest_z_scores, shapes
+from rpe._core.typicality.summaries import nearest_class, summarise_channels
+from rpe._models.panels import in_panels
+from rpe._models.record import Record
+from rpe._parallel import new_flags
+from rpe._tables.table import Data, is_sparse
+
+#: The measures, as columns. The first four are the two `Subspace.measure`s, of the row's z-scores and of its shape.
+DISTANCES, Z_SCORES, SHAPE = slice(0, 4), slice(0, 2), slice(2, 4)
+LARGEST_Z_SCORE, SUMMARIES, GAPS, N_MEASURES = 4, 5, 6, 7
+
+
+def dense_columns(X: Data, columns: np.ndarray | None) -> np.ndarray:
+    """C-ordered. None is every column."""
+    if is_sparse(X):
+        return (X if columns is None else X[:, columns]).toarray(order="C")
+    return np.ascontiguousarray(X) if columns is None else X.take(columns, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Subspace(Record):
+    """The leading principal axes of z = (x - centre) * scale, and a ridge regression of the classes on z."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+    axes: np.ndarray  # [axis, column], float32
+    variances: np.ndarray  # along the axes
+    noise: float  # the variance in any other direction
+    coefficients: np.ndarray  # [class, column], float32
+    priors: np.ndarray
+
+    @cached_property
+    def _panels(self) -> np.ndarray:
+        return in_panels(np.concatenate([self.axes, self.coefficients])).astype(np.float32)
+
+    @cached_property
+    def _axes(self) -> np.ndarray:
+        return self.axes.astype(np.float64)
+
+    def prepare(self) -> None:
+        _ = self._panels
+
+    def measure(self, rows: np.ndarray, out: np.ndarray) -> None:
+        """out[row] = the log squared distances of z from the axes' span, and of its ridge scores from any class."""
+        distances(rows, self.centre, self.scale, self._panels, len(self.axes), self.priors, out)
+
+    def complete(self, rows: np.ndarray) -> np.ndarray:
+        """A copy of `rows` in which each gap has its expected value plus noise.
+
+        An expected value alone lies in the subspace, so a row would seem nearer, and smoother, the more gaps it had.
+        The noise is as large as in the row's other columns, and has the same signs in every row.
+        """
+        gaps, deviation = np.isnan(rows), np.divide(1, self.scale, out=np.zeros_like(self.scale), where=self.scale > 0)
+        with np.errstate(over="ignore"):
+            Z = np.clip((rows - self.centre) * self.scale, -1e100, 1e100)
+        fill_z_scores(Z, self._axes, self.variances, self.noise)
+        residuals = np.where(gaps, 0, Z - matmul(matmul(Z, self._axes.T), self._axes))
+        freedom = np.maximum(np.count_nonzero(~gaps, axis=1) - len(self.axes), 0)
+        noise = np.sqrt(((residuals * residuals).sum(axis=1) + self.noise) / (freedom + 1))
+        signs = np.where(np.arange(rows.shape[1], dtype=np.int64) ** 2 % 10007 % 2, 1, -1)
+        return np.where(gaps, np.clip(self.centre + (Z + noise[:, None] * signs) * deviation, -1e100, 1e100), rows)
+
+
+def fill_z_scores(Z: np.ndarray, axes: np.ndarray, variances: np.ndarray, noise: float) -> None:
+    """Replaces each NaN with its expected value, given the rest of its row."""
+    loadings, zeros = np.ascontiguousarray(axes.T * np.sqrt(variances)), np.zeros(Z.shape[1])
+    fill_gaps(
+        Z,
+        mean=zeros,
+        deviation=zeros + 1,
+        loadings=loadings,
+        precision=matmul(loadings.T, loadings) + noise * np.eye(len(axes)),
+        noise=noise,
+        reliance=zeros,
+        lost=np.empty(len(Z)),
+        n_threads=1,
+        flags=new_flags(),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Channels(Record):
+    """The usual summaries of each channel, class by class. `_core/typicality/summaries.pyx` defines them."""
+
+    length: int  # of each channel, in compared columns
+    units: np.ndarray  # each channel's usual spread
+    means: np.ndarray  # [class, channel, summary]
+    variances: np.ndarray
+    gap_variances: np.ndarray  # [channel, summary]: what losing half of the values adds to those
+
+    def completeness(self, rows: np.ndarray) -> np.ndarray:
+        """[row, channel]: the fraction of its values that are not gaps."""
+        return 1 - np.isnan(rows[:, : len(self.units) * self.length]).reshape(len(rows), -1, self.length).mean(axis=2)
+
+    def measure(self, rows: np.ndarray, gap_odds: np.ndarray, out: np.ndarray) -> None:
+        """`gap_odds` is each channel's gaps over its values. The variance of a sample's summary grows with that."""
+        summaries = summarise_channels(rows, self.units, self.length)
+        nearest_class(summaries, self.means, self.variances, self.gap_variances, gap_odds, out)
+
+
+@dataclass(frozen=True, eq=False)
+class Profile(Record):
+    """Every watched column is checked for a wild value. The other measures read only the compared columns."""
+
+    watched: np.ndarray | None  # None for all columns
+    centre: np.ndarray  # of each watched column
+    scale: np.ndarray  # 0 for one that was empty in training
+    compared: np.ndarray  # positions among the watched columns
+    unit: float  # a power of two that brings the training values near 1
+    z_scores: Subspace
+    shape: Subspace  # of each row less its own mean, over its own standard deviation
+    channels: Channels
+
+    def prepare(self) -> None:
+        self.z_scores.prepare()
+        self.shape.prepare()
+
+    @property
+    def cost(self) -> float:
+        """About the multiply-adds that a row takes."""
+        return 4 * len(self.centre) + 2 * (self.shape.axes.size + self.shape.coefficients.size) + 50 * len(self.compared)
+
+    def measure(self, X: Data) -> np.ndarray:
+        """[row, measure]. Higher is stranger."""
+        rows = dense_columns(X, self.watched)
+        measures, given = np.zeros((len(rows), N_MEASURES)), np.empty((len(rows), len(self.compared)))
+        largest_z_scores(rows, self.centre, self.scale, measures[:, LARGEST_Z_SCORE])
+        completed, gap_odds = given, np.zeros((len(rows), len(self.channels.units)))
+        if gather(rows, self.compared, self.unit, given):
+            completeness = np.maximum(self.channels.completeness(given), 1e-30)
+            completed, gap_odds = self.z_scores.complete(given), 1 / completeness - 1
+            measures[:, GAPS] = -np.log(completeness.min(axis=1))
+        self.z_scores.measure(completed, measures[:, Z_SCORES])
+        self.shape.measure(shapes(completed), measures[:, SHAPE])
+        self.channels.measure(given, gap_odds, measures[:, SUMMARIES])
+        return measures
