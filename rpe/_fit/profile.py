@@ -8,12 +8,13 @@ from rpe._core.common.matrix import Matrix
 from rpe._core.common.summary import summarise
 from rpe._core.typicality.subspace import gather, shapes
 from rpe._core.typicality.summaries import summarise_channels
-from rpe._fit.low_rank import Components, refine_components, rough_components
+from rpe._fit.low_rank import NEGLIGIBLE, rough_components
 from rpe._models.typicality.profile import Channels, Profile, Subspace, dense_columns, fill_z_scores
+from rpe._parallel import new_flags
 from rpe._tables.table import Data, is_sparse, unit_scale
 
-#: These bound the time and the file. More columns or axes found unknown classes no better.
-MOST_COMPARED, MOST_AXES = 1024, 24
+#: These bound the time and the file. More columns or axes find unknown classes hardly better.
+MOST_COMPARED, MOST_AXES = 640, 24
 #: However many channels there are, each is compared at this many times, or its summaries would be mostly noise.
 LEAST_LENGTH = 32
 #: Of a table that is mostly zeros, only so many columns are watched, since each takes 24 bytes in the file.
@@ -28,8 +29,10 @@ N_FILLS = 4
 LEAST_DEVIATIONS = np.array([0.02, 0.02, 0.02, 0.02, 0.02, 0.02, 0.05, 0.2, 0.2, 0.2])
 #: A class's deviations are drawn toward those of all classes, as if by this many rows. It steadies a small class.
 POOLED_ROWS = 3
-#: The rows on which the effect of gaps is tried. It gives a deviation to within about a fifth.
-MOST_HALVED = 16
+#: The rows that give a channel's usual spread, and the effect of gaps. Both need only be roughly right.
+FEW_ROWS = 16
+#: The effect of gaps is allowed for this many times over. More passes more rows with gaps, sound or broken.
+GAP_ALLOWANCE = 4
 
 
 def _watched_columns(X: Data) -> np.ndarray | None:
@@ -69,39 +72,50 @@ def _compared_columns(varies: np.ndarray, window: tuple[int, int] | None) -> tup
     return np.append(columns, np.arange(n_channels * length, len(varies))), n_channels, len(times)
 
 
-def _variances(Z: np.ndarray, components: Components, n_values: int) -> tuple[np.ndarray, float]:
-    """Along the axes, and in any other direction."""
-    (n, p), rank = Z.shape, len(components.axes)
-    rest = np.einsum("ij,ij->", Z, Z) - components.squares.sum()
-    noise = max(rest / max(n_values * (1 - rank / n) * (1 - rank / p), 1), 1e-6)
-    # With many columns, noise alone gives a leading axis about this variance.
-    return np.maximum(components.squares / n - noise * (1 + p / n), 0), float(noise)
+def _gram(Z: np.ndarray) -> np.ndarray:
+    gram, zeros = np.zeros((len(Z), len(Z))), np.zeros(Z.shape[1])
+    algebra.gram(Matrix(Z), zeros, zeros + 1, gram, 1, new_flags())
+    return gram
 
 
-def _fit_subspace(rows: np.ndarray, Y: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> Subspace:
-    """Y holds class indicators. With far fewer axes than rows, no row can be read back from the result."""
-    Z = (rows - centre) * scale
-    (n, p), gaps = Z.shape, np.isnan(Z)
-    n_values = Z.size - np.count_nonzero(gaps)
-    Z[gaps] = 0
-    components = refine_components(Z, rough_components(Z, max(1, min(MOST_AXES, n // 4, p // 2))))
-    for _ in range(N_FILLS if n_values < Z.size else 0):
-        variances, noise = _variances(Z, components, n_values)
-        Z[gaps] = np.nan
-        fill_z_scores(Z, components.axes, variances, noise)
-        components = refine_components(Z, components)
-    variances, noise = _variances(Z, components, n_values)
-    gram, priors = matmul(Z, Z.T), Y.mean(axis=0)
-    factor = algebra.cholesky(gram + (RIDGE * gram.diagonal().mean() + 1e-6) * np.eye(n))
+def _principal_axes(Z: np.ndarray, gram: np.ndarray, n_values: int) -> tuple[np.ndarray, np.ndarray, float]:
+    """The leading axes, the variance along each, and that in any other direction.
+
+    They are found from the Gram matrix, which is small. There are far fewer than rows, so none gives a row away.
+    """
+    (n, p), rank = Z.shape, max(1, min(MOST_AXES, len(Z) // 4, Z.shape[1] // 2))
+    mixes = rough_components(gram, rank).axes  # of the rows
+    squares, rotation = np.linalg.eigh(matmul(matmul(mixes, gram), mixes.T))
+    squares = np.where(squares > NEGLIGIBLE * max(squares[-1], 1e-200), squares, 0)
+    factors = np.divide(1, np.sqrt(squares), out=np.zeros(rank), where=squares > 0)
+    axes = matmul(matmul((rotation * factors).T, mixes), Z)
+    noise = max((gram.trace() - squares.sum()) / max(n_values * (1 - rank / n) * (1 - rank / p), 1), 1e-6)
+    # Noise alone gives an axis a variance of about noise * (1 + p / n).
+    return axes, np.maximum(squares / n - noise * (1 + p / n), 0), float(noise)
+
+
+def _fit_subspace(rows: np.ndarray, Y: np.ndarray, centre: np.ndarray, scale: np.ndarray, has_gaps: bool) -> Subspace:
+    """Y holds class indicators."""
+    Z, n_values = rows - centre, rows.size
+    Z *= scale
+    if has_gaps:
+        gaps = np.isnan(Z)
+        Z[gaps], n_values = 0, Z.size - np.count_nonzero(gaps)
+        for _ in range(N_FILLS):
+            found = _principal_axes(Z, _gram(Z), n_values)
+            Z[gaps] = np.nan
+            fill_z_scores(Z, *found)
+    gram, priors = _gram(Z), Y.mean(axis=0)
+    axes, variances, noise = _principal_axes(Z, gram, n_values)
+    factor = algebra.cholesky(gram + (RIDGE * gram.diagonal().mean() + 1e-6) * np.eye(len(Z)))
     assert factor is not None
-    coefficients = matmul(algebra.solve(factor, Y - priors).T, Z)
     return Subspace(
         centre=centre,
         scale=scale,
-        axes=components.axes.astype(np.float32),
+        axes=axes.astype(np.float32),
         variances=variances,
         noise=noise,
-        coefficients=coefficients.astype(np.float32),
+        coefficients=matmul(algebra.solve(factor, Y - priors).T, Z).astype(np.float32),
         priors=priors,
     )
 
@@ -111,18 +125,18 @@ def _fit_shape(completed: np.ndarray, Y: np.ndarray) -> Subspace:
     rows = shapes(completed)
     centre = rows.mean(axis=0)
     deviation = np.sqrt(max(np.einsum("ij,ij->", rows, rows) / rows.size - (centre * centre).mean(), 1e-12))
-    return _fit_subspace(rows, Y, centre, np.full_like(centre, 1 / deviation))
+    return _fit_subspace(rows, Y, centre, np.full_like(centre, 1 / deviation), has_gaps=False)
 
 
 def _gap_variances(given: np.ndarray, summaries: np.ndarray, units: np.ndarray, length: int) -> np.ndarray:
     """How far each summary moves when half of a row's values are hidden."""
-    some = _evenly(np.arange(len(given)), MOST_HALVED)
-    halved = np.where(np.random.default_rng(0).random((len(some), given.shape[1])) < 0.5, np.nan, given[some])
-    return ((summarise_channels(halved, units, length) - summaries[some]) ** 2).mean(axis=0)
+    halved = np.where(np.random.default_rng(0).random(given.shape) < 0.5, np.nan, given)
+    return GAP_ALLOWANCE * ((summarise_channels(halved, units, length) - summaries) ** 2).mean(axis=0)
 
 
 def _fit_channels(given: np.ndarray, completed: np.ndarray, y: np.ndarray, n_channels: int, length: int) -> Channels:
-    by_channel = completed[:, : n_channels * length].reshape(len(y), n_channels, length)
+    some = _evenly(np.arange(len(y)), FEW_ROWS)
+    by_channel = completed[some, : n_channels * length].reshape(len(some), n_channels, length)
     # The second term serves a channel that is flat in every row.
     units = by_channel.std(axis=2).mean(axis=0) + 1e-6 * np.abs(by_channel[:, :, 0]).mean(axis=0) + 1e-100
     summaries, counts = summarise_channels(given, units, length), np.bincount(y)
@@ -133,12 +147,15 @@ def _fit_channels(given: np.ndarray, completed: np.ndarray, y: np.ndarray, n_cha
     freedom = np.array([len(each) - 1 for each in classes])[:, None, None]
     pooled = squares.sum(axis=0) / max(freedom.sum(), 1)
     variances = (squares + POOLED_ROWS * pooled) / (freedom + POOLED_ROWS)
+    gap_variances, n_gaps = _gap_variances(given[some], summaries[some], units, length), np.count_nonzero(np.isnan(given))
+    # Gaps bias some summaries, such as the largest jump. So a row with fewer than usual needs an allowance too.
+    variances += gap_variances * n_gaps / max(given.size - n_gaps, 1)
     return Channels(
         length=length,
         units=units,
         means=np.array([each.mean(axis=0) for each in classes]),
         variances=variances + LEAST_DEVIATIONS**2,
-        gap_variances=_gap_variances(given, summaries, units, length),
+        gap_variances=gap_variances,
     )
 
 
@@ -157,7 +174,8 @@ def fit_profile(X: Data, y: np.ndarray, window: tuple[int, int] | None = None) -
     given, Y = np.empty((len(y), len(compared))), (y[:, None] == np.unique(y)).astype(np.float64)
     has_gaps = gather(rows, compared, unit, given)
     with np.errstate(over="ignore"):
-        z_scores = _fit_subspace(given, Y, centre[compared] * unit, np.minimum(scale[compared] / unit, 1e300))
+        compared_scale = np.minimum(scale[compared] / unit, 1e300)
+    z_scores = _fit_subspace(given, Y, centre[compared] * unit, compared_scale, has_gaps)
     completed = z_scores.complete(given) if has_gaps else given
     return Profile(
         watched=watched,

@@ -95,7 +95,7 @@ class Channels(Record):
     units: np.ndarray  # each channel's usual spread
     means: np.ndarray  # [class, channel, summary]
     variances: np.ndarray
-    gap_variances: np.ndarray  # [channel, summary]: what losing half of the values adds to those
+    gap_variances: np.ndarray  # [channel, summary]: added to those if half of the values are missing
 
     def completeness(self, rows: np.ndarray) -> np.ndarray:
         """[row, channel]: the fraction of its values that are not gaps."""
