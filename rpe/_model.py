@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rpe._fit.typicality.upgrade import with_typicality
 from rpe._format import codec, container
 from rpe._format.fields import State
 from rpe._models.contents import Contents
@@ -79,14 +80,53 @@ class Model:
         scores = contents.map(X, lambda rows: contents.scores(rows, n_jobs), self.classes_.shape, n_jobs)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
+    def predict_set(self, X: Any, *, coverage: float = 0.9, n_jobs: int | None = None) -> np.ndarray:
+        """For each row, the classes that cannot be ruled out. Only the self-tuning classifier's model has it.
+
+        A class is ruled out if the row's probability for it is lower than those of the fraction `coverage` of the
+        class's own training rows, when they were held out. A set may hold several classes, or none.
+
+        Parameters
+        ----------
+        X, n_jobs
+            As in `predict`.
+        coverage : float, default 0.9
+            The fraction of each class's new rows that should have it in their set. It is measured to hold, on
+            average, for rows from the source of the training rows. It is not proven.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_rows, n_classes)
+            Column k is also a test for ``classes_[k]`` whose sensitivity is `coverage`.
+
+        Warns
+        -----
+        UserWarning
+            If a class has too few training rows, or groups, for that coverage. It is then in every set.
+
+        Examples
+        --------
+        >>> import rpe
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True)
+        >>> model = rpe.AutoRPEnsembleClassifier(random_state=0).fit(X[::2], y[::2]).model_
+        >>> model.classes_[model.predict_set(X[:1], coverage=0.95)[0]].tolist()
+        [0]
+        """
+        contents = self._contents
+        if contents.sets is None:
+            raise contents.lacks("predict_set")
+        limits = contents.sets.checked_limits(coverage, self.classes_)
+        return contents.map(X, lambda rows: contents.in_sets(rows, limits, n_jobs), limits.shape, n_jobs, bool)
+
     def typicality(self, X: Any, *, n_jobs: int | None = None) -> np.ndarray:
         """For each row, the p-value of "this row is like the training rows". The arguments are those of `predict`.
 
-        Refusing rows under 0.05 refuses about 5 % of ordinary ones. With n training rows, or n groups, the least
-        value is 1 / (n + 1). Only the self-tuning classifier's model has it.
+        Refusing rows under 0.05 refuses about 5 % of ordinary ones. It is a rank among held-out training rows, in
+        which a group counts once. A row far beyond them all gets a value near 0, however few they are. Only the
+        self-tuning classifier's model has it.
         """
-        contents = self._contents
-        return contents.map(X, lambda rows: contents.typicality(rows, n_jobs), (), n_jobs)
+        return self._contents.typicalities(X, n_jobs)
 
     def explain(self, X: Any, *, n_jobs: int | None = None) -> Explanation:
         """Each feature's contribution to each row's log odds. The arguments are those of `predict`.
@@ -140,7 +180,7 @@ class Model:
         return codec.encode(self._contents)
 
     def __setstate__(self, state: State) -> None:
-        self._hold(codec.decode(state))
+        self._hold(with_typicality(codec.decode(state)))
         self._contents.prepare()
 
     def _hold(self, contents: Contents) -> None:

@@ -12,6 +12,8 @@ from rpe._fit.fitted import Fitted, HeldOut
 from rpe._fit.legacy import legacy_importances
 from rpe._fit.mixture.fit import fit_mixture
 from rpe._fit.runner import Runner
+from rpe._fit.sets import fit_sets
+from rpe._fit.typicality.fit import fit_typicality
 from rpe._models.legacy import LegacyMixture
 from rpe._models.mixture.mixture import Mixture, SumOfParts
 
@@ -82,22 +84,33 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         self.verbose = verbose
 
     def _fit(self, data: Training, runner: Runner) -> Fitted:
-        judge = arguments.is_word(self.ordered, "auto")
+        judge, seed = arguments.is_word(self.ordered, "auto"), arguments.seed(self.random_state)
         fitted = fit_mixture(
             data,
             ordered=None if judge else arguments.flag("ordered, unless 'auto',", self.ordered),
             keep_rows=arguments.flag("keep_rows", self.keep_rows),
-            seed=arguments.seed(self.random_state),
+            seed=seed,
             runner=runner,
         )
         self.ensembles_ = fitted.report
         if fitted.importances is not None:
             self._importances_ = fitted.importances
         held_out = HeldOut(fitted.held_out, float((fitted.held_out.argmax(axis=1) == data.y).mean()))
-        return Fitted(fitted.mixture, held_out, partial(self._importances, fitted.mixture))
+        return Fitted(
+            fitted.mixture,
+            held_out,
+            partial(self._importances, fitted.mixture),
+            typicality=fit_typicality(data, seed),
+            sets=fit_sets(fitted.held_out, data.y, data.group_of),
+        )
 
     def _keep_held_out(self, scores: np.ndarray) -> None:
         self.oob_decision_function_ = scores
+
+    def predict_set(self, X: Any, *, coverage: float = 0.9) -> np.ndarray:
+        """For each row of X, a mask of the ``classes_`` that cannot be ruled out. See `Model.predict_set`."""
+        X = self._read(X)
+        return self.model_.predict_set(X, coverage=coverage, n_jobs=self._threads())
 
     def typicality(self, X: Any) -> np.ndarray:
         """For each row of X, the p-value of "this row is like the training rows". See `Model.typicality`."""

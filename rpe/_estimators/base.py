@@ -104,7 +104,9 @@ class Classifier(Predictor):
             oob_score=fitted.held_out and fitted.held_out.accuracy,
         )
         stage = Stage(draft.n_features_in_, names, fitted.steps)
-        draft.model_ = build_model(Contents(stage, fitted.scorer, draft.classes_, metadata))
+        draft.model_ = build_model(
+            Contents(stage, fitted.scorer, draft.classes_, metadata, fitted.typicality, fitted.sets)
+        )
         unit = "rows" if groups is None else "groups"
         warn_of_small_classes(draft.classes_, data.group_counts, draft._too_few_rows(data), unit)
         warn_of_pitfalls(table, draft.classes_, labels, subjects, names, holds_rows_out=self._holds_rows_out)

@@ -1,13 +1,13 @@
 """The training set, its groups, and the centring and scaling under which the kernels see it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.summary import summarise
+from rpe._models.record import cached_property
 from rpe._models.scaling import Scaling
 from rpe._tables.table import Data, unit_scale
 
@@ -36,7 +36,7 @@ class Training:
     y: np.ndarray  # class numbers, each present
     class_weights: np.ndarray  # the largest is 1
     groups: np.ndarray | None = None  # numbers from 0 up, each present; None if no two rows are related
-    completeness: np.ndarray | None = None  # if gaps were filled: the share of each row's values that were given
+    unfilled: Data | None = None  # if gaps were filled: X as it was before
 
     @property
     def n_classes(self) -> int:
@@ -83,8 +83,8 @@ class Training:
     def take(self, rows: np.ndarray, with_X: bool) -> "Training":
         """Some rows, among which is every class."""
         groups = None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
-        completeness = None if self.completeness is None else self.completeness[rows]
-        return Training(self.X[rows] if with_X else None, self.y[rows], self.class_weights, groups, completeness)
+        unfilled = self.unfilled[rows] if with_X and self.unfilled is not None else None
+        return Training(self.X[rows] if with_X else None, self.y[rows], self.class_weights, groups, unfilled)
 
     def row_weights(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The evidence of some rows, shared out anew by the class weights."""

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rpe._models.scorer import Scorer
+from rpe._models.sets import Sets
 from rpe._models.stage.step import Step
+from rpe._models.typicality.typicality import Typicality
 
 
 class HeldOut(NamedTuple):
@@ -21,3 +23,5 @@ class Fitted(NamedTuple):
     held_out: HeldOut | None = None
     importances: Callable[[], np.ndarray] | None = None  # of the scorer's columns; computed only when they are needed
     steps: tuple[Step, ...] = ()  # of the input stage, which `_fit.stage` adds
+    typicality: Typicality | None = None  # of the scorer's columns, before they are filled
+    sets: Sets | None = None

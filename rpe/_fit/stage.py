@@ -14,6 +14,6 @@ def fit_with_stage(data: Training, fit: Callable[[Training], Fitted], missing: s
     if missing == "refuse" or (missing == "auto" and Matrix(data.X).first_nonfinite() is None):
         return fit(data)
     imputer = fit_imputer(data.X, n_threads)
-    fitted = fit(replace(data, X=imputer.fill(data.X, n_threads).rows, completeness=imputer.completeness(data.X)))
+    fitted = fit(replace(data, X=imputer.fill(data.X, n_threads).rows, unfilled=data.X))
     assert fitted.importances is not None
     return fitted._replace(steps=(fit_filler(imputer, data, fitted.importances(), n_threads),))

@@ -8,7 +8,9 @@ import numpy as np
 
 from rpe._format import averaging, ensemble, legacy, migrations, mixture
 from rpe._format.fields import Fields, State, require
+from rpe._format.ranks import read_sets, write_sets
 from rpe._format.stage import read_stage, write_stage
+from rpe._format.typicality import read_typicality, write_typicality
 from rpe._models.averaged import Averaged
 from rpe._models.contents import Contents
 from rpe._models.ensemble.ensemble import Ensemble
@@ -53,6 +55,8 @@ def encode(contents: Contents) -> State:
         "classes": contents.classes,
         **write_stage(contents.stage),
         "rule": {"kind": name, **KINDS[name].write(scorer)},
+        **({} if contents.typicality is None else {"typicality": write_typicality(contents.typicality)}),
+        **({} if contents.sets is None else {"sets": write_sets(contents.sets)}),
         "metadata": contents.metadata,
     }
 
@@ -69,6 +73,8 @@ def decode(state: State) -> Contents:
     rule = fields.child("rule")
     scorer = KINDS[rule.choice("kind", KINDS)].read(rule, width, len(classes))
     require(scorer.gives_logits or not stage.fills, "this kind of model cannot fill gaps")
+    typicality = read_typicality(fields.child("typicality"), stage, scorer) if "typicality" in fields else None
+    sets = read_sets(fields.child("sets"), len(classes)) if "sets" in fields else None
     metadata = _read_metadata(fields)
     fields.close()
-    return Contents(stage=stage, scorer=scorer, classes=classes, metadata=metadata)
+    return Contents(stage=stage, scorer=scorer, classes=classes, metadata=metadata, typicality=typicality, sets=sets)

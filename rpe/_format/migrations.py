@@ -38,11 +38,17 @@ def _model_from_1(state: State) -> State:
 
 
 def _model_from_2(state: State) -> State:
-    """The filler becomes a step. A mixture with neither rows nor their mean was first saved in format 1."""
+    """The filler becomes a step, and typicality leaves the rule.
+
+    A mixture with neither rows nor their mean was first saved in format 1.
+    """
     fields = Fields(state)
     rule = fields.raw("rule", dict)
     if Fields(rule).raw("kind", str) == "mixture" and not {"rows", "mean"} & rule.keys():
         rule = rule | {"kind": "legacy mixture"}
+    if "novelty" in rule:
+        state = state | {"typicality": Fields(rule).raw("novelty", dict) | {"kind": "legacy typicality"}}
+        rule = {name: value for name, value in rule.items() if name != "novelty"}
     steps = [{"kind": "fill"} | fields.raw("filler", dict)] if "filler" in fields else []
     return {name: value for name, value in state.items() if name != "filler"} | {"rule": rule, "steps": steps}
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from rpe._format.ensemble import read_ensemble, write_ensemble
 from rpe._format.fields import BIG, NARROW, Fields, State, require
-from rpe._format.novelty import read_novelty, write_novelty
 from rpe._format.views import read_view, write_view
 from rpe._limits import require_memory
 from rpe._models.ensemble.members import ForeignMembers
@@ -136,7 +135,6 @@ def read_mixture(fields: Fields, n_features: int, n_classes: int) -> Mixture:
         **read_calibration(fields, n_classes),
         rows=rows,
         mean=rows.mean if rows and "mean" not in fields else fields.array("mean", "f8", (n_kept,), -1, 1),
-        novelty=read_novelty(fields.child("novelty"), n_kept, n_classes, rows) if "novelty" in fields else None,
     )
 
 
@@ -147,6 +145,5 @@ def write_mixture(mixture: Mixture) -> State:
         "labels": rows and rows.labels,
         "mean": None if rows and np.array_equal(mean, rows.mean) else mean,
         "views": [write_view(view) | write_parts(parts, PARTS) for view, parts in mixture.by_view],
-        "novelty": mixture.novelty and write_novelty(mixture.novelty),
     }
     return write_sum(mixture) | {name: value for name, value in state.items() if value is not None}

@@ -1,5 +1,7 @@
 """The saved form of held-out scores, and of the prediction sets that are made of them."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from rpe._format.fields import BIG, Fields, State, require
@@ -20,8 +22,9 @@ def write_ranks(ranks: Ranks) -> State:
 def read_sets(fields: Fields, n_classes: int) -> Sets:
     """The classes' scores lie end to end."""
     scores = fields.array("scores", "f8", (None,), 0)
-    weights, starts = fields.array("weights", "f8", scores.shape, 0, BIG), fields.starts("starts", n_classes, len(scores))
-    by_class = tuple(Ranks(scores[first:last], weights[first:last]) for first, last in zip(starts, starts[1:]))
+    weights = fields.array("weights", "f8", scores.shape, 0, BIG)
+    starts = fields.starts("starts", n_classes, len(scores))
+    by_class = tuple(Ranks(scores[first:last], weights[first:last]) for first, last in pairwise(starts))
     require(all((np.diff(ranks.scores) >= 0).all() for ranks in by_class), "a class's 'scores' do not rise")
     return Sets(by_class)
 

@@ -2,7 +2,12 @@
 
 from rpe._core.typicality.summaries import PER_CHANNEL
 from rpe._format.fields import BIG, Fields, State, require
+from rpe._format.legacy_typicality import read_legacy_typicality, write_legacy_typicality
 from rpe._format.ranks import read_ranks, write_ranks
+from rpe._models.mixture.mixture import Mixture
+from rpe._models.scorer import Scorer
+from rpe._models.stage.stage import Stage
+from rpe._models.typicality.legacy import Folds, LegacyTypicality
 from rpe._models.typicality.profile import N_MEASURES, Channels, Profile, Subspace
 from rpe._models.typicality.typicality import Norms, Typicality
 
@@ -50,13 +55,17 @@ def _read_profile(fields: Fields, n_columns: int) -> Profile:
     )
 
 
-def read_typicality(fields: Fields, n_columns: int) -> Typicality:
-    """`n_columns` is the width of the rows that it is given."""
+def read_typicality(fields: Fields, stage: Stage, scorer: Scorer) -> Typicality | LegacyTypicality | Folds:
+    """It is given the scorer's columns, before they are filled."""
+    if fields.choice("kind", ("profile", "legacy typicality")) == "legacy typicality":
+        require(isinstance(scorer, Mixture), "only a mixture has a legacy typicality")
+        assert isinstance(scorer, Mixture)
+        return read_legacy_typicality(fields, scorer, stage.imputer)
     norms = Norms(
         usual=fields.array("usual", "f8", (N_MEASURES + 1,), -BIG, BIG),
         deviation=fields.array("deviation", "f8", (N_MEASURES + 1,), 1e-3, BIG),
     )
-    return Typicality(_read_profile(fields.child("profile"), n_columns), norms, read_ranks(fields))
+    return Typicality(_read_profile(fields.child("profile"), scorer.n_features), norms, read_ranks(fields))
 
 
 def _write_profile(profile: Profile) -> State:
@@ -66,6 +75,10 @@ def _write_profile(profile: Profile) -> State:
     return {name: value for name, value in state.items() if value is not None}
 
 
-def write_typicality(typicality: Typicality) -> State:
+def write_typicality(typicality: Typicality | LegacyTypicality | Folds) -> State:
+    if isinstance(typicality, Folds):
+        return {"kind": "legacy typicality", **typicality.__getstate__()}
+    if isinstance(typicality, LegacyTypicality):
+        return {"kind": "legacy typicality", **write_legacy_typicality(typicality)}
     norms = {"usual": typicality.norms.usual, "deviation": typicality.norms.deviation}
-    return {"profile": _write_profile(typicality.profile), **norms, **write_ranks(typicality.ranks)}
+    return {"kind": "profile", "profile": _write_profile(typicality.profile), **norms, **write_ranks(typicality.ranks)}

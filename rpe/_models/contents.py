@@ -8,11 +8,15 @@ import numpy as np
 
 from rpe._limits import require_memory
 from rpe._models.explanation import Explanation, as_outputs
+from rpe._models.legacy import LACKS, LegacyMixture
+from rpe._models.mixture.mixture import Mixture
 from rpe._models.record import Record
 from rpe._models.scorer import Scorer
-from rpe._models.stage.filler import Filler
+from rpe._models.sets import Sets, surprise
 from rpe._models.stage.stage import Stage
 from rpe._models.stage.step import Rows
+from rpe._models.typicality.legacy import Folds, LegacyTypicality
+from rpe._models.typicality.typicality import Typicality
 from rpe._tables.table import BATCH_VALUES, is_sparse
 
 
@@ -22,20 +26,30 @@ class Contents(Record):
     scorer: Scorer
     classes: np.ndarray
     metadata: str  # JSON
+    typicality: Typicality | LegacyTypicality | Folds | None = None
+    sets: Sets | None = None
 
     def prepare(self) -> None:
         self.stage.prepare()
         self.scorer.prepare()
+        if self.typicality is not None:
+            self.typicality.prepare()
 
     def map(
-        self, X: Any, function: Callable[[Rows], Any], shape: tuple[int, ...], n_jobs: int | None, dtype: Any = float
+        self,
+        X: Any,
+        function: Callable[[Rows], Any],
+        shape: tuple[int, ...],
+        n_jobs: int | None,
+        dtype: Any = float,
+        fill: bool = True,
     ) -> np.ndarray:
         """Applies `function`, which gives an array of `shape` for each row, to X as it leaves the input stage."""
         stage = self.stage
         table = stage.open(X)
         out = np.empty((table.values.shape[0], *shape), dtype)
         for batch, given in stage.batches(table):
-            out[batch] = function(stage.run(given, n_jobs))
+            out[batch] = function(stage.run(given, n_jobs, fill))
         return out
 
     def scores(self, rows: Rows, n_jobs: int | None) -> np.ndarray:
@@ -43,12 +57,23 @@ class Contents(Record):
         scores = self.scorer.scores(rows.values, n_jobs)
         return scores if rows.gaps is None else rows.gaps.temper(scores, rows.gaps.log_priors)
 
-    def typicality(self, rows: Rows, n_jobs: int | None) -> np.ndarray:
-        completeness = np.ones(rows.values.shape[0])
-        if rows.gaps is not None:
-            (filler,) = (step for step in self.stage.steps if isinstance(step, Filler))
-            completeness = filler.imputer.completeness(rows.gaps.unfilled)
-        return self.scorer.typicality(rows.values, completeness, n_jobs)
+    def lacks(self, method: str) -> ValueError:
+        if isinstance(self.scorer, LegacyMixture):
+            return ValueError(LACKS.format(method))
+        if isinstance(self.scorer, Mixture):
+            return ValueError(f"This model was saved without what {method} needs. Fit it again.")
+        kind = self.scorer.description
+        return ValueError(f"Only AutoRPEnsembleClassifier's model has {method}, and this one's kind is {kind}.")
+
+    def typicalities(self, X: Any, n_jobs: int | None) -> np.ndarray:
+        typicality = self.typicality
+        if not isinstance(typicality, Typicality | LegacyTypicality):
+            raise self.lacks("typicality")
+        return self.map(X, lambda rows: typicality.p_values(rows.values, n_jobs), (), n_jobs, fill=False)
+
+    def in_sets(self, rows: Rows, limits: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        """[row, class]. The probabilities must be those that `sets` was calibrated on, under the training priors."""
+        return surprise(self.scorer.probabilities(self.scores(rows, n_jobs))) <= limits
 
     def explain(self, X: Any, n_jobs: int | None) -> Explanation:
         stage, base_values = self.stage, self.scorer.base_values

@@ -1,11 +1,11 @@
 """A fitted forest. `_core/forest/trees.pyx` describes its nodes."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from rpe._core.forest.walks import Walker
+from rpe._models.record import cached_property
 from rpe._models.scorer import Scorer, score_rows
 from rpe._tables.table import Data
 

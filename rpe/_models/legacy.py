@@ -1,7 +1,6 @@
 """A mixture that release 0.1.0 fitted, in format 1. It scores with that release's arithmetic, to the last bit."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from rpe._models.mixture.mixture import SumOfParts
 from rpe._models.mixture.parts import limited
 from rpe._models.mixture.views.columnwise import Standardised
 from rpe._models.mixture.views.view import View
+from rpe._models.record import cached_property
 from rpe._models.scaling import Scaling
 from rpe._tables.table import Data
 
@@ -65,9 +65,6 @@ class OwnRowsKernelRidge(KernelSum):
 class LegacyMixture(SumOfParts):
     def see(self, view: View, rows: np.ndarray, X: Data) -> Data:
         return X if isinstance(view, EveryColumn) else view.transform(rows)
-
-    def typicality(self, X: Data, completeness: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        raise ValueError(LACKS.format("typicality"))
 
     @property
     def base_values(self) -> np.ndarray:

@@ -1,7 +1,6 @@
 """A fitted neighbour rule: the training rows, their classes, and a weight for each rank if it has them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from rpe._core.common.matrix import Matrix
 from rpe._core.neighbors.averaging import Averager
 from rpe._core.neighbors.ranking import Points
 from rpe._models.panels import in_panels
+from rpe._models.record import cached_property
 from rpe._models.scorer import Scorer, score_rows
 from rpe._tables.table import Data, unit_scale
 

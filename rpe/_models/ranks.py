@@ -1,11 +1,10 @@
 """The scores of held-out training rows, among which a new row's score is ranked."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from rpe._models.record import Record
+from rpe._models.record import Record, cached_property
 
 #: Scores that differ by less than this are tied, so that rounding does not decide a rank.
 TIE = 1e-9
@@ -30,5 +29,5 @@ class Ranks(Record):
 
     def highest_score_with_p_above(self, level: float) -> float:
         """Infinity if there are too few scores for any p-value to be as low as `level`."""
-        n_above = np.count_nonzero(self._p_values > level + TIE)
+        n_above = int(np.count_nonzero(self._p_values > level + TIE))
         return np.inf if n_above > len(self.scores) else self.scores[max(n_above - 1, 0)] + TIE

@@ -1,14 +1,36 @@
 """What every part of a fitted model is made of."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 #: In bytes: a cache line, and the widest vector.
 ALIGNMENT = 64
+
+T = TypeVar("T")
+
+
+class cached_property(Generic[T]):
+    """As in functools, without the lock that it has in Python 3.11.
+
+    A process that is forked while another thread holds that lock waits for it for ever. Without it, two threads may
+    both compute the value. Both then get the one that was stored first.
+    """
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self.compute, self.__doc__ = compute, compute.__doc__
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: Any, owner: type | None = None) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        return vars(instance).setdefault(self.name, self.compute(instance))
 
 
 @dataclass(frozen=True, eq=False)

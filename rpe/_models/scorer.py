@@ -33,12 +33,6 @@ class Scorer(Record):
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return softmax(scores) if self.gives_logits else scores
 
-    def typicality(self, X: Data, completeness: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        """`completeness` is the share of each row's values that were given, and not filled."""
-        raise ValueError(
-            f"Only AutoRPEnsembleClassifier's model has typicality, and this one's kind is {self.description}."
-        )
-
     @property
     def base_values(self) -> np.ndarray:
         """Each output at the mean training row. Two classes have one output, the log odds; more have one each."""

@@ -5,11 +5,14 @@ scores of k's own training rows, and k is ruled out if that p-value is at most 1
 part, so the coverage holds for a rare class too, and whatever the class shares of the new rows are.
 """
 
+import math
+import warnings
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
-from rpe._models.ranks import Ranks
+from rpe._models.ranks import TIE, Ranks
 from rpe._models.record import Record
 
 
@@ -24,3 +27,21 @@ class Sets(Record):
     def limits(self, coverage: float) -> np.ndarray:
         """The most `surprise` at which each class stays in a set. Infinity for a class with too few rows."""
         return np.array([ranks.highest_score_with_p_above(1 - coverage) for ranks in self.by_class])
+
+    def checked_limits(self, coverage: float, classes: np.ndarray) -> np.ndarray:
+        """`limits`, for the caller of `Model.predict_set`."""
+        if not isinstance(coverage, Real) or not 0 < float(coverage) < 1:
+            raise ValueError(f"coverage must be a number above 0 and below 1, such as 0.9. Got {coverage!r}.")
+        coverage = float(coverage)
+        limits = self.limits(coverage)
+        if len(few := classes[np.isinf(limits)].tolist()):
+            named = ", ".join(map(repr, few[:5])) + (f" and {len(few) - 5} more" if len(few) > 5 else "")
+            needed = math.ceil(1 / (1 - coverage + TIE) - 1)
+            warnings.warn(
+                f"{'Class' if len(few) == 1 else 'Each of the classes'} {named} is in every set. To rule a class out "
+                f"at a coverage of {coverage:g} takes {needed} training rows of it, or {needed} groups if there are "
+                "groups. Ask for a lower coverage, or fit on more.",
+                UserWarning,
+                stacklevel=3,
+            )
+        return limits

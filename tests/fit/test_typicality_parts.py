@@ -6,18 +6,18 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from reference import typicality as twin
-from rpe._fit import profile as fitting
-from rpe._fit.profile import fit_profile
 from rpe._fit.ranks import MOST_SCORES, fit_ranks, group_weights
 from rpe._fit.sets import fit_sets
-from rpe._fit.typicality import MOST_PROFILED, fit_typicality, profile_of
+from rpe._fit.typicality import profile as fitting
+from rpe._fit.typicality.fit import MOST_PROFILED, profile_of, typicality_from_folds
+from rpe._fit.typicality.profile import fit_profile
 from rpe._models.ranks import Ranks
 from rpe._models.sets import surprise
 from rpe._models.typicality.typicality import Norms, p_values
 
 
 def fitted(X, y, window=None):
-    return fit_typicality(X, y, np.arange(len(y)) // 2 % 4, np.ones(len(y)), window)
+    return typicality_from_folds(X, y, np.arange(len(y)), np.arange(len(y)) // 2 % 4, np.ones(len(y)), window)
 
 
 def refused(typicality, rows):
@@ -73,7 +73,9 @@ def test_a_profile_holds_nothing_of_a_lone_row_by_itself():
 
 def test_a_large_table_is_sampled_and_its_rare_class_kept(monkeypatch):
     seen, y = [], (np.arange(1000) < 12).astype(int)
-    monkeypatch.setattr("rpe._fit.typicality.fit_profile", lambda X, y, window: seen.append(np.bincount(y).tolist()))
+    monkeypatch.setattr(
+        "rpe._fit.typicality.fit.fit_profile", lambda X, y, window: seen.append(np.bincount(y).tolist())
+    )
     profile_of(np.zeros((1000, 1)), y, np.arange(1000))
     assert seen == [[MOST_PROFILED - 12, 12]]
 
@@ -127,7 +129,7 @@ def test_merging_scores_never_lowers_a_p_value():
     scores, weights, new = np.sort(rng.normal(size=20_000)), rng.random(20_000), rng.normal(size=5000)
     merged = fit_ranks(scores, weights)
     excess = merged.p_values(new) - Ranks(scores, weights).p_values(new)
-    assert len(merged.scores) <= MOST_SCORES and -1e-12 < excess.min() and excess.max() < 0.0012
+    assert len(merged.scores) <= MOST_SCORES and excess.min() > -1e-12 and excess.max() < 0.0012
 
 
 def test_each_group_weighs_one():
@@ -135,7 +137,9 @@ def test_each_group_weighs_one():
     assert group_weights(np.array([5, 5])).tolist() == [1, 1]
 
 
-@pytest.mark.parametrize(("n", "coverage", "rank"), [(8, 0.9, 0), (9, 0.9, 1), (18, 0.9, 1), (19, 0.9, 2), (19, 0.5, 10)])
+@pytest.mark.parametrize(
+    ("n", "coverage", "rank"), [(8, 0.9, 0), (9, 0.9, 1), (18, 0.9, 1), (19, 0.9, 2), (19, 0.5, 10)]
+)
 def test_a_class_is_ruled_out_below_the_conformal_quantile(n, coverage, rank):
     own = np.random.default_rng(0).permutation(np.arange(1, n + 1)) / 100
     held_out = np.column_stack([np.append(own, np.zeros(50)), np.append(1 - own, np.ones(50))])

@@ -35,6 +35,8 @@ def test_pickles_show_the_importances_and_plots_that_they_did(path):
     sample, expected = (json.loads(path.with_suffix(end).read_text()) for end in (".json", ".shown.json"))
     estimator = pickle.loads(path.with_suffix(".pickle").read_bytes())
     first = slice(sample.get("n_shown"))
+    if "v2" in path.parts and getattr(estimator, "keep_rows", False):
+        del expected["typicality"]  # it is fitted anew from the stored rows
     for each in (estimator, pickle.loads(pickle.dumps(estimator))):
         found = shown(each, np.array(sample["rows"][first]), sample["labels"][first])
         for name in expected:

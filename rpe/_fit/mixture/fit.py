@@ -12,7 +12,6 @@ from rpe._fit.data import Training
 from rpe._fit.mixture.columns import choose_columns
 from rpe._fit.mixture.entries import Recipes, check_memory, fit_entries
 from rpe._fit.mixture.members import Award, Entry
-from rpe._fit.mixture.novelty import novelty_from_rows, novelty_without_rows
 from rpe._fit.mixture.order import are_aligned, looks_ordered
 from rpe._fit.mixture.recipes import plan_recipes
 from rpe._fit.mixture.situation import Situation
@@ -131,7 +130,6 @@ def fit_mixture(data: Training, *, ordered: bool | None, keep_rows: bool, seed: 
     entries = fit_entries(Recipes(data, sample, recipes, seed), runner)
     stack, held_out = _stack_and_check(entries, data, seed, runner.n_threads)
     sharpness = _sharpness(held_out, data)
-    sampled = data.take(sample, with_X=not keep_rows)
     mixture = Mixture(
         n_features=p,
         n_classes=data.n_classes,
@@ -141,7 +139,6 @@ def fit_mixture(data: Training, *, ordered: bool | None, keep_rows: bool, seed: 
         sharpness=sharpness,
         rows=rows,
         mean=rows.mean if rows and len(sample) == n else data.X.mean(axis=0),
-        novelty=novelty_without_rows(sampled, seed) if rows is None else novelty_from_rows(sampled, rows, seed),
     )
     importances = None if keep_rows else mixture.importances_on(data.X, data.y)
     return FittedMixture(mixture, _report(entries, stack, data), softmax(held_out * sharpness), importances)

@@ -1,7 +1,6 @@
 """The vote of an ensemble's members, and the probabilities that come of it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from rpe._models.ensemble.projections import Projections
 from rpe._models.ensemble.slopes import Slopes
 from rpe._models.explanation import as_outputs, settle
 from rpe._models.panels import count_panels
+from rpe._models.record import cached_property
 from rpe._models.scorer import Scorer, in_batches, score_rows
 from rpe._tables.table import Data, is_sparse
 

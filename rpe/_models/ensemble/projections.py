@@ -1,14 +1,13 @@
 """The members' projections. Each sees (x - centre) * scale."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from rpe._core.common.algebra import matmul
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.projection import Projector
-from rpe._models.record import PanelRecord
+from rpe._models.record import PanelRecord, cached_property
 from rpe._tables.table import Data
 
 #: Fetching one feature from a row, in multiply-adds of the same duration.

@@ -1,7 +1,6 @@
 """Kernel discriminants: ridge regression of class indicators on infinitely many random projections."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from rpe._models.explanation import as_outputs, secant
 from rpe._models.mixture.parts import SCORE_LIMIT, LinearPart, Part, slope_of_limit
 from rpe._models.mixture.rows import StoredRows, compare, index_landmarks
 from rpe._models.mixture.views.view import View
+from rpe._models.record import cached_property
 from rpe._models.scaling import Scaling
 from rpe._models.scorer import score_rows
 from rpe._tables.table import Data

@@ -1,16 +1,15 @@
 """The sum of a mixture's parts."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 
 import numpy as np
 
 from rpe._models.explanation import as_outputs, settle, widen
-from rpe._models.mixture.novelty import Novelty, ReferenceFromRows
 from rpe._models.mixture.parts import Part
 from rpe._models.mixture.rows import KeptColumns, StoredRows
 from rpe._models.mixture.views.view import View
+from rpe._models.record import cached_property
 from rpe._models.scorer import Scorer, in_batches
 from rpe._tables.table import Data
 
@@ -75,16 +74,6 @@ class Mixture(SumOfParts):
 
     rows: StoredRows | None  # None with keep_rows=False
     mean: np.ndarray  # of the training rows, as `kept` reads them
-    novelty: Novelty | None
-
-    def typicality(self, X: Data, completeness: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        if (novelty := self.novelty) is None:
-            raise ValueError("This model was saved without what typicality needs. Fit it again.")
-        reference = novelty.built if isinstance(novelty, ReferenceFromRows) else novelty
-        size = max(1, min(96, MOST_VALUES // self._widest))
-        shape = reference.norms.mean.shape
-        measures = in_batches(lambda X: reference.measure(self.kept.read(X)), X, shape, size, self._cost, n_jobs)
-        return reference.p_values(measures, completeness)
 
     @cached_property
     def base_values(self) -> np.ndarray:

@@ -1,7 +1,6 @@
 """The columns that a mixture reads, and the training rows that it may hold."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from rpe._core.common.loops import PANEL
 from rpe._core.common.matrix import Matrix
 from rpe._core.mixture.comparison import Landmarks
 from rpe._models.panels import count_panels
-from rpe._models.record import Record, aligned_empty
+from rpe._models.record import Record, aligned_empty, cached_property
 from rpe._models.scaling import FARTHEST, Scaling
 from rpe._models.scorer import score_rows
 from rpe._tables.table import Data, is_sparse

@@ -1,14 +1,13 @@
 """The step that imputes missing values. `_core/common/filling.pyx` gives the model."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rpe._core.common.algebra import matmul
 from rpe._core.common.filling import fill_gaps
-from rpe._models.record import Record
+from rpe._models.record import Record, cached_property
 from rpe._models.stage.step import Gaps, Rows, Step
 from rpe._parallel import run_rows
 from rpe._tables.table import Data, is_sparse
@@ -78,16 +77,6 @@ class Imputer(Record):
             lost[i] = self.fill_in_place(row, 1, reliance)[0]
             filled.data[stored] = row[0, filled.indices[stored]]
         return Imputed(filled, lost)
-
-    def completeness(self, X: Data) -> np.ndarray:
-        """The share of the varying columns that each row has a value for."""
-        varies = self.deviation > 0
-        if is_sparse(X):
-            so_far = np.append(0, np.cumsum(np.isnan(X.data) & varies[X.indices]))
-            n_gaps = np.diff(so_far[X.indptr])
-        else:
-            n_gaps = np.count_nonzero(np.isnan(X) & varies, axis=1)
-        return 1 - n_gaps / max(np.count_nonzero(varies), 1)
 
 
 @dataclass(frozen=True, eq=False)

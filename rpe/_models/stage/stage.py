@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rpe._models.record import Record
+from rpe._models.record import Record, cached_property
+from rpe._models.stage.filler import Filler, Imputer
 from rpe._models.stage.step import Rows, Step
 from rpe._tables.table import BATCH_ROWS, Data, Table, batches, open_table
 
@@ -22,6 +22,10 @@ class Stage(Record):
     def fills(self) -> bool:
         return any(step.fills for step in self.steps)
 
+    @property
+    def imputer(self) -> Imputer | None:
+        return next((step.imputer for step in self.steps if isinstance(step, Filler)), None)
+
     def prepare(self) -> None:
         for step in self.steps:
             step.prepare()
@@ -34,11 +38,12 @@ class Stage(Record):
         """Checks the cells, a bounded number of rows at a time."""
         return batches(table, self.feature_names, allow_nan=self.fills, most_rows=most_rows)
 
-    def run(self, given: Data, n_jobs: int | None) -> Rows:
-        """One batch, as the scorer takes it."""
+    def run(self, given: Data, n_jobs: int | None, fill: bool = True) -> Rows:
+        """One batch, as the scorer takes it or, without `fill`, as typicality does."""
         rows = Rows(given)
         for step in self.steps:
-            rows = step.apply(rows, n_jobs)
+            if fill or not step.fills:
+                rows = step.apply(rows, n_jobs)
         return rows
 
     def trace(self, given: Data, n_jobs: int | None) -> list[Rows]:

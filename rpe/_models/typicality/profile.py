@@ -1,7 +1,6 @@
 """What the training rows look like, and the measures of how far a row is from that. It holds no training row."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from rpe._core.common.filling import fill_gaps
 from rpe._core.typicality.subspace import distances, gather, largest_z_scores, shapes
 from rpe._core.typicality.summaries import nearest_class, summarise_channels
 from rpe._models.panels import in_panels
-from rpe._models.record import Record
+from rpe._models.record import Record, cached_property
 from rpe._parallel import new_flags
 from rpe._tables.table import Data, is_sparse
 
@@ -59,7 +58,7 @@ class Subspace(Record):
         An expected value alone lies in the subspace, so a row would seem nearer, and smoother, the more gaps it had.
         The noise is as large as in the row's other columns, and has the same signs in every row.
         """
-        gaps, deviation = np.isnan(rows), np.divide(1, self.scale, out=np.zeros_like(self.scale), where=self.scale > 0)
+        gaps = np.isnan(rows)
         with np.errstate(over="ignore"):
             Z = np.clip((rows - self.centre) * self.scale, -1e100, 1e100)
         fill_z_scores(Z, self._axes, self.variances, self.noise)
@@ -67,7 +66,9 @@ class Subspace(Record):
         freedom = np.maximum(np.count_nonzero(~gaps, axis=1) - len(self.axes), 0)
         noise = np.sqrt(((residuals * residuals).sum(axis=1) + self.noise) / (freedom + 1))
         signs = np.where(np.arange(rows.shape[1], dtype=np.int64) ** 2 % 10007 % 2, 1, -1)
-        return np.where(gaps, np.clip(self.centre + (Z + noise[:, None] * signs) * deviation, -1e100, 1e100), rows)
+        with np.errstate(over="ignore"):
+            offsets = np.divide(Z + noise[:, None] * signs, self.scale, out=np.zeros_like(Z), where=self.scale > 0)
+        return np.where(gaps, np.clip(self.centre + offsets, -1e100, 1e100), rows)
 
 
 def fill_z_scores(Z: np.ndarray, axes: np.ndarray, variances: np.ndarray, noise: float) -> None:
@@ -127,7 +128,9 @@ class Profile(Record):
     @property
     def cost(self) -> float:
         """About the multiply-adds that a row takes."""
-        return 4 * len(self.centre) + 2 * (self.shape.axes.size + self.shape.coefficients.size) + 50 * len(self.compared)
+        return (
+            4 * len(self.centre) + 2 * (self.shape.axes.size + self.shape.coefficients.size) + 50 * len(self.compared)
+        )
 
     def measure(self, X: Data) -> np.ndarray:
         """[row, measure]. Higher is stranger."""

@@ -1,7 +1,6 @@
 """Random convolutions, after MiniRocket (Dempster, Schmidt and Webb, 2021). `_core.mixture.convolution` runs them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from rpe._core.common.loops import PANEL
 from rpe._core.mixture.convolution import N_TAPS, N_THRESHOLDS, Convolver
 from rpe._models.mixture.views.view import View
+from rpe._models.record import cached_property
 from rpe._models.scorer import score_rows
 from rpe._parallel import check_flags, new_flags
 

@@ -1,12 +1,12 @@
 """Cosines of random projections: a finite ensemble that stands in for a Gaussian kernel, and holds no rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from rpe._core.common.algebra import matmul, row_dots
 from rpe._models.mixture.views.view import View
+from rpe._models.record import cached_property
 from rpe._models.scaling import Scaling
 
 #: A direction's entries are normal numbers, rounded to steps of 1 / STEPS and offset by ZERO to fit in a byte.

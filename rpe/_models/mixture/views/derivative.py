@@ -1,13 +1,13 @@
 """Smoothed derivatives, which take baselines out of spectra."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from rpe._core.mixture.convolution import slide_filter
 from rpe._models.mixture.views.normalised import Shape
 from rpe._models.mixture.views.view import View
+from rpe._models.record import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,15 +1,23 @@
 """Fits typicality in two steps: measure held-out rows, and rank them. `_models.typicality` gives the method."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from rpe._fit.profile import fit_profile
-from rpe._fit.ranks import fit_ranks
+from rpe._fit.data import Training
+from rpe._fit.ranks import fit_ranks, group_weights
+from rpe._fit.splits import deal_folds, sample_rows
+from rpe._fit.typicality.profile import fit_profile
 from rpe._models.typicality.profile import DISTANCES, GAPS, N_MEASURES, Profile
 from rpe._models.typicality.typicality import Norms, Typicality, sum_distances
 from rpe._tables.table import Data
 
 #: The most rows that a profile is fitted to. Its ridge regression costs their cube.
 MOST_PROFILED = 300
+#: The most rows that are held out and ranked. More would make the level steadier, and it is already within 0.01.
+MOST_RANKED = 2000
+#: Each fold costs a profile. With fewer, their profiles are poorer than the final one, and too few rows are refused.
+N_FOLDS = 5
 #: The least deviation of a measure. Most are logarithms, so a change of 5 % is never more than one deviation.
 LEAST_DEVIATION = 0.05
 #: That of the gaps. It refuses a row that has under about a quarter of the usual number of values.
@@ -20,8 +28,9 @@ def profile_of(X: Data, y: np.ndarray, rows: np.ndarray, window: tuple[int, int]
     """The profile of some rows of X, or of an even sample of them in which small classes are kept whole."""
     if len(rows) > MOST_PROFILED:
         counts = np.bincount(y[rows])
-        quotas = np.arange(2, counts.max() + 1)
-        quota = quotas[max(np.count_nonzero(np.minimum(counts, quotas[:, None]).sum(axis=1) <= MOST_PROFILED) - 1, 0)]
+        quotas = np.arange(2, MOST_PROFILED + 1)
+        totals = np.minimum(counts, quotas[:, None]).sum(axis=1)
+        quota = int(quotas[totals <= MOST_PROFILED].max(initial=2))
         by_class = (rows[y[rows] == k] for k in np.flatnonzero(counts))
         rows = np.concatenate([own[np.linspace(0, len(own) - 1, min(len(own), quota)).astype(int)] for own in by_class])
     return fit_profile(X[rows], y[rows], window)
@@ -48,15 +57,30 @@ def rank_held_out(profile: Profile, measures: np.ndarray, weights: np.ndarray) -
     deviation[DISTANCES] = np.maximum((high - low) / 2, LEAST_DEVIATION)
     deviation[GAPS] = max(deviation[GAPS], LEAST_GAP_DEVIATION)
     usual_sum, deviation_of_sum = _usual_and_deviation(sum_distances((measures - usual) / deviation))
-    norms = Norms(np.append(usual, usual_sum), np.append(deviation, max(deviation_of_sum, 1)))
+    norms = Norms(np.append(usual, usual_sum), np.append(deviation, np.maximum(deviation_of_sum, 1)))
     return Typicality(profile, norms, fit_ranks(norms.scores(measures), weights))
 
 
-def fit_typicality(
-    X: Data, y: np.ndarray, folds: np.ndarray, weights: np.ndarray, window: tuple[int, int] | None = None
+def typicality_from_folds(
+    X: Data,
+    y: np.ndarray,
+    rows: np.ndarray,
+    folds: np.ndarray,
+    weights: np.ndarray,
+    window: tuple[int, int] | None = None,
 ) -> Typicality:
-    """X is the rows before their gaps are filled. There are at least two folds, and no group is split between them."""
-    measures = np.empty((len(y), N_MEASURES))
-    for fold in np.unique(folds):
-        measures[folds == fold] = measure_held_out(X, y, folds == fold, window)
-    return rank_held_out(profile_of(X, y, np.arange(len(y)), window), measures, weights)
+    """`folds` and `weights` are those of `rows`. There are at least two folds, and no group is split between them."""
+    measures = np.empty((len(rows), N_MEASURES))
+    for held in (folds == fold for fold in np.unique(folds)):
+        measures[held] = profile_of(X, y, rows[~held], window).measure(X[rows[held]])
+    return rank_held_out(profile_of(X, y, rows, window), measures, weights)
+
+
+def fit_typicality(data: Training, seed: int, window: tuple[int, int] | None = None) -> Typicality:
+    """If the rows start with channels laid end to end, `window` is their number and length."""
+    rows = sample_rows(data, MOST_RANKED, seed)
+    sample = data.take(rows, with_X=False)
+    if sample.n_groups == 1:  # there is no other group to be like, so the rows stand for themselves
+        sample = replace(sample, groups=None)
+    X, folds = data.X if data.unfilled is None else data.unfilled, deal_folds(sample, seed, N_FOLDS)
+    return typicality_from_folds(X, data.y, rows, folds, group_weights(sample.group_of), window)

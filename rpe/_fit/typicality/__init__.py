@@ -1,0 +1,1 @@
+"""Fits typicality, with NumPy alone. `rpe._models.typicality` gives the method."""
