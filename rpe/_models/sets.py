@@ -6,7 +6,6 @@ part, so the coverage holds for a rare class too, and whatever the class shares 
 """
 
 import math
-import warnings
 from dataclasses import dataclass
 from numbers import Real
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from rpe._models.ranks import TIE, Ranks
 from rpe._models.record import Record
+from rpe._tables.warning import warn
 
 
 def surprise(probabilities: np.ndarray) -> np.ndarray:
@@ -37,11 +37,9 @@ class Sets(Record):
         if len(few := classes[np.isinf(limits)].tolist()):
             named = ", ".join(map(repr, few[:5])) + (f" and {len(few) - 5} more" if len(few) > 5 else "")
             needed = math.ceil(1 / (1 - coverage + TIE) - 1)
-            warnings.warn(
+            warn(
                 f"{'Class' if len(few) == 1 else 'Each of the classes'} {named} is in every set. To rule a class out "
                 f"at a coverage of {coverage:g} takes {needed} training rows of it, or {needed} groups if there are "
-                "groups. Ask for a lower coverage, or fit on more.",
-                UserWarning,
-                stacklevel=3,
+                "groups. Ask for a lower coverage, or fit on more."
             )
         return limits
