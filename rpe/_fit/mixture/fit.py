@@ -14,7 +14,7 @@ from rpe._fit.mixture.entries import Recipes, check_memory, fit_entries
 from rpe._fit.mixture.members import Award, Entry
 from rpe._fit.mixture.order import are_aligned, looks_ordered
 from rpe._fit.mixture.recipes import plan_recipes
-from rpe._fit.mixture.situation import Situation
+from rpe._fit.mixture.situation import Recipe, Situation
 from rpe._fit.mixture.stacking import Stack, doubt_of, fit_stack, fold_scores
 from rpe._fit.runner import Runner
 from rpe._fit.splits import deal_folds, sample_rows
@@ -117,11 +117,19 @@ def _survey(data: Training, ordered: bool | None, keep_rows: bool) -> tuple[Kept
     return kept, situation
 
 
-def fit_mixture(data: Training, *, ordered: bool | None, keep_rows: bool, seed: int, runner: Runner) -> FittedMixture:
-    """`ordered` is None to judge from X."""
+def fit_mixture(
+    data: Training,
+    *,
+    ordered: bool | None,
+    keep_rows: bool,
+    seed: int,
+    runner: Runner,
+    plan: Callable[[Situation], list[Recipe]] | None = None,
+) -> FittedMixture:
+    """`ordered` is None to judge from X. `plan` gives other recipes than the usual ones."""
     (n, p), sample = data.X.shape, sample_rows(data, MOST_STORED_ROWS, seed)
     kept, situation = _survey(data, ordered, keep_rows)
-    recipes = plan_recipes(situation)
+    recipes = (plan or plan_recipes)(situation)
     check_memory(situation, recipes, n, len(sample), runner.n_threads)
     selected = kept.select(data.X)
     rows = StoredRows(narrowest(selected[sample]), data.y[sample], kept) if keep_rows else None

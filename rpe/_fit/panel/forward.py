@@ -37,13 +37,14 @@ class Spread(NamedTuple):
     residuals: np.ndarray  # [column, row], weighted so that their products are the covariances within the classes
 
 
-def _clipped(rows: np.ndarray) -> np.ndarray:
-    """[column, row]. A column that nearly always has one value is informative only in its exceptions, which are kept."""
-    columns, beyond = np.array(rows.T, order="C"), round(TAIL * (len(rows) - 1))
-    ordered = np.sort(columns, axis=1)
-    bounds = ordered[:, [beyond, -1 - beyond]]
-    bounds = np.where(bounds[:, :1] < bounds[:, 1:], bounds, ordered[:, [0, -1]])
-    return columns.clip(bounds[:, :1], bounds[:, 1:], out=columns)
+def _clipped(rows: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Within each column's usual range, which takes in every class's median, since a rare class may lie in a tail."""
+    ordered, beyond = np.sort(rows, axis=0), round(TAIL * (len(rows) - 1))
+    medians = np.array([np.sort(rows[y == k], axis=0)[count // 2] for k, count in enumerate(np.bincount(y))])
+    lower = np.minimum(ordered[beyond], medians.min(axis=0))
+    upper = np.maximum(ordered[-1 - beyond], medians.max(axis=0))
+    # A column that nearly always has one value is informative only in its exceptions, so those are kept.
+    return np.where(lower < upper, rows.clip(lower, upper), rows)
 
 
 def _distinct(Z: np.ndarray) -> np.ndarray:
@@ -108,8 +109,8 @@ def choose_forward(rows: np.ndarray, y: np.ndarray, weights: np.ndarray, priors:
 
     A row of weight 1 counts as one observation. No class number is skipped.
     """
-    clipped = _clipped(rows).T
-    Z = np.ascontiguousarray(Scaling.of(np.ascontiguousarray(clipped), standardise=True).apply(clipped).T)
+    clipped = np.ascontiguousarray(_clipped(rows, y))
+    Z = np.ascontiguousarray(Scaling.of(clipped, standardise=True).apply(clipped).T)
     if len(usable := _distinct(Z)) <= count:
         return usable
     spread = _spread(Z[usable], y, weights)

@@ -27,11 +27,6 @@ def with_gaps_at_mean(X: Data) -> Data:
     return X
 
 
-def class_weights_by_row(y: np.ndarray, weights: np.ndarray, rows: np.ndarray, n_rows: int) -> sparse.csr_array:
-    """[class, row]. Times a table, it gives each class's weighted mean over `rows`, which `y` and `weights` describe."""
-    return sparse.csr_array((weights / np.bincount(y, weights)[y], (y, rows)), (y.max() + 1, n_rows))
-
-
 def _best(scores: np.ndarray, count: int) -> np.ndarray:
     """Ties go to the first columns. Rounding keeps the last bits from deciding, since those of sparse X differ."""
     scores = scores.astype(np.float32)
@@ -67,14 +62,15 @@ class Screen:
 
     def _class_means(self, averager: sparse.csr_array, values: Data) -> np.ndarray:
         means = averager @ values
-        return (means[:, self.varying].toarray() if is_sparse(means) else means.take(self.varying, axis=1))
+        return means[:, self.varying].toarray() if is_sparse(means) else means.take(self.varying, axis=1)
 
     def candidates(self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
         """At most `count` columns, in order. `y` and `weights` are those of `rows`, and no class number is skipped."""
         if len(self.varying) <= count:
             return self.varying
-        averager = class_weights_by_row(y, weights, rows, self._values.shape[0])
-        means, shares = self._class_means(averager, self._values), np.bincount(y, weights) / weights.sum()
+        totals = np.bincount(y, weights)
+        averager = sparse.csr_array((weights / totals[y], (y, rows)), (len(totals), self._values.shape[0]))
+        means, shares = self._class_means(averager, self._values), totals / totals.sum()
         variances = self._class_means(averager, self._squares) - np.square(means)
         means -= np.einsum("k,kj->j", shares, means)
         within, between = (np.einsum("k,kj->j", shares, each) for each in (variances, np.square(means)))
