@@ -3,8 +3,7 @@
 With A = kernel + ridge, u = inverse(A) 1 and G = inverse(A) - u u' / sum(u), the coefficients are G Y, and a group
 g's residuals from a fit without it are inverse(G[g, g]) (G Y)[g].
 
-Matrices are held as strips of LANES columns, so that every step is a product on the vector loops. Eliminating
-A = L L' carries the right-hand sides [1, Y] to inverse(L) [1, Y], and the identity to M = inverse(L). Then
+Eliminating A = L L' carries the right-hand sides [1, Y] to inverse(L) [1, Y], and the identity to M = inverse(L). Then
 inverse(A) = M'M.
 """
 
@@ -14,6 +13,9 @@ from libc.stdint cimport int64_t, uint8_t
 from rpe._core.common.algebra cimport factorise, solve_factorised
 from rpe._core.common.loops cimport LANES, Loops, idx, loops_for
 from rpe._core.common.workspace cimport Arena, close_arena, open_arena, stopped, take
+from rpe._core.mixture.strips cimport (
+    BLOCK, PIVOTS, Strips, add_product, count_strips, entry, from_corner, scale_row, transpose,
+)
 
 import numpy as np
 
@@ -21,29 +23,20 @@ cdef struct System:
     idx n
     idx n_strips  # of A, and of M
     idx n_sides  # 1 + the columns of Y
-    idx step
-    double* upper  # A, then L'; the strips of the right-hand sides follow
-    double* inverse  # M
-    double* known  # [strip][LANES][lane]: what earlier rows take from one block of rows
+    Strips upper  # A, then L'; the strips of the right-hand sides follow
+    Strips inverse  # M
+    double* known  # scratch for one block
     double* solved  # [side][row]: inverse(A) [1, Y]
     double* block  # G[g, g]
 
 
-cdef inline idx count_strips(idx n_columns) noexcept nogil:
-    return (n_columns + LANES - 1) // LANES
-
-
-cdef inline double* entry(double* strips, idx step, idx row, idx column) noexcept nogil:
-    return strips + column // LANES * step + row * LANES + column % LANES
-
-
 cdef System open_system(Arena* arena, idx n, idx n_sides, idx largest_group) noexcept nogil:
     cdef System s
-    cdef idx width = count_strips(n) + count_strips(n_sides)
-    s.n, s.n_strips, s.n_sides, s.step = n, count_strips(n), n_sides, (n | 1) * LANES
-    s.upper = <double*>take(arena, width * s.step, sizeof(double))
-    s.inverse = <double*>take(arena, s.n_strips * s.step, sizeof(double))
-    s.known = <double*>take(arena, width * LANES * LANES, sizeof(double))
+    cdef idx step = (n | 1) * LANES, height = min(max(n, <idx>LANES), <idx>BLOCK)
+    s.n, s.n_strips, s.n_sides = n, count_strips(n), n_sides
+    s.upper = Strips(<double*>take(arena, (s.n_strips + count_strips(n_sides)) * step, sizeof(double)), step)
+    s.inverse = Strips(<double*>take(arena, s.n_strips * step, sizeof(double)), step)
+    s.known = <double*>take(arena, height * height, sizeof(double))
     s.solved = <double*>take(arena, n_sides * n, sizeof(double))
     s.block = <double*>take(arena, largest_group * largest_group, sizeof(double))
     return s
@@ -54,64 +47,51 @@ cdef void load(System* s, const double[:, ::1] kernel, const double[::1] ridge, 
     cdef double* target
     for i in range(s.n):
         for strip in range(i // LANES, s.n_strips):
-            target = s.upper + strip * s.step + i * LANES
+            target = entry(s.upper, i, strip * LANES)
             for j in range(min(<idx>LANES, s.n - strip * LANES)):
                 target[j] = kernel[i, strip * LANES + j]
-        entry(s.upper, s.step, i, i)[0] += ridge[i]
-        entry(s.inverse, s.step, i, i)[0] = 1
+        entry(s.upper, i, i)[0] += ridge[i]
+        entry(s.inverse, i, i)[0] = 1
         for j in range(s.n_sides):
-            entry(s.upper, s.step, i, first_side + j)[0] = Y[i, j - 1] if j else 1
+            entry(s.upper, i, first_side + j)[0] = Y[i, j - 1] if j else 1
 
 
-cdef void subtract(System* s, idx row, idx n_rows, idx first, idx last, double* strips, idx n_strips) noexcept nogil:
-    """Takes rows first:last of some strips from `n_rows` later rows, by the multipliers that L holds."""
-    cdef idx strip, i
-    cdef double* target
-    cdef const double* known
-    if first >= last:
-        return
-    loops_for(True).product(entry(s.upper, s.step, first, row), 1, LANES, n_rows, last - first, strips + first * LANES,
-                            s.step, n_strips, s.known, LANES * LANES, False)
-    for strip in range(n_strips):
-        target, known = strips + strip * s.step + row * LANES, s.known + strip * LANES * LANES
-        for i in range(n_rows * LANES):
-            target[i] -= known[i]
-
-
-cdef inline void scale_row(System* s, idx row, double factor, double* strips, idx n_strips) noexcept nogil:
-    cdef idx strip, lane
-    for strip in range(n_strips):
-        for lane in range(LANES):
-            strips[strip * s.step + row * LANES + lane] *= factor
+cdef void subtract(System* s, idx row, idx n_rows, idx first, idx last) noexcept nogil:
+    """Takes the finished rows first:last from `n_rows` later rows, by the multipliers that L holds."""
+    cdef idx strip = row // LANES
+    transpose(from_corner(s.upper, first, 0), row, n_rows, last - first, -1, s.known)
+    add_product(from_corner(s.upper, row, strip), s.known, n_rows, last - first, from_corner(s.upper, first, strip),
+                s.n_strips + count_strips(s.n_sides) - strip)
+    # M is lower triangular, so these rows of it end early.
+    add_product(from_corner(s.inverse, row, 0), s.known, n_rows, last - first, from_corner(s.inverse, first, 0),
+                count_strips(last))
 
 
 cdef bint eliminate(System* s) noexcept nogil:
-    """A block of LANES rows at a time. False if A is not positive definite."""
-    cdef idx block, top, height, n_right, strip, row
-    cdef double* right
+    """False if A is not positive definite."""
+    cdef idx width = s.n_strips + count_strips(s.n_sides), top, bottom, first, row
     cdef double pivot
-    for block in range(s.n_strips):
-        top, right = block * LANES, s.upper + block * s.step
-        height, n_right = min(<idx>LANES, s.n - top), s.n_strips - block + count_strips(s.n_sides)
-        subtract(s, top, height, 0, top, right, n_right)
-        for strip from 0 <= strip < block by 2:  # M is lower triangular, so its strips start late
-            subtract(s, top, height, strip * LANES, top, s.inverse + strip * s.step, min(2, block - strip))
-        for row in range(top, top + height):
-            subtract(s, row, 1, top, row, s.inverse, block + 1)
-            subtract(s, row, 1, top, row, right, n_right)
-            pivot = entry(s.upper, s.step, row, row)[0]
-            if not pivot > 0:
-                return False
-            scale_row(s, row, 1 / sqrt(pivot), right, n_right)
-            scale_row(s, row, 1 / sqrt(pivot), s.inverse, block + 1)
+    for top from 0 <= top < s.n by BLOCK:
+        bottom = min(top + BLOCK, s.n)
+        for first from 0 <= first < top by BLOCK:
+            subtract(s, top, bottom - top, first, first + BLOCK)
+        for first from top <= first < bottom by PIVOTS:
+            subtract(s, first, min(<idx>PIVOTS, bottom - first), top, first)
+            for row in range(first, min(first + PIVOTS, bottom)):
+                subtract(s, row, 1, first, row)
+                pivot = entry(s.upper, row, row)[0]
+                if not pivot > 0:
+                    return False
+                scale_row(from_corner(s.upper, 0, row // LANES), row, 1 / sqrt(pivot), width - row // LANES)
+                scale_row(s.inverse, row, 1 / sqrt(pivot), count_strips(row + 1))
     return True
 
 
-cdef inline void times_inverse(System* s, const double* columns, idx n_columns, idx strip) noexcept nogil:
-    """known[c][lane] = column c of `columns`, which lie in one strip, times each column in a strip of M."""
-    cdef idx skipped = strip * LANES * LANES
-    loops_for(True).product(columns + skipped, 1, LANES, n_columns, s.n - strip * LANES,
-                            s.inverse + strip * s.step + skipped, 0, 1, s.known, 0, False)
+cdef inline void times_inverse(System* s, idx column, idx n_columns, idx strip) noexcept nogil:
+    """known[c][lane] = column `column` + c of `upper`, which lie in one strip, times each column in a strip of M."""
+    cdef idx top = strip * LANES
+    loops_for(True).product(entry(s.upper, top, column), 1, LANES, n_columns, s.n - top, entry(s.inverse, top, top), 0,
+                            1, s.known, 0, False)
 
 
 cdef void solve_sides(System* s) noexcept nogil:
@@ -119,7 +99,7 @@ cdef void solve_sides(System* s) noexcept nogil:
     for first from 0 <= first < s.n_sides by LANES:
         count = min(<idx>LANES, s.n_sides - first)
         for strip in range(s.n_strips):
-            times_inverse(s, s.upper + (s.n_strips + first // LANES) * s.step, count, strip)
+            times_inverse(s, s.n_strips * LANES + first, count, strip)
             for side in range(count):
                 for lane in range(min(<idx>LANES, s.n - strip * LANES)):
                     s.solved[(first + side) * s.n + strip * LANES + lane] = s.known[side * LANES + lane]
@@ -133,8 +113,8 @@ cdef bint factorise_group(System* s, idx first, idx last, double total) noexcept
     for i in range(first, last):
         for strip in range(first // LANES, i // LANES + 1):
             # Column i of M starts at row i.
-            loops.product(entry(s.inverse, s.step, i, i), 0, LANES, 1, s.n - i, s.inverse + strip * s.step + i * LANES,
-                          0, 1, s.known, 0, False)
+            loops.product(entry(s.inverse, i, i), 0, LANES, 1, s.n - i, entry(s.inverse, i, strip * LANES), 0, 1,
+                          s.known, 0, False)
             for j in range(max(first, strip * LANES), min(i + 1, (strip + 1) * LANES)):
                 s.block[(i - first) * size + j - first] = s.known[j % LANES] - u[i] * u[j] / total
     return factorise(s.block, size)
