@@ -1,7 +1,5 @@
 """Every way in which rows are held out: from a block, from a sample, and from a fold. A group is never split."""
 
-import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -119,24 +117,18 @@ def plan_subsample(
 
 
 def sample_rows(data: Training, most: int, seed: int) -> np.ndarray:
-    """Every row, or about `most` with each class in proportion. The rows of a group are adjacent."""
+    """Every row, or about `most`. The rows of a group are adjacent.
+
+    The classes are in proportion, except that a rare one gets up to a quarter of an even share.
+    """
     rows = np.arange(len(data.y))
     if len(rows) > most:
-        rows = rows[stratified_subsample(data.y, most / len(rows), 0, seed).bags().roles(0) != LEFT_OUT]
+        least = np.minimum(data.counts, max(1, most // (4 * data.n_classes)))
+        spare = data.counts - least
+        quotas = least + spare * max(0, most - least.sum()) // max(1, spare.sum())
+        order = np.lexsort((np.random.default_rng(seed).random(len(rows)), data.y))
+        rows = np.sort(order[rows - edges(data.counts)[data.y[order]] < quotas[data.y[order]]])
     return rows[np.argsort(data.group_of[rows], kind="stable")]
-
-
-def rows_beyond_sample(data: Training, sample: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Sets of rows outside the sample, each with a mask of the sample's rows that are in none of their groups."""
-    outside = np.setdiff1d(np.arange(len(data.y)), sample, assume_unique=True)
-    outer, inner = data.group_of[outside], data.group_of[sample]
-    split_groups = np.intersect1d(outer, inner)
-    if (unrelated := ~np.isin(outer, split_groups)).any():
-        yield outside[unrelated], np.ones(len(sample), bool)
-    n_folds = min(math.ceil(N_FOLDS * np.isin(inner, split_groups).mean()), len(split_groups))
-    for fold in range(n_folds):
-        groups = split_groups[fold::n_folds]
-        yield outside[np.isin(outer, groups)], ~np.isin(inner, groups)
 
 
 def deal_folds(data: Training, seed: int, n_folds: int = N_FOLDS) -> np.ndarray:

@@ -11,11 +11,9 @@ from reference.samples import blobs, planted, replicated
 from rpe._fit.data import Training
 from rpe._fit.mixture import kernel_ridge
 from rpe._fit.mixture.columns import choose_columns
-from rpe._fit.mixture.members import Award, Task
+from rpe._fit.mixture.members import Task
 from rpe._fit.mixture.sparse_ridge import SparseRidgeKind
 from rpe._fit.runner import Runner
-from rpe._fit.splits import sample_rows
-from rpe._models.mixture.rows import KeptColumns, StoredRows
 from rpe._models.mixture.views.columnwise import Standardised
 
 
@@ -23,28 +21,17 @@ def auto(**options):
     return rpe.AutoRPEnsembleClassifier(random_state=0, **options)
 
 
-def task(X, y, groups=None, most=1000):
+def task(X, y, groups=None):
     data = Training(X, y.astype(np.int64), np.ones(y.max() + 1), groups)
-    return Task(Standardised(), data, sample_rows(data, most, 0), 0, Runner(1))
-
-
-def test_rows_beyond_the_cap_are_scored_as_new_rows():
-    X, y = blobs(100, 5)
-    capped = task(X, y, most=40)
-    entry = kernel_ridge.KernelKind(tuple(kernel_ridge.WIDTHS), keep_rows=True).fit(capped)
-    rows = StoredRows(X[capped.sample], y[capped.sample], KeptColumns(None, 1.0))
-    for entrant in entry.entrants:
-        part = entry.part([Award(3, float(each is entrant)) for each in entry.entrants], rows)
-        assert np.isclose(part.class_scores(X), entrant.held_out[3], atol=1e-6).all(axis=1).sum() == 60
+    return Task(Standardised(), data, np.argsort(data.group_of, kind="stable"), 0, Runner(1))
 
 
 @pytest.mark.parametrize("kind", [kernel_ridge.KernelKind(("linear", "Gaussian"), keep_rows=True), SparseRidgeKind()])
-@pytest.mark.parametrize("most", [1000, 100])
-def test_twins_give_no_member_away_within_the_cap_or_beyond_it(kind, most):
+def test_twins_give_no_member_away(kind):
     X, y, subject = replicated(60, 4, p=120, gap=0)
 
     def best_accuracy(groups):
-        entrants = kind.fit(task(X, y, groups, most)).entrants
+        entrants = kind.fit(task(X, y, groups)).entrants
         return max((each.held_out.argmax(axis=2) == y).mean(axis=1).max() for each in entrants)
 
     assert best_accuracy(subject) < 0.68 and best_accuracy(None) > 0.8

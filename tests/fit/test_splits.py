@@ -47,10 +47,14 @@ def test_folds_and_samples_keep_groups_apart(data):
     folds = splits.deal_folds(data, 3)
     assert len(set(zip(data.groups, folds))) == data.n_groups and folds.max() == min(data.n_groups, 5) - 1
     sample = splits.sample_rows(data, 20, 3)
-    beyond = list(splits.rows_beyond_sample(data, sample))
-    assert sorted(np.concatenate([sample, *(rows for rows, _ in beyond)])) == list(range(len(data.y)))
+    assert len(set(sample)) == len(sample) <= max(20, data.n_classes) and set(data.y[sample]) == set(data.y)
     assert (np.diff(data.groups[sample]) >= 0).all()
-    assert not any(set(data.groups[rows]) & set(data.groups[sample[used]]) for rows, used in beyond)
+
+
+def test_a_sample_is_in_proportion_but_spares_a_rare_class():
+    y = np.random.default_rng(0).permutation(np.repeat([0, 1, 2, 3], [6000, 3000, 40, 3]))
+    counts = np.bincount(y[splits.sample_rows(Training(None, y, np.ones(4)), 400, 0)])
+    assert counts[2:].tolist() == [25, 3] and 397 <= counts.sum() <= 400 and 1.7 < counts[0] / counts[1] < 2
 
 
 @pytest.mark.parametrize("p", [4, 100])

@@ -106,7 +106,8 @@ def add_rows(double[::1] sums, const double[:, :] features, const double[:, ::1]
                             t.n_strips - top // LANES)
 
 
-cdef void subtract_within(Strips block, idx n_strips, idx row, idx n_rows, idx first, double* multipliers) noexcept nogil:
+cdef void subtract_within(Strips block, idx n_strips, idx row, idx n_rows, idx first,
+                          double* multipliers) noexcept nogil:
     """Takes a block's finished rows first:row from the next `n_rows`."""
     cdef idx strip = row // LANES
     transpose(from_corner(block, first, 0), row, n_rows, row - first, -1, multipliers)
@@ -132,9 +133,8 @@ cdef void eliminate_block(Triangle t, idx top, idx height, double* multipliers) 
 
 
 cdef void substitute(Triangle t, idx n, double[:, ::1] solution, double* row) noexcept nogil:
-    cdef idx i, j, k
     cdef Strips block
-    cdef idx top
+    cdef idx top, i, j, k
     for i in range(n - 1, -1, -1):
         top = i // BLOCK * BLOCK
         block = block_at(t, top)

@@ -32,7 +32,7 @@ class EnsembleKind(MemberKind):
         drawn = "refined " if settings.n_refinements else "screened " if settings.screening else ""
         return f"{settings.base.title}, {drawn}{settings.projection.replace('haar', 'Haar')}, d={settings.d}"
 
-    def values_kept(self, n_rows: int, n_sampled: int, n_classes: int) -> float:
+    def values_kept(self, n_rows: int, n_classes: int) -> float:
         return 2 * n_rows * n_classes + self.settings.n_blocks * n_classes * 3 * self.settings.d
 
     def fit(self, task: Task) -> Entry:

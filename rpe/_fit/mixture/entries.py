@@ -1,4 +1,4 @@
-"""Fits every recipe, on this machine's threads or on a cluster's workers."""
+"""Fits some recipes to some rows, on this machine's threads or on a cluster's workers."""
 
 import threading
 from collections.abc import Callable
@@ -8,15 +8,18 @@ from functools import partial
 import numpy as np
 
 from rpe._fit.data import Training
-from rpe._fit.mixture.members import Entry, MemberKind, Task
-from rpe._fit.mixture.situation import Recipe, Situation, keyed_seed
+from rpe._fit.mixture.members import Entry, MemberKind, Sample, Task
+from rpe._fit.mixture.regression import N_FOLDS, FoldedFit, count_steps, fit_folded
+from rpe._fit.mixture.situation import Recipe, keyed_seed
 from rpe._fit.runner import Runner
 from rpe._limits import require_memory
+from rpe._models.mixture.rows import KeptColumns
 from rpe._models.mixture.views.view import View
-from rpe._parallel import STOP, check_stop, join, share_out
+from rpe._parallel import check_stop, join, share_out
 
-#: The convolutions give about this many columns.
-WIDEST_VIEW = 6000
+#: The rows that go through a view at a time. More are no quicker, and need more memory.
+PIECE_ROWS = 512
+ADVICE = "Fit on fewer rows or columns, lower n_jobs, or use RPEnsembleClassifier."
 
 
 class SharedView:
@@ -37,48 +40,104 @@ class SharedView:
 
 @dataclass(frozen=True)
 class Recipes:
-    """The operation "fit recipes a to b"."""
+    """The operation "fit recipes a to b". It gives an entry for each kind of member in each."""
 
     data: Training  # of the kept columns
-    sample: np.ndarray
+    sample: np.ndarray  # the rows that the mixture would store, which here is all of them
     recipes: list[Recipe]
     seed: int
 
-    def look(self, recipe: Recipe) -> tuple[View, Training]:
+    def _look(self, recipe: Recipe) -> tuple[View, Training]:
         view = recipe.make_view(self.data.X, keyed_seed(self.seed, recipe.name))
         return view, replace(self.data, X=view.transform(self.data.X))
-
-    def jobs(self, recipes: list[Recipe], n_threads: int) -> list[Callable[[np.ndarray], Entry]]:
-        """One for each kind of member in each recipe."""
-        jobs: list[Callable[[np.ndarray], Entry]] = []
-        for recipe in recipes:
-            shared = SharedView(partial(self.look, recipe), len(recipe.kinds))
-            jobs += [partial(self._fit, recipe, kind, shared, n_threads) for kind in recipe.kinds]
-        return jobs
 
     def _fit(self, recipe: Recipe, kind: MemberKind, shared: SharedView, n_threads: int, flags: np.ndarray) -> Entry:
         (view, seen), seed = shared.take(), keyed_seed(self.seed, recipe.name, kind.name)
         check_stop()
         return kind.fit(Task(view, seen, self.sample, seed, Runner(n_threads, local=True)))
 
+    def count_steps(self) -> int:
+        return sum(len(recipe.kinds) for recipe in self.recipes)
+
+    def values_needed(self, width: int, n_threads: int) -> float:
+        """Roughly, in float64, if the widest view has this many columns."""
+        n, K = len(self.data.y), self.data.n_classes
+        entries = sum(kind.values_kept(n, K) for recipe in self.recipes for kind in recipe.kinds)
+        scratch = 2.8 * n * width + 6 * n**2 + 24 * n * K
+        return 2 * self.data.X.size + entries + min(n_threads, self.count_steps()) * scratch
+
+    def fit(self, recipes: list[Recipe], n_threads: int, progress: Callable[[int], None] | None) -> list[Entry]:
+        each_has = max(1, n_threads // max(1, sum(len(recipe.kinds) for recipe in recipes)))
+        jobs: list[Callable[[np.ndarray], Entry]] = []
+        for recipe in recipes:
+            shared = SharedView(partial(self._look, recipe), len(recipe.kinds))
+            jobs += [partial(self._fit, recipe, kind, shared, each_has) for kind in recipe.kinds]
+        return share_out(jobs, n_threads, progress)
+
     def __call__(self, first: int, last: int, n_threads: int, flags: np.ndarray) -> list[Entry]:
-        return [job(flags) for job in self.jobs(self.recipes[first:last], n_threads) if not flags[STOP]]
+        return self.fit(self.recipes[first:last], n_threads, None)
 
 
-def check_memory(situation: Situation, recipes: list[Recipe], n: int, n_sampled: int, n_threads: int) -> None:
-    n_kept, K = situation.n_kept, len(situation.group_counts)
-    entries = sum(kind.values_kept(n, n_sampled, K) for recipe in recipes for kind in recipe.kinds)
-    view = (1.5 * n + 1.3 * n_sampled) * max(n_kept, WIDEST_VIEW * situation.ordered)
-    scratch = view + 6 * n_sampled**2 + 20 * n_sampled * K + 4 * n * K
-    values = (n + n_sampled) * n_kept + entries + min(n_threads, sum(len(recipe.kinds) for recipe in recipes)) * scratch
-    require_memory(8 * values, "Fit on fewer rows or columns, lower n_jobs, or use RPEnsembleClassifier.")
+@dataclass(frozen=True)
+class LargeRecipes(Recipes):
+    """For a study of more rows than the mixture stores. Its X has the caller's columns, and is read by pieces.
+
+    The views learn from the sample alone.
+    """
+
+    kept: KeptColumns
+
+    def _see(self, view: View, rows: np.ndarray) -> np.ndarray:
+        seen = np.empty((len(rows), view.width(self.kept.count(self.data.X.shape[1]))))
+        for first in range(0, len(rows), PIECE_ROWS):
+            check_stop()
+            piece = slice(first, first + PIECE_ROWS)
+            seen[piece] = view.transform(self.kept.read(self.data.X[rows[piece]]))
+        return seen
+
+    def _prepare(self, recipe: Recipe, flags: np.ndarray) -> tuple[View, FoldedFit, list[MemberKind]]:
+        """The recipe's view, its regressions, and the kinds that need the view of every row at once."""
+        view = recipe.make_view(self.kept.read(self.data.X[self.sample]), keyed_seed(self.seed, recipe.name))
+        sample = Sample(view, self._see(view, self.sample), self.sample, self.data)
+        by_kind = [kind.regressions(sample) for kind in recipe.kinds]
+        regressions = [each for own in by_kind for each in own or []]
+        others = [kind for kind, own in zip(recipe.kinds, by_kind) if own is None]
+        return view, FoldedFit(regressions, partial(self._see, view), self.data, self.seed), others
+
+    def _fit_whole_view(self, recipe: Recipe, view: View, kinds: list[MemberKind], n_threads: int) -> list[Entry]:
+        n, width = len(self.data.y), view.width(self.kept.count(self.data.X.shape[1]))
+        require_memory(8 * n * width, ADVICE)
+        seen, order = replace(self.data, X=self._see(view, np.arange(n))), np.argsort(self.data.group_of, kind="stable")
+        runner = Runner(n_threads, local=True)
+        return [
+            kind.fit(Task(view, seen, order, keyed_seed(self.seed, recipe.name, kind.name), runner)) for kind in kinds
+        ]
+
+    def count_steps(self) -> int:
+        return count_steps(len(self.recipes)) + len(self.recipes)
+
+    def values_needed(self, width: int, n_threads: int) -> float:
+        (n, K), m = (len(self.data.y), self.data.n_classes), len(self.sample)
+        kinds = [kind for recipe in self.recipes for kind in recipe.kinds]
+        sums = len(kinds) * (N_FOLDS + 3) * (m + K) ** 2 / 2
+        return sum(kind.values_kept(n, K) for kind in kinds) + sums + len(self.recipes) * 3 * m * width
+
+    def fit(self, recipes: list[Recipe], n_threads: int, progress: Callable[[int], None] | None) -> list[Entry]:
+        prepared = share_out([partial(self._prepare, recipe) for recipe in recipes], n_threads)
+        fit_folded([folded for _, folded, _ in prepared if folded.regressions], n_threads, progress)
+        entries = []
+        for recipe, (view, folded, others) in zip(recipes, prepared):
+            entries += folded.entries() + (self._fit_whole_view(recipe, view, others, n_threads) if others else [])
+            if progress:
+                progress(1 if folded.regressions else 1 + count_steps(1))
+        return entries
 
 
-def fit_entries(work: Recipes, runner: Runner) -> list[Entry]:
+def fit_entries(work: Recipes, widest_view: int, runner: Runner) -> list[Entry]:
+    """The entries of one recipe are adjacent."""
+    require_memory(8 * work.values_needed(widest_view, runner.n_threads), ADVICE)
     if runner.has_workers:
         with runner.progress(len(work.recipes), "view") as runner:
             return join(runner.map(work, len(work.recipes)))
-    count = sum(len(recipe.kinds) for recipe in work.recipes)
-    with runner.progress(count, "member") as runner:
-        jobs = work.jobs(work.recipes, max(1, runner.n_threads // max(1, count)))
-        return share_out(jobs, runner.n_threads, runner.advance)
+    with runner.progress(work.count_steps(), "step" if isinstance(work, LargeRecipes) else "member") as runner:
+        return work.fit(work.recipes, runner.n_threads, runner.advance)

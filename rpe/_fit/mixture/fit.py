@@ -1,7 +1,6 @@
 """Fits the self-tuning classifier: every recipe, then the weights, then the probabilities."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,14 +9,14 @@ import numpy as np
 from rpe._fit.calibration import allowance_for_few, fit_weights
 from rpe._fit.data import Training
 from rpe._fit.mixture.columns import choose_columns
-from rpe._fit.mixture.entries import Recipes, check_memory, fit_entries
 from rpe._fit.mixture.members import Award, Entry
 from rpe._fit.mixture.order import are_aligned, looks_ordered
 from rpe._fit.mixture.recipes import plan_recipes
+from rpe._fit.mixture.rounds import fit_in_rounds, stored_sample
 from rpe._fit.mixture.situation import Recipe, Situation
 from rpe._fit.mixture.stacking import Stack, doubt_of, fit_stack, fold_scores
 from rpe._fit.runner import Runner
-from rpe._fit.splits import deal_folds, sample_rows
+from rpe._fit.splits import deal_folds
 from rpe._models.mixture.mixture import Mixture
 from rpe._models.mixture.parts import Part
 from rpe._models.mixture.rows import KeptColumns, StoredRows, narrowest
@@ -25,8 +24,6 @@ from rpe._models.scorer import softmax
 from rpe._parallel import share_out
 from rpe._tables.table import is_sparse
 
-#: The kernels cost the cube of the rows, so they use, and the model stores, a sample of at most this many.
-MOST_STORED_ROWS = 1000
 #: The rows that the order of the columns is judged from. More cost time, and seldom change the answer.
 SURVEYED_ROWS = 100
 #: With fewer rows times classes than this, stacking is mostly Python, and threads would only contend for its lock.
@@ -127,26 +124,21 @@ def fit_mixture(
     plan: Callable[[Situation], list[Recipe]] | None = None,
 ) -> FittedMixture:
     """`ordered` is None to judge from X. `plan` gives other recipes than the usual ones."""
-    (n, p), sample = data.X.shape, sample_rows(data, MOST_STORED_ROWS, seed)
+    (n, p), sample = data.X.shape, stored_sample(data, seed)
     kept, situation = _survey(data, ordered, keep_rows)
-    recipes = (plan or plan_recipes)(situation)
-    check_memory(situation, recipes, n, len(sample), runner.n_threads)
-    selected = kept.select(data.X)
-    rows = StoredRows(narrowest(selected[sample]), data.y[sample], kept) if keep_rows else None
-    data = replace(data, X=kept.rescale(selected))
-    del selected
-    entries = fit_entries(Recipes(data, sample, recipes, seed), runner)
+    entries = fit_in_rounds(data, kept, sample, situation, plan or plan_recipes, seed, runner)
+    rows = StoredRows(narrowest(kept.select(data.X[sample])), data.y[sample], kept)
     stack, held_out = _stack_and_check(entries, data, seed, runner.n_threads)
     sharpness = _sharpness(held_out, data)
     mixture = Mixture(
         n_features=p,
         n_classes=data.n_classes,
         kept=kept,
-        parts=_parts(entries, stack, rows),
+        parts=_parts(entries, stack, rows if keep_rows else None),
         intercept=stack.intercept,
         sharpness=sharpness,
-        rows=rows,
-        mean=rows.mean if rows and len(sample) == n else data.X.mean(axis=0),
+        rows=rows if keep_rows else None,
+        mean=rows.mean if len(sample) == n else kept.read(data.columns.mean[None])[0],
     )
-    importances = None if keep_rows else mixture.importances_on(data.X, data.y)
+    importances = None if keep_rows else mixture.importances_on(rows.read(), rows.labels)
     return FittedMixture(mixture, _report(entries, stack, data), softmax(held_out * sharpness), importances)

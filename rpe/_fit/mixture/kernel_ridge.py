@@ -1,23 +1,28 @@
-"""Kernel discriminants as members of the mixture, with exact leave-one-group-out scores.
+"""Kernel discriminants as members of the mixture.
 
 Ridge regression on m Gaussian projections of a row tends, as m grows, to regression with the linear kernel, and
 on the cosines of such projections to regression with the Gaussian kernel. So each discriminant is an infinite
 ensemble in closed form.
+
+A study of up to a few thousand rows is fitted exactly, with leave-one-group-out scores. A larger one is regressed on
+its kernel with a sample of its rows, the *landmarks* (Nystrom's method), with held-out scores from folds.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from rpe._core.common.algebra import matmul
+from rpe._core.common.algebra import matmul, row_dots
 from rpe._core.mixture.comparison import Landmarks
 from rpe._core.mixture.ridge import fit_ridge
 from rpe._fit.mixture.baselines import Baselines
-from rpe._fit.mixture.members import Award, Entrant, Entry, MemberKind, Task
-from rpe._fit.splits import edges, rows_beyond_sample
+from rpe._fit.mixture.linear import LinearEntry, LinearRegression
+from rpe._fit.mixture.members import Award, Entrant, Entry, Line, MemberKind, Regression, Sample, Task
+from rpe._fit.splits import edges
 from rpe._models.mixture.kernel_ridge import KernelRidge, as_linear_part, kernel_values, squared_distances
-from rpe._models.mixture.parts import LinearPart, Part, limited
+from rpe._models.mixture.parts import Part, limited
 from rpe._models.mixture.rows import StoredRows, compare, index_landmarks
 from rpe._models.scaling import Scaling
 from rpe._parallel import check_stop, run_stoppable
@@ -33,7 +38,10 @@ WIDTHS = {
 }
 #: In units of the mean variance in the kernel's feature space. Each is a variant.
 RIDGES = (1e-6, 1e-4, 1e-2, 1e-1, 1.0)
-BATCH_ROWS = 1024
+#: The median distance is taken among at most this many rows. More would hardly move it.
+MOST_MEASURED = 400
+#: Beyond this many columns, comparing a row with the landmarks is a large part of the cost of fitting it.
+WIDE_VIEW = 200
 
 
 class RidgeFits(NamedTuple):
@@ -44,13 +52,19 @@ class RidgeFits(NamedTuple):
     held_out: np.ndarray  # [ridge, row, class], from the fit without the row's group
 
 
-def fit_discriminants(kernel: np.ndarray, Y: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> RidgeFits:
+def _unit(kernel: np.ndarray) -> float:
+    return float(kernel.diagonal().mean() - kernel.mean())
+
+
+def fit_discriminants(
+    kernel: np.ndarray, Y: np.ndarray, weights: np.ndarray, groups: np.ndarray, ridges: tuple[float, ...] = RIDGES
+) -> RidgeFits:
     """`groups` must not fall from row to row. A ridge that is too small to solve for gets scores of zero."""
     (n, K), group_sizes = Y.shape, np.unique(groups, return_counts=True)[1]
-    starts, unit = edges(group_sizes), kernel.diagonal().mean() - kernel.mean()
+    starts, unit = edges(group_sizes), _unit(kernel)
     baselines = Baselines(Y, weights, group_sizes)
-    found = RidgeFits(np.zeros((len(RIDGES), K, n)), np.zeros((len(RIDGES), K)), np.zeros((len(RIDGES), n, K)))
-    for i, ridge in enumerate(RIDGES if unit > 0 else ()):
+    found = RidgeFits(np.zeros((len(ridges), K, n)), np.zeros((len(ridges), K)), np.zeros((len(ridges), n, K)))
+    for i, ridge in enumerate(ridges if unit > 0 else ()):
         check_stop()
         if fit := fit_ridge(kernel=kernel, ridge=ridge * unit / weights, Y=baselines.targets, starts=starts):
             coefficients, intercept, residuals = fit
@@ -60,54 +74,26 @@ def fit_discriminants(kernel: np.ndarray, Y: np.ndarray, weights: np.ndarray, gr
     return found._replace(held_out=limited(found.held_out))
 
 
-def _typical_distance(distances: np.ndarray, lengths: np.ndarray) -> float | None:
-    """The median among rows that differ, if any do."""
-    apart = distances[distances > 1e-12 * (lengths + lengths[:, None]) + 1e-80]
-    return float(np.partition(apart, len(apart) // 2)[len(apart) // 2]) if len(apart) else None
-
-
 class Kernels:
-    """Fits each width's discriminants to a task's sample, and scores every training row as held out."""
+    """Some rows' products and squared distances with each other."""
 
-    def __init__(self, task: Task, landmarks: Landmarks) -> None:
-        data, lengths = task.seen, landmarks.squared_lengths
-        self.task, self.landmarks, self.products = task, landmarks, run_stoppable(landmarks.gram)
-        self.distances = squared_distances(self.products, lengths[:, None], lengths)
-        self.Y, self.groups = np.eye(data.n_classes)[data.y[task.sample]], data.group_of[task.sample]
-        self.weights = data.positive_weights(task.sample)
+    def __init__(self, landmarks: Landmarks) -> None:
+        self.lengths, self.products = landmarks.squared_lengths, run_stoppable(landmarks.gram)
+        self.distances = squared_distances(self.products, self.lengths[:, None], self.lengths)
+
+    def _typical_distance(self, step: int) -> float | None:
+        """The median among every step-th row, of those pairs that differ."""
+        distances, lengths = self.distances[::step], self.lengths
+        apart = distances[distances > 1e-12 * (lengths + lengths[::step, None]) + 1e-80]
+        return float(np.partition(apart, len(apart) // 2)[len(apart) // 2]) if len(apart) else None
 
     def gammas(self, widths: tuple[str, ...]) -> list[float]:
-        typical = _typical_distance(self.distances, self.landmarks.squared_lengths)
+        """None at all if the rows are all the same."""
+        typical = self._typical_distance(step=max(1, len(self.lengths) ** 2 // MOST_MEASURED**2))
         return [] if typical is None else [WIDTHS[name] / typical for name in widths]
 
-    def fit(self, gamma: float) -> RidgeFits:
-        return fit_discriminants(kernel_values(self.products, self.distances, gamma), self.Y, self.weights, self.groups)
-
-    def _fit_some(self, gamma: float, used: np.ndarray) -> RidgeFits:
-        """To the landmarks in a mask. The others get coefficients of zero."""
-        kernel = kernel_values(self.products, self.distances, gamma)[np.ix_(used, used)]
-        fit = fit_discriminants(kernel, self.Y[used], self.weights[used], self.groups[used])
-        coefficients = np.zeros((*fit.coefficients.shape[:2], len(used)))
-        coefficients[:, :, used] = fit.coefficients
-        return fit._replace(coefficients=coefficients)
-
-    def held_out(self, gammas: list[float], fits: list[RidgeFits]) -> np.ndarray:
-        """[width, ridge, row, class]. A row outside the sample is a new row to a fit that has nothing of its group."""
-        data = self.task.seen
-        scores = np.zeros((len(fits), len(RIDGES), len(data.y), data.n_classes), np.float32)
-        for own, fit in zip(scores, fits):
-            own[:, self.task.sample] = fit.held_out
-        for rows, used in rows_beyond_sample(data, self.task.sample):
-            judges = fits if used.all() else [self._fit_some(gamma, used) for gamma in gammas if used.any()]
-            for first in range(0, len(rows), BATCH_ROWS):
-                check_stop()
-                batch = rows[first : first + BATCH_ROWS]
-                products, lengths = compare(self.landmarks, data.X[batch])
-                distances = squared_distances(products, lengths, self.landmarks.squared_lengths)
-                for own, gamma, fit in zip(scores, gammas, judges):
-                    flat = matmul(kernel_values(products, distances, gamma), fit.coefficients.reshape(-1, len(used)).T)
-                    own[:, batch] = limited(flat.reshape(len(batch), len(RIDGES), -1) + fit.intercepts).swapaxes(0, 1)
-        return scores
+    def values(self, gamma: float) -> np.ndarray:
+        return kernel_values(self.products, self.distances, gamma)
 
 
 @dataclass(frozen=True)
@@ -129,12 +115,44 @@ class KernelEntry(Entry):
         )
 
 
-@dataclass(frozen=True)
-class LinearEntry(Entry):
-    variants: list[LinearPart]
+class LandmarkRegression(Regression):
+    """One system for each Gaussian width. Its features are a row's kernel with each landmark."""
 
-    def part(self, awards: list[Award], rows: StoredRows | None) -> Part:
-        return replace(self.variants[awards[0].variant], weight=awards[0].factor)
+    def __init__(self, sample: Sample, widths: tuple[str, ...], ridges: tuple[float, ...]) -> None:
+        self.view, self.costly_to_read = sample.view, sample.seen.shape[1] > WIDE_VIEW
+        self.landmarks = index_landmarks(sample.seen, Scaling.of(sample.seen, sample.view.standardised))
+        kernels = Kernels(self.landmarks)
+        self.gammas = kernels.gammas(widths)
+        self.names = [f"{name} kernel" for name in widths[: len(self.gammas)]]
+        self.centres, self._penalties = [], []
+        for gamma, ridge in zip(self.gammas, ridges):
+            kernel = kernels.values(gamma)
+            self.centres.append(kernel.mean(axis=0))
+            self._penalties.append(np.multiply(kernel, ridge * _unit(kernel), out=kernel))
+
+    def penalties(self) -> Iterator[np.ndarray]:
+        while self._penalties:
+            yield self._penalties.pop(0)
+
+    def read(self, seen: np.ndarray) -> np.ndarray:
+        return squared_distances(*compare(self.landmarks, seen), self.landmarks.squared_lengths)
+
+    def features(self, reading: np.ndarray) -> Iterator[np.ndarray]:
+        return (kernel_values(reading, reading, gamma) for gamma in self.gammas)
+
+    def scorer(self, lines: list[Line], used: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        def score(reading: np.ndarray) -> np.ndarray:
+            by_width = zip(self.features(reading), lines)
+            return limited(
+                np.array([row_dots(values, line.coefficients) + line.intercept for values, line in by_width])
+            )
+
+        return score
+
+    def entry(self, lines: list[Line], held_out: np.ndarray) -> Entry:
+        entrants = [Entrant(name, scores[None]) for name, scores in zip(self.names, held_out)]
+        coefficients, intercepts = [line.coefficients[None] for line in lines], [line.intercept[None] for line in lines]
+        return KernelEntry(self.view, entrants, self.gammas, coefficients, intercepts)
 
 
 @dataclass(frozen=True)
@@ -142,28 +160,56 @@ class KernelKind(MemberKind):
     """One entrant for each of some WIDTHS. Without `keep_rows`, the linear one alone, as a vector for each class."""
 
     name = "kernels"
+    costly = True
 
     widths: tuple[str, ...]
     keep_rows: bool
+    chosen_ridges: tuple[float, ...] = ()  # one for each width; by default, every one of RIDGES is tried
 
-    def values_kept(self, n_rows: int, n_sampled: int, n_classes: int) -> float:
-        n_variants = len(RIDGES) * (len(self.widths) if self.keep_rows else 1)
-        return n_variants * (n_rows / 2 + n_sampled) * n_classes
+    def _plan(self) -> dict[str, tuple[float, ...]]:
+        """The ridges of each width."""
+        widths = self.widths if self.keep_rows else ("linear",)
+        return {name: (self.chosen_ridges[i],) if self.chosen_ridges else RIDGES for i, name in enumerate(widths)}
+
+    def values_kept(self, n_rows: int, n_classes: int) -> float:
+        return sum(map(len, self._plan().values())) * 1.5 * n_rows * n_classes
+
+    def only(self, variants: dict[int, int]) -> MemberKind:
+        plan = list(self._plan().items())
+        chosen = {plan[entrant][0]: plan[entrant][1][variant] for entrant, variant in sorted(variants.items())}
+        return replace(self, widths=tuple(chosen), chosen_ridges=tuple(chosen.values()))
 
     def fit(self, task: Task) -> Entry:
-        X, widths = task.seen.X, self.widths if self.keep_rows else ("linear",)
-        rows = X if np.array_equal(task.sample, np.arange(len(X))) else X[task.sample]
+        data, order, plan = task.seen, task.order, self._plan()
+        rows = data.X if np.array_equal(order, np.arange(len(order))) else data.X[order]
         scaling = Scaling.of(rows, task.view.standardised)
-        kernels = Kernels(task, index_landmarks(rows, scaling))
-        gammas = kernels.gammas(widths)
-        fits = [kernels.fit(gamma) for gamma in gammas]
-        entrants = [Entrant(f"{name} kernel", scores) for name, scores in zip(widths, kernels.held_out(gammas, fits))]
+        landmarks = index_landmarks(rows, scaling)
+        kernels, places = Kernels(landmarks), np.argsort(order)
+        Y, weights, groups = np.eye(data.n_classes)[data.y[order]], data.positive_weights(order), data.group_of[order]
+        gammas = kernels.gammas(tuple(plan))
+        fits = [
+            fit_discriminants(kernels.values(gamma), Y, weights, groups, ridges)
+            for gamma, ridges in zip(gammas, plan.values())
+        ]
+        entrants = [
+            Entrant(f"{name} kernel", fit.held_out.take(places, axis=1).astype(np.float32))
+            for name, fit in zip(plan, fits)
+        ]
         if self.keep_rows or not fits:
             coefficients, intercepts = [fit.coefficients for fit in fits], [fit.intercepts for fit in fits]
             return KernelEntry(task.view, entrants, gammas, coefficients, intercepts)
-        landmark_rows = kernels.landmarks.rows()
+        landmark_rows = landmarks.rows()
         variants = [
-            as_linear_part(task.view, landmark_rows, scaling, coefficients, intercept)
+            as_linear_part(task.view, matmul(coefficients, landmark_rows), scaling, intercept)
             for coefficients, intercept in zip(fits[0].coefficients, fits[0].intercepts)
         ]
         return LinearEntry(task.view, entrants, variants)
+
+    def regressions(self, sample: Sample) -> list[Regression]:
+        ridge_of = {name: ridges[len(ridges) // 2] for name, ridges in self._plan().items()}
+        regressions: list[Regression] = []
+        if "linear" in ridge_of:
+            regressions.append(LinearRegression(sample, ridge_of.pop("linear"), sample.view.standardised))
+        if ridge_of:
+            regressions.append(LandmarkRegression(sample, tuple(ridge_of), tuple(ridge_of.values())))
+        return [each for each in regressions if each.names]

@@ -1,5 +1,6 @@
 """What every kind of member provides, to compete for weight in the mixture."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,9 +18,18 @@ class Task(NamedTuple):
 
     view: View
     seen: Training  # as the view gives it
-    sample: np.ndarray  # the rows that the mixture stores, if it stores any; those of a group are adjacent
+    order: np.ndarray  # every row, with those of a group adjacent. The mixture stores them in this order.
     seed: int
     runner: Runner
+
+
+class Sample(NamedTuple):
+    """Some rows of a study that is too large to view at once. They are the ones that the mixture stores."""
+
+    view: View
+    seen: np.ndarray  # as the view gives them
+    rows: np.ndarray  # their numbers in the study
+    study: Training  # its X is not used
 
 
 class Entrant(NamedTuple):
@@ -48,15 +58,61 @@ class Entry:
         raise NotImplementedError
 
 
+class Line(NamedTuple):
+    """Scores are features @ coefficients.T + intercept."""
+
+    coefficients: np.ndarray  # [class, feature]
+    intercept: np.ndarray
+
+
+class Regression:
+    """One or more ridge regressions, or *systems*, of the class indicators. `regression.FoldedFit` solves them."""
+
+    names: list[str]  # of the entrants
+    centres: list[np.ndarray]  # for each system, roughly the mean of each feature
+    costly_to_read = False
+
+    def penalties(self) -> Iterator[np.ndarray]:
+        """For each system, the matrix P in its penalty, coefficients @ P @ coefficients."""
+        raise NotImplementedError
+
+    def read(self, seen: np.ndarray) -> np.ndarray:
+        """The work on some rows that all the systems share."""
+        raise NotImplementedError
+
+    def features(self, reading: np.ndarray) -> Iterator[np.ndarray]:
+        """For each system, [row, feature]."""
+        raise NotImplementedError
+
+    def scorer(self, lines: list[Line], used: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from a reading to scores[entrant, row, class]. `used` masks the rows that gave the lines."""
+        raise NotImplementedError
+
+    def entry(self, lines: list[Line], held_out: np.ndarray) -> Entry:
+        """From the fit to every row, and held-out scores[entrant, row, class]."""
+        raise NotImplementedError
+
+
 class MemberKind:
+    #: Whether each entrant costs a large system of equations, so that only a few can be fitted to many rows.
+    costly = False
+
     @property
     def name(self) -> str:
         """It keys the seed, so it must differ from those of the other kinds on the same view."""
         raise NotImplementedError
 
-    def values_kept(self, n_rows: int, n_sampled: int, n_classes: int) -> float:
+    def values_kept(self, n_rows: int, n_classes: int) -> float:
         """Roughly the float64 values that an entry holds, with those that the stack needs for it."""
         raise NotImplementedError
 
+    def only(self, variants: dict[int, int]) -> "MemberKind":
+        """The kind that fits just these entrants, each in the given variant, if that would save time."""
+        return self
+
     def fit(self, task: Task) -> Entry:
         raise NotImplementedError
+
+    def regressions(self, sample: Sample) -> list[Regression] | None:
+        """How to fit a large study a piece at a time. None if `fit` serves for any number of rows."""
+        return None

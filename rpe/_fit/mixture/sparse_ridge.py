@@ -4,13 +4,16 @@ A column that stands out only by sharing its noise with others ranks lower here 
 are left depends on the labels, so the whole fit is repeated for each fold of the held-out scores.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rpe._core.common.algebra import matmul
 from rpe._core.mixture.ridge import fit_ridge
-from rpe._fit.mixture.members import Award, Entrant, Entry, MemberKind, Task
+from rpe._fit.mixture.linear import LinearRegression
+from rpe._fit.mixture.members import Award, Entrant, Entry, Line, MemberKind, Regression, Sample, Task
+from rpe._fit.mixture.regression import FoldedFit, fit_folded
 from rpe._fit.splits import deal_folds
 from rpe._models.mixture.parts import LinearPart, Part
 from rpe._models.mixture.rows import StoredRows, index_landmarks
@@ -21,42 +24,40 @@ from rpe._parallel import check_stop, run_stoppable
 SIZES = (15, 50, 200)
 #: In units of the rows' mean squared length.
 RIDGE = 0.05
+#: More folds bring the held-out fits nearer the whole one, and cost time in proportion.
 N_FOLDS = 10
+#: Beyond this many rows, if the columns are fewer, it is quicker to solve for those than for the rows.
+FEW_ROWS = 400
 
 
-class SparseRidge:
-    """Fits to any part of a task's sample."""
+def _sizes(width: int) -> list[int]:
+    return [size for size in SIZES if 2 * size <= width]
 
-    def __init__(self, task: Task, sizes: list[int]) -> None:
-        data, rows = task.seen, task.seen.X[task.sample]
-        self.view, self.sizes, self.scaling = task.view, sizes, Scaling.of(rows, standardise=True)
-        landmarks = index_landmarks(rows, self.scaling)
-        self.gram, self.Z = run_stoppable(landmarks.gram), landmarks.rows()
-        self.Y = np.eye(data.n_classes)[data.y[task.sample]]
-        self.weights = np.maximum(data.row_weights(task.sample), 1e-9)
 
-    def _ridge(self, used: np.ndarray) -> np.ndarray:
-        """Coefficients [class, column] for the standardised columns."""
-        gram, duals = self.gram[np.ix_(used, used)], np.zeros(self.Y.T.shape)
-        ridge = (RIDGE * gram.diagonal().mean() + 1e-100) / self.weights[used]
-        if fit := fit_ridge(kernel=gram, ridge=ridge, Y=self.Y[used], starts=np.zeros(1, np.int64)):
-            duals[:, used] = fit[0]
-        return matmul(duals, self.Z)
+def _names(sizes: list[int]) -> list[str]:
+    return [f"ridge shrunk to {size} columns" for size in sizes]
+
+
+class Shrinker:
+    """Shrinks coefficients for a sample's standardised columns, which are Z, and stretches them to fit it again."""
+
+    def __init__(self, sample: Sample, scaling: Scaling, Z: np.ndarray) -> None:
+        self.view, self.scaling, self.Z, self.sizes = sample.view, scaling, Z, _sizes(Z.shape[1])
+        self.Y = np.eye(sample.study.n_classes)[sample.study.y[sample.rows]]
+        self.weights = sample.study.positive_weights(sample.rows)
 
     def _as_part(self, coefficients: np.ndarray, columns: np.ndarray, used: np.ndarray) -> LinearPart:
         """Stretched to fit the used rows again, and with scores about zero on them."""
         scores, weights = matmul(self.Z[np.ix_(used, columns)], coefficients.T), self.weights[used, None]
-        mean = (weights * scores).sum(axis=0) / weights.sum()
+        mean = (weights * scores).sum(axis=0) / (weights.sum() + 1e-300)
         scores -= mean
         stretch = max((weights * scores * self.Y[used]).sum(), 0) / ((weights * scores * scores).sum() + 1e-100)
         vectors = stretch * coefficients * self.scaling.scale[columns]
         intercept = -stretch * mean - (vectors * self.scaling.centre[columns]).sum(axis=1)
         return LinearPart(view=self.view, weight=1.0, coefficients=vectors, intercept=intercept, columns=columns)
 
-    def fit(self, used: np.ndarray) -> list[LinearPart]:
+    def parts(self, coefficients: np.ndarray, used: np.ndarray) -> list[LinearPart]:
         """One for each size, from the rows in a mask. Each one's columns begin with those of the one before."""
-        check_stop()
-        coefficients = self._ridge(used)
         strengths = np.sqrt(np.square(coefficients).sum(axis=0))
         best = np.argpartition(-strengths, self.sizes[-1])[: self.sizes[-1] + 1].astype(np.int64)
         best, parts = best[np.lexsort((best, -strengths[best]))], []
@@ -66,6 +67,42 @@ class SparseRidge:
             left = 1 - cutoff / (strengths[columns] + 1e-300)
             parts.append(self._as_part(coefficients.take(columns, axis=1) * left, columns, used))
         return parts
+
+
+class SolvedByRows:
+    """Fits to any part of a small study, through the products of its rows."""
+
+    def __init__(self, sample: Sample) -> None:
+        scaling = Scaling.of(sample.seen, standardise=True)
+        landmarks = index_landmarks(sample.seen, scaling)
+        self.gram, self.shrinker = run_stoppable(landmarks.gram), Shrinker(sample, scaling, landmarks.rows())
+
+    def fit(self, used: np.ndarray) -> list[LinearPart]:
+        check_stop()
+        Y, weights = self.shrinker.Y, self.shrinker.weights
+        gram, duals = self.gram[np.ix_(used, used)], np.zeros(Y.T.shape)
+        ridge = (RIDGE * gram.diagonal().mean() + 1e-100) / weights[used]
+        if fit := fit_ridge(kernel=gram, ridge=ridge, Y=Y[used], starts=np.zeros(1, np.int64)):
+            duals[:, used] = fit[0]
+        return self.shrinker.parts(matmul(duals, self.shrinker.Z), used)
+
+
+class ShrunkRegression(LinearRegression):
+    """The same member, for a study of many rows."""
+
+    def __init__(self, sample: Sample) -> None:
+        super().__init__(sample, RIDGE, standardise=True)
+        self.shrinker = Shrinker(sample, self.scaling, self.scaling.apply(sample.seen))
+        self.names = _names(self.shrinker.sizes)
+
+    def scorer(self, lines: list[Line], used: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        parts = self.shrinker.parts(self.vectors(lines[0]), used[self.sample.rows])
+        return lambda seen: np.array([part.class_scores(seen) for part in parts])
+
+    def entry(self, lines: list[Line], held_out: np.ndarray) -> Entry:
+        parts = self.shrinker.parts(self.vectors(lines[0]), np.ones(len(self.sample.rows), bool))
+        entrants = [Entrant(name, scores[None]) for name, scores in zip(self.names, held_out)]
+        return SparseRidgeEntry(self.sample.view, entrants, parts)
 
 
 @dataclass(frozen=True)
@@ -85,18 +122,26 @@ class SparseRidgeEntry(Entry):
 class SparseRidgeKind(MemberKind):
     name = "sparse ridge"
 
-    def values_kept(self, n_rows: int, n_sampled: int, n_classes: int) -> float:
+    def values_kept(self, n_rows: int, n_classes: int) -> float:
         return (len(SIZES) * n_rows / 2 + sum(SIZES)) * n_classes
 
     def fit(self, task: Task) -> Entry:
-        data = task.seen
-        if not (sizes := [size for size in SIZES if 2 * size <= data.X.shape[1]]):
+        data, (n, width) = task.seen, task.seen.X.shape
+        sample = Sample(task.view, data.X, np.arange(n), data)
+        if not (sizes := _sizes(width)):
             return Entry(task.view, [])
-        ridge, folds = SparseRidge(task, sizes), deal_folds(data, task.seed, N_FOLDS)
-        held_out = np.zeros((len(sizes), 1, len(data.y), data.n_classes), np.float32)
+        if n > max(FEW_ROWS, width):
+            folded = FoldedFit(self.regressions(sample), data.X.__getitem__, data, task.seed)
+            fit_folded([folded], task.runner.n_threads)
+            return folded.entries()[0]
+        ridge, folds = SolvedByRows(sample), deal_folds(data, task.seed, N_FOLDS)
+        held_out = np.zeros((len(sizes), 1, n, data.n_classes), np.float32)
         for fold in np.unique(folds):
-            if (used := folds[task.sample] != fold).any():
-                rows = data.X[folds == fold]
-                held_out[:, 0, folds == fold] = [part.class_scores(rows) for part in ridge.fit(used)]
-        entrants = [Entrant(f"ridge shrunk to {size} columns", scores) for size, scores in zip(sizes, held_out)]
-        return SparseRidgeEntry(task.view, entrants, ridge.fit(np.ones(len(task.sample), bool)))
+            if (used := folds != fold).any():
+                rows = data.X[~used]
+                held_out[:, 0, ~used] = [part.class_scores(rows) for part in ridge.fit(used)]
+        entrants = [Entrant(name, scores) for name, scores in zip(_names(sizes), held_out)]
+        return SparseRidgeEntry(task.view, entrants, ridge.fit(np.ones(n, bool)))
+
+    def regressions(self, sample: Sample) -> list[Regression]:
+        return [ShrunkRegression(sample)] if _sizes(sample.seen.shape[1]) else []

@@ -15,22 +15,29 @@ from rpe._models.scaling import Scaling
 from rpe._models.scorer import score_rows
 from rpe._tables.table import Data
 
+#: No kernel value is below exp(-LEAST_LOG), so that no product of two is a subnormal number, which would be slow.
+LEAST_LOG = 150
+
 
 def squared_distances(products: np.ndarray, lengths: np.ndarray, landmark_lengths: np.ndarray) -> np.ndarray:
-    return np.maximum(lengths + landmark_lengths - 2 * products, 0)
+    distances = lengths + landmark_lengths
+    distances -= 2 * products
+    return np.maximum(distances, 0, out=distances)
 
 
 def kernel_values(products: np.ndarray, distances: np.ndarray, gamma: float) -> np.ndarray:
     """The Gaussian kernel or, for gamma = 0, the linear one."""
-    return np.exp(-np.minimum(distances, 700 / gamma) * gamma) if gamma else products
+    if not gamma:
+        return products
+    values = np.minimum(distances, LEAST_LOG / gamma)
+    values *= -gamma
+    return np.exp(values, out=values)
 
 
-def as_linear_part(
-    view: View, landmark_rows: np.ndarray, scaling: Scaling, coefficients: np.ndarray, intercept: np.ndarray
-) -> LinearPart:
-    """The linear kernel's discriminant, summed over the landmarks once and for all."""
+def as_linear_part(view: View, vectors: np.ndarray, scaling: Scaling, intercept: np.ndarray) -> LinearPart:
+    """From coefficients [class, column] for the view's scaled columns."""
     with np.errstate(all="ignore"):
-        vectors = np.nan_to_num(matmul(coefficients, landmark_rows) * scaling.scale)
+        vectors = np.nan_to_num(vectors * scaling.scale)
         at_centre = np.nan_to_num(row_dots(scaling.centre[None], vectors)[0])
     return LinearPart(view=view, weight=1.0, coefficients=vectors, intercept=intercept - at_centre)
 
@@ -70,7 +77,7 @@ class KernelRidge(KernelSum):
         if self.gammas.tolist() != [0]:
             return None
         landmarks, scaling = self._index()
-        part = as_linear_part(self.view, landmarks.rows(), scaling, self.coefficients[0], self.intercepts[0])
+        part = as_linear_part(self.view, matmul(self.coefficients[0], landmarks.rows()), scaling, self.intercepts[0])
         return replace(part, weight=self.weights[0])
 
     @cached_property
