@@ -63,7 +63,10 @@ def _report(entries: list[Entry], stack: Stack, data: Training) -> list[dict[str
 
 
 def _untested_stack(entries: list[Entry], data: Training) -> Stack:
-    """With one group a class nothing can be held out. The Gaussian kernels, or else the linear ones, weigh equally."""
+    """The Gaussian kernels, or else the linear ones, with equal weights.
+
+    A class of one group cannot be both learnt and held out. Unless two classes have more, held-out scores say nothing.
+    """
     entrants = [entrant for entry in entries for entrant in entry.entrants]
     names = np.array([entrant.name for entrant in entrants], object)
     chosen = names == ("Gaussian kernel" if "Gaussian kernel" in names.tolist() else "linear kernel")
@@ -83,7 +86,8 @@ def _stack_and_check(entries: list[Entry], data: Training, seed: int, n_threads:
     jobs: list[Callable[[np.ndarray], Any]] = [lambda _: fit_stack(families, data, order, seed)]
     n_threads = 1 if held_out.size < SERIAL_STACK else n_threads
     stack, *_ = share_out(jobs + [partial(check, folds == fold) for fold in np.unique(folds)], n_threads)
-    return _untested_stack(entries, data) if data.group_counts.max() == 1 else stack, held_out
+    can_be_tested = np.count_nonzero(data.group_counts > 1) >= 2
+    return stack if can_be_tested else _untested_stack(entries, data), held_out
 
 
 def _sharpness(held_out: np.ndarray, data: Training) -> float:
