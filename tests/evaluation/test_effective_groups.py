@@ -35,4 +35,6 @@ def test_unequal_groups_count_for_fewer_by_kishs_formula():
 
 def test_the_area_rests_mostly_on_the_rarer_class():
     y = (np.arange(66) < 6).astype(int)
-    assert perfect_study(y).auc.low == pytest.approx(lower_end(2 * stats.hmean([6, 60])))
+    n_trials = 2 * (6 - 1)  # two for each group of the rarer class after the first
+    student = stats.t.ppf(0.975, 2 * stats.hmean([6, 60]) - 1)
+    assert perfect_study(y).auc.low == pytest.approx(n_trials / (n_trials + student**2))

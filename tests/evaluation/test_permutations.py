@@ -25,7 +25,7 @@ def test_mixed_groups_keep_their_labels():
     study = read_inputs(GaussianNB(), GROUPS[:, None], np.arange(36) % 2, GROUPS)
     codes = shuffled_codes(study, np.random.default_rng(0))
     mixed = study.classes_in_groups().all(axis=1)
-    np.testing.assert_array_equal(np.bincount(GROUPS, codes)[mixed], np.bincount(GROUPS, study.codes)[mixed])
+    np.testing.assert_array_equal(*(np.bincount(study.groups, each)[mixed] for each in (codes, study.codes)))
     assert (codes != study.codes).any()
 
 
