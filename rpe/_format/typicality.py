@@ -47,6 +47,7 @@ def _read_profile(fields: Fields, n_columns: int) -> Profile:
         watched=watched,
         centre=fields.array("centre", "f8", (n_watched,)),
         scale=fields.array("scale", "f8", (n_watched,), 0),
+        log_size=fields.number("log_size", -800, 800),
         compared=compared,
         unit=fields.number("unit", 5e-324, 2.0**1000),
         z_scores=_read_subspace(fields.child("z_scores"), len(compared)),
@@ -68,7 +69,7 @@ def read_typicality(fields: Fields, stage: Stage, scorer: Scorer) -> Typicality 
     return Typicality(_read_profile(fields.child("profile"), scorer.n_features), norms, read_ranks(fields))
 
 
-def _write_profile(profile: Profile) -> State:
+def write_profile(profile: Profile) -> State:
     state = profile.__getstate__()
     for name in ("z_scores", "shape", "channels"):
         state[name] = state[name].__getstate__()
@@ -81,4 +82,4 @@ def write_typicality(typicality: Typicality | LegacyTypicality | Folds) -> State
     if isinstance(typicality, LegacyTypicality):
         return {"kind": "legacy typicality", **write_legacy_typicality(typicality)}
     norms = {"usual": typicality.norms.usual, "deviation": typicality.norms.deviation}
-    return {"kind": "profile", "profile": _write_profile(typicality.profile), **norms, **write_ranks(typicality.ranks)}
+    return {"kind": "profile", "profile": write_profile(typicality.profile), **norms, **write_ranks(typicality.ranks)}

@@ -5,19 +5,20 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
-from reference import typicality as twin
+from reference.reader import typicality as twin
 from rpe._fit.ranks import MOST_SCORES, fit_ranks, group_weights
 from rpe._fit.sets import fit_sets
 from rpe._fit.typicality import profile as fitting
 from rpe._fit.typicality.fit import MOST_PROFILED, profile_of, typicality_from_folds
 from rpe._fit.typicality.profile import fit_profile
+from rpe._format.typicality import write_profile
 from rpe._models.ranks import Ranks
 from rpe._models.sets import surprise
 from rpe._models.typicality.typicality import Norms, p_values
 
 
 def fitted(X, y, window=None):
-    return typicality_from_folds(X, y, np.arange(len(y)), np.arange(len(y)) // 2 % 4, np.ones(len(y)), window)
+    return typicality_from_folds(X, y, np.arange(len(y)) // 2 % 4, np.arange(len(y)), np.ones(len(y)), window)
 
 
 def refused(typicality, rows):
@@ -36,7 +37,9 @@ def test_the_measures_equal_their_slow_twins(p, n_classes, window, gaps):
     X[-1], X[-2] = 0, np.nan if gaps else 7
     profile = fit_profile(X[:45], np.arange(45) % n_classes, window)
     found = profile.measure(X[45:])
-    np.testing.assert_allclose(found, [twin.measures(row, profile) for row in X[45:]], rtol=1e-6, atol=1e-6)
+    np.testing.assert_allclose(
+        found, [twin.measures(write_profile(profile), row) for row in X[45:]], rtol=1e-6, atol=1e-6
+    )
     np.testing.assert_array_equal(found, [profile.measure(row[None])[0] for row in X[45:]])
 
 
@@ -44,7 +47,7 @@ def test_the_subspace_is_that_of_pca_and_ridge_regression():
     rng, y = np.random.default_rng(0), np.arange(60) % 3
     X = rng.normal(size=(60, 3)) @ rng.normal(size=(3, 90)) + 0.1 * rng.normal(size=(60, 90))
     Z, subspace = (X - X.mean(axis=0)) / X.std(axis=0), fit_profile(X, y).z_scores
-    np.testing.assert_allclose(subspace.axes @ subspace.axes.T, np.eye(15), atol=1e-5)
+    np.testing.assert_allclose(subspace.axes @ subspace.axes.T, np.eye(14), atol=1e-5)
     assert np.sum((np.linalg.svd(Z)[2][:3] @ subspace.axes.T) ** 2) == pytest.approx(3, abs=1e-3)
     ridge = Ridge(0.001 * 90).fit(Z, np.eye(3)[y])
     np.testing.assert_allclose(subspace.coefficients, ridge.coef_, atol=1e-5)
@@ -108,9 +111,9 @@ def test_one_dead_channel_is_seen_among_many():
 
 
 def test_a_low_measure_hides_no_other():
-    norms = Norms(np.zeros(8), np.ones(8))
-    assert norms.scores(np.array([[9.0, -50, 0, 0, 0, 0, 0]])) == 7
-    assert norms.scores(np.array([[-2.0, -2, -2, -2, -9, 4.4, -9]])) == pytest.approx(10)
+    norms = Norms(np.zeros(9), np.ones(9))
+    assert norms.scores(np.array([[9.0, -50, 0, 0, 0, 0, 0, 0]])) == 7
+    assert norms.scores(np.array([[-2.0, -2, -2, -2, -9, -9, 7.4, -9]])) == pytest.approx(10)
 
 
 def test_p_values_count_ties_and_weights():

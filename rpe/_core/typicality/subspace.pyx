@@ -42,6 +42,25 @@ def largest_z_scores(const double[:, ::1] rows, const double[::1] centre, const 
             out[i] = log(1 + largest_z_score(&rows[i, 0], &centre[0], &scale[0], rows.shape[1]))
 
 
+def mean_sizes(const double[:, ::1] rows, const double[::1] scale):
+    """Half of each row's mean absolute value, and the fraction of the row that is missing.
+
+    A column whose `scale` is 0 counts as missing. A row with no value has the size 0.
+    """
+    cdef idx p = rows.shape[1], i, j, n_values
+    cdef double[:, ::1] out = np.empty((2, rows.shape[0]))
+    cdef double size, total, step = 0.5 / p  # no sum of these can overflow
+    with nogil:
+        for i in range(rows.shape[0]):
+            total, n_values = 0, 0
+            for j in range(p):
+                size = fabs(rows[i, j]) * step
+                if size == size and scale[j] > 0:
+                    total, n_values = total + size, n_values + 1
+            out[0, i], out[1, i] = total * (<double>p / max(n_values, 1)), <double>(p - n_values) / p
+    return out.base
+
+
 def gather(const double[:, ::1] rows, const int64_t[::1] columns, double unit, double[:, ::1] out):
     """out = rows[:, columns] * unit, held within FARTHEST. Returns whether it has a gap."""
     cdef idx i, j

@@ -17,10 +17,10 @@ MOST_PROFILED = 300
 #: The most rows that are held out and ranked. More would make the level steadier, and it is already within 0.01.
 MOST_RANKED = 2000
 #: Each fold costs a profile. With fewer, their profiles are poorer than the final one, and too few rows are refused.
-N_FOLDS = 5
+N_FOLDS = 4
 #: The least deviation of a measure. Most are logarithms, so a change of 5 % is never more than one deviation.
 LEAST_DEVIATION = 0.05
-#: That of the gaps. It refuses a row that has under about a quarter of the usual number of values.
+#: That of the gaps. It refuses a row that has under about an eighth of the usual number of values.
 LEAST_GAP_DEVIATION = 0.6
 
 
@@ -36,14 +36,6 @@ def profile_of(X: Data, y: np.ndarray, rows: np.ndarray, window: tuple[int, int]
     return fit_profile(X[rows], y[rows], window)
 
 
-def measure_held_out(X: Data, y: np.ndarray, held: np.ndarray, window: tuple[int, int] | None = None) -> np.ndarray:
-    """[held row, measure], under a profile of the other rows. `held` is a mask.
-
-    The measures of different folds may be ranked together even if each fold has its own columns.
-    """
-    return profile_of(X, y, np.flatnonzero(~held), window).measure(X[np.flatnonzero(held)])
-
-
 def _usual_and_deviation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From quantiles, which a few wild training rows do not move. Only the upper side is ever refused."""
     middle, high = np.quantile(values, [0.5, 0.9], axis=0)
@@ -51,7 +43,10 @@ def _usual_and_deviation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def rank_held_out(profile: Profile, measures: np.ndarray, weights: np.ndarray) -> Typicality:
-    """`profile` will measure new rows. `measures` are of held-out rows, and `weights` make each group count once."""
+    """`profile` will measure new rows. `measures` are of held-out rows, and `weights` make each group count once.
+
+    The measures of different folds may be ranked together even if each fold has its own columns.
+    """
     usual, deviation = _usual_and_deviation(measures)
     low, high = np.quantile(measures[:, DISTANCES], [0.16, 0.84], axis=0)  # in a sum, both sides count
     deviation[DISTANCES] = np.maximum((high - low) / 2, LEAST_DEVIATION)
@@ -64,23 +59,23 @@ def rank_held_out(profile: Profile, measures: np.ndarray, weights: np.ndarray) -
 def typicality_from_folds(
     X: Data,
     y: np.ndarray,
-    rows: np.ndarray,
     folds: np.ndarray,
+    ranked: np.ndarray,
     weights: np.ndarray,
     window: tuple[int, int] | None = None,
 ) -> Typicality:
-    """`folds` and `weights` are those of `rows`. There are at least two folds, and no group is split between them."""
-    measures = np.empty((len(rows), N_MEASURES))
-    for held in (folds == fold for fold in np.unique(folds)):
-        measures[held] = profile_of(X, y, rows[~held], window).measure(X[rows[held]])
-    return rank_held_out(profile_of(X, y, rows, window), measures, weights)
+    """There are at least two folds, and no group is split between them. `weights` are those of the `ranked` rows."""
+    measures = np.empty((len(ranked), N_MEASURES))
+    for fold in np.unique(folds[ranked]):
+        held = folds[ranked] == fold
+        measures[held] = profile_of(X, y, np.flatnonzero(folds != fold), window).measure(X[ranked[held]])
+    return rank_held_out(profile_of(X, y, np.arange(len(y)), window), measures, weights)
 
 
 def fit_typicality(data: Training, seed: int, window: tuple[int, int] | None = None) -> Typicality:
     """If the rows start with channels laid end to end, `window` is their number and length."""
-    rows = sample_rows(data, MOST_RANKED, seed)
-    sample = data.take(rows, with_X=False)
-    if sample.n_groups == 1:  # there is no other group to be like, so the rows stand for themselves
-        sample = replace(sample, groups=None)
-    X, folds = data.X if data.unfilled is None else data.unfilled, deal_folds(sample, seed, N_FOLDS)
-    return typicality_from_folds(X, data.y, rows, folds, group_weights(sample.group_of), window)
+    if data.n_groups == 1:  # there is no other group to be like, so the rows stand for themselves
+        data = replace(data, groups=None)
+    X, ranked = data.X if data.unfilled is None else data.unfilled, sample_rows(data, MOST_RANKED, seed)
+    folds = deal_folds(data, seed, N_FOLDS)
+    return typicality_from_folds(X, data.y, folds, ranked, group_weights(data.group_of[ranked]), window)

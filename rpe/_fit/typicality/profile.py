@@ -5,16 +5,16 @@ import numpy as np
 from rpe._core.common import algebra
 from rpe._core.common.algebra import matmul
 from rpe._core.common.matrix import Matrix
-from rpe._core.common.summary import summarise
-from rpe._core.typicality.subspace import gather, shapes
+from rpe._core.typicality.moments import moments
+from rpe._core.typicality.subspace import gather, mean_sizes, shapes
 from rpe._core.typicality.summaries import summarise_channels
 from rpe._fit.low_rank import NEGLIGIBLE, rough_components
-from rpe._models.typicality.profile import Channels, Profile, Subspace, dense_columns, fill_z_scores
+from rpe._models.typicality.profile import Channels, Profile, Subspace, dense_columns, fill_z_scores, log_sizes
 from rpe._parallel import new_flags
 from rpe._tables.table import Data, is_sparse, unit_scale
 
 #: These bound the time and the file. More columns or axes find unknown classes hardly better.
-MOST_COMPARED, MOST_AXES = 640, 24
+MOST_COMPARED, MOST_AXES = 640, 14
 #: However many channels there are, each is compared at this many times, or its summaries would be mostly noise.
 LEAST_LENGTH = 32
 #: Of a table that is mostly zeros, only so many columns are watched, since each takes 24 bytes in the file.
@@ -29,7 +29,7 @@ N_FILLS = 4
 LEAST_DEVIATIONS = np.array([0.02, 0.02, 0.02, 0.02, 0.02, 0.02, 0.05, 0.2, 0.2, 0.2])
 #: A class's deviations are drawn toward those of all classes, as if by this many rows. It steadies a small class.
 POOLED_ROWS = 3
-#: The rows that give a channel's usual spread, and the effect of gaps. Both need only be roughly right.
+#: The rows that give a row's usual size, a channel's usual spread, and the effect of gaps. All may be rough.
 FEW_ROWS = 16
 #: The effect of gaps is allowed for this many times over. More passes more rows with gaps, sound or broken.
 GAP_ALLOWANCE = 4
@@ -46,17 +46,6 @@ def _watched_columns(X: Data) -> np.ndarray | None:
     return np.sort(np.argsort(-nonzeros, kind="stable")[:MOST_WATCHED]).astype(np.int64)
 
 
-def _moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each column's mean and standard deviation over the values that it has, and their number."""
-    gaps, counts = np.isnan(rows), np.full(rows.shape[1], len(rows))
-    if gaps.any():
-        counts -= gaps.sum(axis=0)
-        rows = np.where(gaps, (np.where(gaps, 0, rows) / np.maximum(counts, 1)).sum(axis=0), rows)
-    *_, mean, deviation = summarise(Matrix(rows))
-    varies = deviation > np.maximum(1e-12 * np.abs(mean), 1e-300)
-    return mean.copy(), np.where(varies, deviation * np.sqrt(len(rows) / np.maximum(counts, 1)), 0), counts
-
-
 def _evenly(columns: np.ndarray, most: int) -> np.ndarray:
     return columns if len(columns) <= most else columns[np.arange(most) * len(columns) // most]
 
@@ -69,7 +58,7 @@ def _compared_columns(varies: np.ndarray, window: tuple[int, int] | None) -> tup
     n_channels, length = window
     times = _evenly(np.arange(length), max(MOST_COMPARED // n_channels, LEAST_LENGTH))
     columns = (length * np.arange(n_channels)[:, None] + times).ravel()
-    return np.append(columns, np.arange(n_channels * length, len(varies))), n_channels, len(times)
+    return columns, n_channels, len(times)
 
 
 def _gram(Z: np.ndarray) -> np.ndarray:
@@ -166,8 +155,8 @@ def fit_profile(X: Data, y: np.ndarray, window: tuple[int, int] | None = None) -
     """X may have gaps. If its rows start with channels laid end to end, `window` is their number and length."""
     watched = _watched_columns(X) if window is None else None
     rows = dense_columns(X, watched)
-    centre, deviation, counts = _moments(rows)
-    varies = deviation > 0
+    centre, deviation, counts = moments(rows)
+    varies = deviation > np.maximum(1e-12 * np.abs(centre), 1e-300)
     usual = np.quantile(deviation[varies], 0.5, method="lower") if varies.any() else np.abs(centre).max() / 100 or 1.0
     scale = np.where(counts > 0, 1 / np.maximum(np.where(varies, deviation, CONSTANT_DEVIATION * usual), 1e-300), 0)
 
@@ -184,6 +173,7 @@ def fit_profile(X: Data, y: np.ndarray, window: tuple[int, int] | None = None) -
         watched=watched,
         centre=centre,
         scale=scale,
+        log_size=float(np.median(log_sizes(mean_sizes(rows[_evenly(np.arange(len(y)), FEW_ROWS)], scale)[0]))),
         compared=compared,
         unit=unit,
         z_scores=z_scores,

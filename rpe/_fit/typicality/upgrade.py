@@ -33,7 +33,7 @@ def with_typicality(contents: Contents) -> Contents:
     if imputer is not None and saved.completeness.min() < 1:
         X = _with_gaps(X, np.arange(X.shape[1]) if kept is None else kept, imputer, saved.completeness)
     folds = np.unique(saved.folds, return_inverse=True)[1] % N_FOLDS
-    typicality = typicality_from_folds(X, mixture.rows.labels, np.arange(len(X)), folds, saved.weights)
+    typicality = typicality_from_folds(X, mixture.rows.labels, folds, np.arange(len(X)), saved.weights)
     if kept is not None:
         watched = typicality.profile.watched
         profile = replace(typicality.profile, watched=kept if watched is None else kept[watched])

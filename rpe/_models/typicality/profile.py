@@ -6,7 +6,7 @@ import numpy as np
 
 from rpe._core.common.algebra import matmul
 from rpe._core.common.filling import fill_gaps
-from rpe._core.typicality.subspace import distances, gather, largest_z_scores, shapes
+from rpe._core.typicality.subspace import distances, gather, largest_z_scores, mean_sizes, shapes
 from rpe._core.typicality.summaries import nearest_class, summarise_channels
 from rpe._models.panels import in_panels
 from rpe._models.record import Record, cached_property
@@ -15,7 +15,14 @@ from rpe._tables.table import Data, is_sparse
 
 #: The measures, as columns. The first four are the two `Subspace.measure`s, of the row's z-scores and of its shape.
 DISTANCES, Z_SCORES, SHAPE = slice(0, 4), slice(0, 2), slice(2, 4)
-LARGEST_Z_SCORE, SUMMARIES, GAPS, N_MEASURES = 4, 5, 6, 7
+LARGEST_Z_SCORE, SIZE, SUMMARIES, GAPS, N_MEASURES = 4, 5, 6, 7, 8
+#: A row's log size may be off by this times the root of the fraction that is missing, since its largest values may be.
+#: Less would refuse sound rows of abundances that have gaps.
+SIZE_ALLOWANCE = 3
+
+
+def log_sizes(sizes: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(sizes, 5e-324))
 
 
 def dense_columns(X: Data, columns: np.ndarray | None) -> np.ndarray:
@@ -45,6 +52,11 @@ class Subspace(Record):
     def _axes(self) -> np.ndarray:
         return self.axes.astype(np.float64)
 
+    @cached_property
+    def _signs(self) -> np.ndarray:
+        """Squares modulo a prime are odd or even as if at random."""
+        return np.where(np.arange(len(self.centre), dtype=np.int64) ** 2 % 10007 % 2, 1.0, -1.0)
+
     def prepare(self) -> None:
         _ = self._panels
 
@@ -65,9 +77,10 @@ class Subspace(Record):
         residuals = np.where(gaps, 0, Z - matmul(matmul(Z, self._axes.T), self._axes))
         freedom = np.maximum(np.count_nonzero(~gaps, axis=1) - len(self.axes), 0)
         noise = np.sqrt(((residuals * residuals).sum(axis=1) + self.noise) / (freedom + 1))
-        signs = np.where(np.arange(rows.shape[1], dtype=np.int64) ** 2 % 10007 % 2, 1, -1)
         with np.errstate(over="ignore"):
-            offsets = np.divide(Z + noise[:, None] * signs, self.scale, out=np.zeros_like(Z), where=self.scale > 0)
+            offsets = np.divide(
+                Z + noise[:, None] * self._signs, self.scale, out=np.zeros_like(Z), where=self.scale > 0
+            )
         return np.where(gaps, np.clip(self.centre + offsets, -1e100, 1e100), rows)
 
 
@@ -110,11 +123,12 @@ class Channels(Record):
 
 @dataclass(frozen=True, eq=False)
 class Profile(Record):
-    """Every watched column is checked for a wild value. The other measures read only the compared columns."""
+    """The largest z-score and the size are of all watched columns. The other measures read only the compared ones."""
 
     watched: np.ndarray | None  # None for all columns
     centre: np.ndarray  # of each watched column
     scale: np.ndarray  # 0 for one that was empty in training
+    log_size: float  # the usual logarithm of `mean_sizes`, over the watched columns
     compared: np.ndarray  # positions among the watched columns
     unit: float  # a power of two that brings the training values near 1
     z_scores: Subspace
@@ -137,6 +151,8 @@ class Profile(Record):
         rows = dense_columns(X, self.watched)
         measures, given = np.zeros((len(rows), N_MEASURES)), np.empty((len(rows), len(self.compared)))
         largest_z_scores(rows, self.centre, self.scale, measures[:, LARGEST_Z_SCORE])
+        sizes, missing = mean_sizes(rows, self.scale)
+        measures[:, SIZE] = np.maximum(np.abs(log_sizes(sizes) - self.log_size) - SIZE_ALLOWANCE * np.sqrt(missing), 0)
         completed, gap_odds = given, np.zeros((len(rows), len(self.channels.units)))
         if gather(rows, self.compared, self.unit, given):
             completeness = np.maximum(self.channels.completeness(given), 1e-30)

@@ -14,7 +14,7 @@ from rpe._tables.table import Data
 NEAREST = -2.0
 #: A measure of faults with a z-score of z scores STEEPNESS * (z - ONSET). So it says nothing until it is extreme, and
 #: then outweighs the distances. A later onset finds more unknown classes and fewer slight faults.
-ONSET, STEEPNESS = 2.4, 5.0
+ONSET, STEEPNESS = 2.4, 2.0
 #: Beyond every held-out score, and beyond ORDINARY, the p-value falls as this power of the score. A higher power
 #: refuses more wild rows when groups are few, and more ordinary ones too.
 ORDINARY, TAIL_POWER = 3.0, 2

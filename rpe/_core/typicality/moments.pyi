@@ -1,0 +1,3 @@
+from numpy import ndarray
+
+def moments(rows: ndarray) -> ndarray: ...
