@@ -10,6 +10,7 @@ import numpy as np
 from rpe._fit.typicality.upgrade import with_typicality
 from rpe._format import codec, container
 from rpe._format.fields import State
+from rpe._models import adapting, aligning
 from rpe._models.contents import Contents
 from rpe._models.explanation import Explanation
 from rpe._models.metadata import with_user
@@ -141,6 +142,76 @@ class Model:
             Before any work, if the result would not fit in memory.
         """
         return self._contents.explain(X, n_jobs)
+
+    def adapt(self, X: Any = None, y: Any = None, *, class_shares: Any = None) -> "Model":
+        """A new model, for the batch that some reference rows came from or for other class shares.
+
+        It shifts and scales each column so that the reference rows match the training rows. Scores, sets, typicality
+        and explanations all follow. Only the self-tuning classifier's model has it, whether or not it was fitted with
+        `batches`. Adapting again replaces the batch or the shares, whichever is given, and keeps the other.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_features_in_), optional
+            Three or more different samples from one study, site or instrument. A few dozen are better. They may be
+            the rows that you will score.
+        y : array of shape (n_rows,), optional
+            Their labels, which may all be of one class. Without them, the rows are taken to have `class_shares` or,
+            failing that, the class shares of the training rows.
+        class_shares : dict from label to share, or array in the order of `classes_`, optional
+            How common each class is among the rows to come. They sum to 1. Probabilities move by Bayes' rule, and
+            prediction sets stay as they are.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> import rpe
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True)
+        >>> model = rpe.AutoRPEnsembleClassifier(random_state=0).fit(X[::2], y[::2]).model_
+        >>> elsewhere = 1.5 * X[1::2] + 10
+        >>> bool((model.adapt(elsewhere).predict(elsewhere) == y[1::2]).mean() > 0.9)
+        True
+        """
+        return build_model(adapting.adapt(self._contents, X, y, class_shares))
+
+    def align(self, X: Any) -> Any:
+        """Another table in this model's columns, matched by name. Ids and other extra columns are dropped.
+
+        Parameters
+        ----------
+        X : data frame, or any other table with column names
+
+        Returns
+        -------
+        table of shape (n_rows, n_features_in_)
+            A pandas frame with X's index if X is one, a sparse matrix if X holds one, and otherwise an array. Columns
+            that X lacks hold NaN, so scoring them takes a model that was fitted with ``missing="fill"``.
+
+        Warns
+        -----
+        UserWarning
+            If columns are absent. It says how much of the model's feature importance they hold.
+
+        Raises
+        ------
+        ValueError
+            If no name matches, or X repeats one that the model needs.
+
+        Examples
+        --------
+        >>> import rpe
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> model = rpe.AutoRPEnsembleClassifier(random_state=0).fit(X, y).model_
+        >>> other = X.iloc[:2, ::-1].assign(bottle=["a", "b"])
+        >>> model.predict(model.align(other)).tolist()
+        [0, 0]
+        """
+        return aligning.align(self._contents, X)
 
     @property
     def metadata(self) -> dict[str, Any]:

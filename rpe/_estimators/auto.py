@@ -1,16 +1,18 @@
 """`AutoRPEnsembleClassifier`."""
 
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from rpe._estimators import arguments
 from rpe._estimators.projecting import ProjectingClassifier
+from rpe._fit.batches import fit_across_batches
 from rpe._fit.data import Training
 from rpe._fit.fitted import Fitted, HeldOut
 from rpe._fit.legacy import legacy_importances
 from rpe._fit.mixture.fit import fit_mixture
+from rpe._fit.population import fit_population
 from rpe._fit.runner import Runner
 from rpe._fit.sets import fit_sets
 from rpe._fit.typicality.fit import fit_typicality
@@ -29,6 +31,9 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
     ordered : "auto" or bool, default "auto"
         Whether neighbouring columns are neighbours in time or wavelength. If so, random convolutions and smoothed
         derivatives join the mix. "auto" judges from X alone.
+    counts : bool, default False
+        Whether X holds sequencing counts, or their proportions. The model then depends only on each row's proportions,
+        and not on how deeply the sample was sequenced. Negative values are refused.
     missing : {"auto", "fill", "refuse"}, default "auto"
         Whether the model fills gaps (NaN) from the other columns of the row. "auto" fills if the training data has
         gaps, and otherwise refuses them. Infinity is always refused.
@@ -44,7 +49,8 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         The members in the model, heaviest first, each with its "name", the "view" of the data that it sees, its
         "weight" (these sum to 1) and its own "oob_error". Empty if none does better than the class shares.
     oob_decision_function_ : ndarray of shape (n_rows, n_classes)
-        Each training row's probabilities from members and weights that were fitted without its group.
+        Each training row's probabilities from members and weights that were fitted without its group. With
+        `batches`, from a whole fit to the other batches.
     oob_score_ : float
         Their accuracy. A repeated row counts once.
     model_, classes_, n_features_in_, feature_names_in_
@@ -60,6 +66,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
     """
 
     __module__ = "rpe"
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True, "batches": True}
 
     _importances_: np.ndarray  # only with keep_rows=False
     _summary_: tuple[Any, Any, Any]  # only with a LegacyMixture
@@ -68,6 +75,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         self,
         *,
         ordered: str | bool = "auto",
+        counts: bool = False,
         missing: str = "auto",
         keep_rows: bool = True,
         class_weight: Any = None,
@@ -76,6 +84,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         verbose: int = 0,
     ) -> None:
         self.ordered = ordered
+        self.counts = counts
         self.missing = missing
         self.keep_rows = keep_rows
         self.class_weight = class_weight
@@ -83,8 +92,40 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
+    def fit(self, X: Any, y: Any, *, groups: Any = None, batches: Any = None) -> Self:
+        """Fit the classifier. If that fails or is interrupted, the estimator is left as it was.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+        y : array of shape (n_rows,)
+            Labels of two or more classes.
+        groups : array of shape (n_rows,), optional
+            Labels of any type, shared by related rows, such as the measurements of one subject. A group is always
+            held out whole, and so are identical rows. A group may hold several classes.
+        batches : array of shape (n_rows,), optional
+            Each row's study, site or instrument, as labels of any type. Each batch is centred and scaled, and the
+            held-out scores come from leaving out whole batches, which takes up to five more fits. The classifier then
+            refuses to score: use ``model_.adapt(rows_of_one_batch)``. See `Model.adapt`.
+        """
+        return self._fit_table(X, y, groups, batches)
+
+    def _counts(self) -> bool:
+        return arguments.flag("counts", self.counts)
+
     def _fit(self, data: Training, runner: Runner) -> Fitted:
-        judge, seed = arguments.is_word(self.ordered, "auto"), arguments.seed(self.random_state)
+        seed = arguments.seed(self.random_state)
+        fit = partial(self._fit_mixture, seed=seed, runner=runner)
+        fitted = fit(data) if data.batches is None else fit_across_batches(data, fit, runner.n_threads)
+        assert fitted.held_out is not None and isinstance(fitted.scorer, Mixture)
+        return fitted._replace(
+            typicality=fit_typicality(data, seed),
+            sets=fit_sets(fitted.held_out.scores, data.y, data.group_of),
+            population=fit_population(data, fitted.held_out.scores, fitted.scorer.kept.columns),
+        )
+
+    def _fit_mixture(self, data: Training, *, seed: int, runner: Runner) -> Fitted:
+        judge = arguments.is_word(self.ordered, "auto")
         fitted = fit_mixture(
             data,
             ordered=None if judge else arguments.flag("ordered, unless 'auto',", self.ordered),
@@ -96,13 +137,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         if fitted.importances is not None:
             self._importances_ = fitted.importances
         held_out = HeldOut(fitted.held_out, float((fitted.held_out.argmax(axis=1) == data.y).mean()))
-        return Fitted(
-            fitted.mixture,
-            held_out,
-            partial(self._importances, fitted.mixture),
-            typicality=fit_typicality(data, seed),
-            sets=fit_sets(fitted.held_out, data.y, data.group_of),
-        )
+        return Fitted(fitted.mixture, held_out, partial(self._importances, fitted.mixture))
 
     def _keep_held_out(self, scores: np.ndarray) -> None:
         self.oob_decision_function_ = scores
@@ -127,3 +162,8 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
             return legacy_importances(mixture, *self._summary_)
         assert isinstance(mixture, Mixture)
         return (self._importances_ if mixture.rows is None else mixture.importances).copy()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = self.counts is True
+        return tags

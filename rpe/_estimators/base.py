@@ -10,19 +10,21 @@ import numpy as np
 
 import rpe
 from rpe._estimators import arguments
+from rpe._estimators.batches import encode_batches, warn_of_batches
 from rpe._estimators.cautions import warn_of_pitfalls
 from rpe._estimators.labels import class_weights, encode_groups, encode_labels, warn_of_small_classes
 from rpe._fit.data import Training
 from rpe._fit.fitted import Fitted
 from rpe._fit.groups import Study, with_copies_grouped
 from rpe._fit.runner import Runner
-from rpe._fit.stage import fit_with_stage
+from rpe._fit.stage import StageSettings, fit_with_stage
 from rpe._format.fields import State
 from rpe._format.pickles import decode_estimator, encode_estimator
 from rpe._interface.predictor import Predictor
 from rpe._model import Model, build_model
 from rpe._models.contents import Contents
 from rpe._models.metadata import describe_fit
+from rpe._models.stage.proportions import refuse_negatives
 from rpe._models.stage.stage import Stage
 from rpe._tables.index import warn_of_other_order
 from rpe._tables.table import Data, read_training
@@ -49,6 +51,9 @@ class Classifier(Predictor):
     def _missing(self) -> str:
         return "refuse"
 
+    def _counts(self) -> bool:
+        return False
+
     def _study(self, X: Data, y: np.ndarray, groups: np.ndarray | None) -> Study:
         return Study(X, y, None)
 
@@ -73,7 +78,7 @@ class Classifier(Predictor):
         """
         return self._fit_table(X, y, None)
 
-    def _fit_table(self, X: Any, y: Any, groups: Any) -> Self:
+    def _fit_table(self, X: Any, y: Any, groups: Any, batches: Any = None) -> Self:
         if self.n_jobs is not None and (not arguments.is_integer(self.n_jobs) or self.n_jobs == 0):
             arguments.refuse("n_jobs", self.n_jobs, "None or an integer other than 0")
         verbose = self.verbose if isinstance(self.verbose, bool) else arguments.integer("verbose", self.verbose, 0)
@@ -81,16 +86,22 @@ class Classifier(Predictor):
         draft = object.__new__(type(self))  # takes the fitted attributes until the fit has succeeded
         draft.__dict__.update(settings)
         table, names = read_training(X, allow_nan=missing != "refuse")
+        if counts := self._counts():
+            refuse_negatives(table, names)
         n_rows, draft.n_features_in_ = table.shape
         if names is not None:
             draft.feature_names_in_ = np.array(names, object)
         draft.classes_, labels = encode_labels(y, n_rows)
-        subjects = encode_groups(groups, n_rows)
-        warn_of_other_order(X, y=y, groups=groups)
+        subjects, sources = encode_groups(groups, n_rows), encode_batches(batches, n_rows)
+        warn_of_other_order(X, y=y, groups=groups, batches=batches)
         X, codes, related, stands_for = self._study(table, labels, subjects)
-        data = Training(X, codes, np.ones(len(draft.classes_)), related)
+        data = Training(
+            X, codes, np.ones(len(draft.classes_)), related, batches=sources and sources.of_kept_rows(stands_for)
+        )
         data = replace(data, class_weights=class_weights(settings.get("class_weight"), draft.classes_, data.priors))
-        fitted = fit_with_stage(data, partial(draft._fit, runner=runner), missing, runner.n_threads)
+        fitted = fit_with_stage(
+            data, partial(draft._fit, runner=runner), StageSettings(missing, counts), runner.n_threads
+        )
         if self._holds_rows_out:
             draft._labels_ = labels
         if fitted.held_out is not None:
@@ -105,11 +116,13 @@ class Classifier(Predictor):
         )
         stage = Stage(draft.n_features_in_, names, fitted.steps)
         draft.model_ = build_model(
-            Contents(stage, fitted.scorer, draft.classes_, metadata, fitted.typicality, fitted.sets)
+            Contents(stage, fitted.scorer, draft.classes_, metadata, fitted.typicality, fitted.sets, fitted.population)
         )
         unit = "rows" if groups is None else "groups"
         warn_of_small_classes(draft.classes_, data.group_counts, draft._too_few_rows(data), unit)
         warn_of_pitfalls(table, draft.classes_, labels, subjects, names, holds_rows_out=self._holds_rows_out)
+        if sources is not None:
+            warn_of_batches(sources, draft.classes_, labels, subjects)
         self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")} | vars(draft)
         return self
 

@@ -37,6 +37,7 @@ class Training:
     class_weights: np.ndarray  # the largest is 1
     groups: np.ndarray | None = None  # numbers from 0 up, each present; None if no two rows are related
     unfilled: Data | None = None  # if gaps were filled: X as it was before
+    batches: np.ndarray | None = None  # numbers from 0 up, each present; `take` leaves them out
 
     @property
     def n_classes(self) -> int:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rpe._models.population import Population
 from rpe._models.scorer import Scorer
 from rpe._models.sets import Sets
 from rpe._models.stage.step import Step
@@ -25,3 +26,4 @@ class Fitted(NamedTuple):
     steps: tuple[Step, ...] = ()  # of the input stage, which `_fit.stage` adds
     typicality: Typicality | None = None  # of the scorer's columns, before they are filled
     sets: Sets | None = None
+    population: Population | None = None

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from rpe._format.fields import Fields, State, require
+from rpe._models.stage.batch import BatchCorrection, UnknownBatch
 from rpe._models.stage.filler import Filler, Imputer
+from rpe._models.stage.proportions import Proportions
 from rpe._models.stage.stage import Stage
 from rpe._models.stage.step import Step
 
@@ -31,6 +33,19 @@ def _write_filler(filler: Filler) -> State:
     return state | {"reliance": filler.reliance, "usual_loss": filler.usual_loss, "log_priors": filler.log_priors}
 
 
+def _read_proportions(fields: Fields, n_columns: int, n_classes: int) -> Step:
+    usual = fields.array("usual", "f4", (n_columns,), 0, 1) if "usual" in fields else None
+    return Proportions(usual)
+
+
+def _write_proportions(step: Proportions) -> State:
+    return {} if step.usual is None else {"usual": step.usual}
+
+
+def _read_batch(fields: Fields, n_columns: int, n_classes: int) -> Step:
+    return BatchCorrection(fields.array("scale", "f8", (n_columns,), 0), fields.array("shift", "f8", (n_columns,)))
+
+
 class StepKind(NamedTuple):
     record: type[Step]
     read: Callable[[Fields, int, int], Step]  # of the fields, the columns that the step takes, and n_classes
@@ -38,8 +53,22 @@ class StepKind(NamedTuple):
 
 
 STEPS = {
+    "proportions": StepKind(Proportions, _read_proportions, _write_proportions),
+    "batch": StepKind(BatchCorrection, _read_batch, BatchCorrection.__getstate__),
+    "unknown batch": StepKind(UnknownBatch, lambda *_: UnknownBatch(), UnknownBatch.__getstate__),
     "fill": StepKind(Filler, _read_filler, _write_filler),
 }
+
+
+def _check_order(steps: list[Step]) -> None:
+    """Each step may then trust the rows that it is given, and the scorer gets no gaps."""
+    for step, following in zip(steps, [*steps[1:], None]):
+        require(not (step.fills and following), "a step follows the one that fills gaps")
+        require(not isinstance(following, Proportions), "a step comes before the proportions")
+        if isinstance(step, BatchCorrection | UnknownBatch):
+            require(following is None or following.fills, "a step follows the batch's, and does not fill gaps")
+        if isinstance(step, BatchCorrection):
+            require(following or step.scale.all(), "'scale' makes gaps that no step fills")
 
 
 def read_stage(fields: Fields, n_classes: int) -> tuple[Stage, int]:
@@ -50,9 +79,9 @@ def read_stage(fields: Fields, n_classes: int) -> tuple[Stage, int]:
     require(named, "'feature_names' is not one string for each feature")
     steps: list[Step] = []
     for each in fields.children("steps"):
-        require(not (steps and steps[-1].fills), "a step follows the one that fills gaps")
         steps.append(STEPS[each.choice("kind", STEPS)].read(each, width, n_classes))
         width = steps[-1].width(width)
+    _check_order(steps)
     return Stage(n_features, names, tuple(steps)), width
 
 

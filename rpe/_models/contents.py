@@ -10,6 +10,7 @@ from rpe._limits import require_memory
 from rpe._models.explanation import Explanation, as_outputs
 from rpe._models.legacy import LACKS, LegacyMixture
 from rpe._models.mixture.mixture import Mixture
+from rpe._models.population import Population
 from rpe._models.record import Record
 from rpe._models.scorer import Scorer
 from rpe._models.sets import Sets, surprise
@@ -28,6 +29,7 @@ class Contents(Record):
     metadata: str  # JSON
     typicality: Typicality | LegacyTypicality | Folds | None = None
     sets: Sets | None = None
+    population: Population | None = None
 
     def prepare(self) -> None:
         self.stage.prepare()
@@ -52,7 +54,16 @@ class Contents(Record):
             out[batch] = function(stage.run(given, n_jobs, fill))
         return out
 
+    @property
+    def logit_shift(self) -> np.ndarray | None:
+        return None if self.population is None else self.population.logit_shift
+
     def scores(self, rows: Rows, n_jobs: int | None) -> np.ndarray:
+        """[row, class], under the class shares that `adapt` was given, if any."""
+        scores, shift = self._under_priors(rows, n_jobs), self.logit_shift
+        return scores if shift is None else scores + shift
+
+    def _under_priors(self, rows: Rows, n_jobs: int | None) -> np.ndarray:
         """[row, class]. If important features are missing from a row, its logits move toward the class priors."""
         scores = self.scorer.scores(rows.values, n_jobs)
         return scores if rows.gaps is None else rows.gaps.temper(scores, rows.gaps.log_priors)
@@ -73,7 +84,7 @@ class Contents(Record):
 
     def in_sets(self, rows: Rows, limits: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """[row, class]. The probabilities must be those that `sets` was calibrated on, under the training priors."""
-        return surprise(self.scorer.probabilities(self.scores(rows, n_jobs))) <= limits
+        return surprise(self.scorer.probabilities(self._under_priors(rows, n_jobs))) <= limits
 
     def explain(self, X: Any, n_jobs: int | None) -> Explanation:
         stage, base_values = self.stage, self.scorer.base_values
@@ -88,6 +99,8 @@ class Contents(Record):
             values[batch] = stage.carry_back(contributions, trace).transpose(0, 2, 1)
             if (gaps := trace[-1].gaps) is not None:
                 bases[batch] = gaps.temper(base_values, as_outputs(gaps.log_priors[None]))
+        if self.logit_shift is not None:
+            bases += as_outputs(self.logit_shift[None])
         if n_outputs == 1:
             values, bases = values[:, :, 0], bases[:, 0]
         return Explanation(values, bases, data, stage.feature_names and list(stage.feature_names))

@@ -67,13 +67,23 @@ def open_table(X: Any, n_features: int, expected: list[str] | None) -> Table:
         headings = _headings(X)
         names = feature_names(headings)
         if headings and names != expected:
-            check_names(names, len(headings), expected, n_features)
+            _check_names(names, len(headings), expected, n_features)
         elif headings is None and expected and (fields := tuple_fields(X)) and set(fields) == set(expected):
-            check_names(fields, len(fields), expected, n_features)
+            _check_names(fields, len(fields), expected, n_features)
         table = Table(_two_dimensional(X, names or expected), names)
     if (width := table.values.shape[1]) != n_features:
         raise ValueError(f"X has {width} features, but rpe is expecting {n_features} features as input.")
     return table
+
+
+def _check_names(names: list[str] | None, n_columns: int, expected: list[str] | None, n_features: int) -> None:
+    try:
+        check_names(names, n_columns, expected, n_features)
+    except ValueError as error:
+        if names is None or expected is None:
+            raise
+        advice = "To match the columns by name, score model.align(X), or classifier.model_.align(X)."
+        raise ValueError(f"{error} {advice}") from None
 
 
 def _headings(X: Any) -> list[Any] | None:

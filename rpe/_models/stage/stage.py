@@ -9,7 +9,7 @@ import numpy as np
 from rpe._models.record import Record, cached_property
 from rpe._models.stage.filler import Filler, Imputer
 from rpe._models.stage.step import Rows, Step
-from rpe._tables.table import BATCH_ROWS, Data, Table, batches, open_table
+from rpe._tables.table import BATCH_ROWS, BATCH_VALUES, Data, Table, batches, is_sparse, open_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,12 @@ class Stage(Record):
 
     def batches(self, table: Table, most_rows: int = BATCH_ROWS) -> Iterator[tuple[slice, Data]]:
         """Checks the cells, a bounded number of rows at a time."""
-        return batches(table, self.feature_names, allow_nan=self.fills, most_rows=most_rows)
+        if any(step.makes_dense or not is_sparse(table.values) for step in self.steps):  # a step copies its rows
+            most_rows = min(most_rows, max(1, BATCH_VALUES // self.n_features))
+        for rows, given in batches(table, self.feature_names, allow_nan=self.fills, most_rows=most_rows):
+            for step in self.steps:
+                step.check(given, table.names or self.feature_names, rows.start or 0)
+            yield rows, given
 
     def run(self, given: Data, n_jobs: int | None, fill: bool = True) -> Rows:
         """One batch, as the scorer takes it or, without `fill`, as typicality does."""

@@ -34,6 +34,11 @@ class Step(Record):
 
     #: Whether it imputes missing values. A stage with no such step refuses them.
     fills: ClassVar[bool] = False
+    #: Whether it gives dense rows for sparse ones, so that few may be taken at a time.
+    makes_dense: ClassVar[bool] = False
+
+    def check(self, given: Data, names: list[str] | None, first_row: int) -> None:
+        """Refuses a cell of the caller's that this step cannot take, by its place."""
 
     def width(self, n_columns: int) -> int:
         """The number of columns that it gives, for the number that it takes."""

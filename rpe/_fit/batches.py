@@ -1,0 +1,102 @@
+"""Fits a classifier to several studies, sites or instruments, and judges it on batches that it has not seen.
+
+The batches are corrected without their labels, which would leak into the held-out scores.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from rpe._fit.calibration import log_loss
+from rpe._fit.data import Training
+from rpe._fit.fitted import Fitted, HeldOut
+from rpe._limits import require_memory
+from rpe._models.mixture.mixture import Mixture
+from rpe._models.moments import in_chunks, merge, moments_of
+from rpe._models.scorer import softmax
+from rpe._models.stage.batch import BatchCorrection
+from rpe._models.stage.step import Rows
+from rpe._tables.table import Data
+
+#: With more batches than this, several are held out together. Each fold costs a whole fit.
+MOST_FOLDS = 5
+#: Where holding out a batch's groups would take over this fraction of the other batches' rows, as when each sample was
+#: measured on every instrument, they are held out in N_PARTS turns. More turns train on more rows, and cost a fit each.
+MOST_RELATED, N_PARTS = 1 / 3, 3
+#: The factors on the logits that are tried. Held-out batches may make a model less sure, but never more.
+TRUSTS = np.linspace(1, 0.05, 96)
+
+
+def correct_batches(X: Data, batches: np.ndarray) -> np.ndarray:
+    """A dense copy, in which each batch has the mean of all rows and nearly the pooled spread within batches."""
+    n, p = X.shape
+    require_memory(8 * 3 * n * p, "Centring batches makes a sparse table dense. Drop its rarest columns first.")
+    members = np.split(np.argsort(batches, kind="stable"), np.cumsum(np.bincount(batches))[:-1])
+    moments = [moments_of(X, rows) for rows in members]
+    mean = merge(moments).mean
+    deviation = merge(each._replace(mean=np.zeros(p)) for each in moments).deviation
+    out = np.empty((n, p))
+    for rows, own in zip(members, moments):
+        correction = BatchCorrection.matching(own, mean, deviation)
+        for chunk in in_chunks(rows, p):
+            out[chunk] = correction.apply(Rows(X[chunk]), 1).values
+    return out
+
+
+def _deal(batches: np.ndarray, n_folds: int) -> np.ndarray:
+    """Each row's fold. The largest batch that is left goes to the emptiest fold."""
+    sizes, loads = np.bincount(batches), np.zeros(n_folds)
+    folds = np.empty(len(sizes), np.int64)
+    for batch in np.argsort(-sizes, kind="stable"):
+        folds[batch] = loads.argmin()
+        loads[folds[batch]] += sizes[batch]
+    return folds[batches]
+
+
+def batch_splits(
+    batches: np.ndarray, groups: np.ndarray, y: np.ndarray, most_folds: int = MOST_FOLDS
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Training and held-out rows that share no batch and no group. Each row is held out once."""
+    folds = _deal(batches, min(most_folds, batches.max() + 1))
+    for held in (folds == fold for fold in range(folds.max() + 1)):
+        own, firsts = np.unique(groups[held], return_index=True)
+        n_parts = min(N_PARTS, len(own)) if np.isin(groups[~held], own).mean() > MOST_RELATED else 1
+        own = own[np.argsort(y[held][firsts], kind="stable")]
+        for part in range(n_parts):
+            related = np.isin(groups, own[part::n_parts])
+            yield np.flatnonzero(~held & ~related), np.flatnonzero(held & related)
+
+
+def _held_out_logits(
+    data: Training, train: np.ndarray, held: np.ndarray, fit: Callable[[Training], Fitted], n_jobs: int
+) -> np.ndarray:
+    """A class that the training rows lack keeps its prior, since nothing is known of it."""
+    probabilities = np.tile(data.priors, (len(held), 1))
+    present, codes = np.unique(data.y[train], return_inverse=True)
+    if len(present) > 1 and (weights := data.class_weights[present]).any():
+        rows = replace(data.take(train, with_X=True), y=codes, class_weights=weights / weights.max())
+        logits = fit(rows).scorer.scores(data.X[held], n_jobs)
+        probabilities[:, present] = softmax(logits) * data.priors[present].sum()
+    return np.log(np.maximum(probabilities, 1e-300))
+
+
+def fit_across_batches(data: Training, fit: Callable[[Training], Fitted], n_jobs: int) -> Fitted:
+    """`data` is corrected. The held-out scores come from fits to the other batches, and set how sure the model is."""
+    assert data.batches is not None
+    if not data.batches.any():
+        return fit(replace(data, batches=None))
+    logits = np.empty((len(data.y), data.n_classes))
+    for train, held in batch_splits(data.batches, data.group_of, data.y):
+        logits[held] = _held_out_logits(data, train, held, fit, n_jobs)
+    log_priors, weights = np.log(np.maximum(data.priors, 1e-300)), data.row_weights()
+    trust = min(TRUSTS, key=lambda each: log_loss(each * logits + (1 - each) * log_priors, data.y, weights)[0])
+    scores = softmax(trust * logits + (1 - trust) * log_priors)
+    fitted = fit(replace(data, batches=None))  # last, so that the estimator keeps this fit's attributes
+    mixture = fitted.scorer
+    assert isinstance(mixture, Mixture)
+    if sharpness := float(trust * mixture.sharpness):
+        mixture = replace(
+            mixture, sharpness=sharpness, intercept=mixture.intercept + (1 - trust) * log_priors / sharpness
+        )
+    return fitted._replace(scorer=mixture, held_out=HeldOut(scores, float((scores.argmax(axis=1) == data.y).mean())))

@@ -1,0 +1,39 @@
+"""Describes the training rows for `Model.adapt`."""
+
+import numpy as np
+
+from rpe._fit.data import Training
+from rpe._models.moments import merge, moments_of
+from rpe._models.population import Population, Summary
+
+#: Of a table that is this many times as wide as what the scorer reads, only that is described. It keeps the file of a
+#: wide sparse table small. Otherwise the constant columns are described too, since `typicality` watches them.
+MOSTLY_UNREAD = 4
+
+
+def _summarise(data: Training, held_out: np.ndarray, read: np.ndarray | None) -> Summary:
+    X = data.X if data.unfilled is None else data.unfilled
+    columns = read if read is not None and MOSTLY_UNREAD * len(read) < data.X.shape[1] else None
+    members = np.split(np.argsort(data.y, kind="stable"), np.cumsum(data.counts)[:-1])
+    classes = [moments_of(X, rows, columns) for rows in members]
+    whole, row_shares = merge(classes), data.counts / len(data.y)
+    unit = np.where(whole.deviation > 0, whole.deviation, np.inf)
+    # A class of one row has no offset, since that would store the row.
+    offsets = [np.where(each.counts > 1, 2 * ((each.mean / 2 - whole.mean / 2) / unit), 0) for each in classes]
+    variances = np.array([np.square(each.deviation / unit).mean() for each in classes])
+    within = (row_shares * variances).sum() + 1e-100
+    logits = np.log(np.maximum(held_out, 1e-300))
+    return Summary(
+        columns=columns,
+        mean=whole.mean,
+        deviation=whole.deviation,
+        row_shares=row_shares,
+        offsets=np.array(offsets, np.float32),
+        spreads=variances / within + 1 / data.counts,  # a class's own mean takes up one row's worth of its variance
+        held_out_logits=np.array([logits[rows].mean(axis=0) for rows in members], np.float32),
+    )
+
+
+def fit_population(data: Training, held_out: np.ndarray, read: np.ndarray | None) -> Population:
+    """`held_out` are probabilities, and `read` the columns that the scorer reads, or None for all."""
+    return Population(data.priors, _summarise(data, held_out, read))

@@ -1,0 +1,115 @@
+"""`Model.adapt`: the contents of a model for another batch, or for other class shares."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rpe._models.contents import Contents
+from rpe._models.moments import Moments, merge, moments_of
+from rpe._models.population import Summary
+from rpe._models.stage.batch import FEW_ROWS, LEAST_ROWS, BatchCorrection, UnknownBatch
+from rpe._models.stage.stage import Stage
+from rpe._tables.index import warn_of_other_order
+from rpe._tables.shares import read_class_shares, shares_of_labels
+from rpe._tables.table import Data, Table
+from rpe._tables.warning import DataWarning, warn
+
+#: The reference rows that are scored to see how far a shift moves the logits. More cost time, and change little.
+N_PROBES = 100
+
+
+def _place(stage: Stage) -> int:
+    """Where the batch's step is, or belongs: last, but for the filling of gaps."""
+    return sum(not (step.fills or isinstance(step, BatchCorrection | UnknownBatch)) for step in stage.steps)
+
+
+def _corrected(contents: Contents, summary: Summary, correction: BatchCorrection) -> Contents:
+    """`correction` is for the summary's columns. The others, which the scorer ignores, pass as they are."""
+    stage = contents.stage
+    if summary.columns is not None:
+        scale, shift = np.ones(contents.scorer.n_features), np.zeros(contents.scorer.n_features)
+        scale[summary.columns], shift[summary.columns] = correction.scale, correction.shift
+        correction = BatchCorrection(scale, shift)
+    steps = (*stage.steps[: _place(stage)], correction, *(step for step in stage.steps if step.fills))
+    return replace(contents, stage=replace(stage, steps=steps))
+
+
+def _measure(stage: Stage, table: Table, summary: Summary) -> Moments:
+    """The moments of the reference rows where they would meet the batch's step."""
+    before = replace(stage, steps=stage.steps[: _place(stage)])
+    chunks = (before.run(given, 1).values for _, given in stage.batches(table))
+    return merge(moments_of(each, np.arange(each.shape[0]), summary.columns) for each in chunks)
+
+
+def _for_mix(contents: Contents, summary: Summary, batch: Moments, mix: np.ndarray, probes: Data) -> Contents:
+    """Centres the batch on the matching mix of the training classes' means, or part of the way there.
+
+    The model has learnt the noise in those means, so it scores them as more extreme than new rows of their classes
+    are. The batch is therefore moved only until its logits have moved as far as those of held-out rows would.
+    """
+    offset, deviation = summary.of_mix(mix)
+
+    def moved(fraction: float) -> Contents:
+        return _corrected(
+            contents, summary, BatchCorrection.matching(batch, summary.mean + fraction * offset, deviation)
+        )
+
+    start, end = (each.scores(each.stage.run(probes, 1), 1).mean(axis=0) for each in (moved(0), moved(1)))
+    whole_way = end - start - (end - start).mean()
+    wanted = np.einsum("k,kl->l", mix - summary.row_shares, summary.held_out_logits)
+    return moved(np.clip(((wanted * whole_way).sum() + 1e-12) / (np.square(whole_way).sum() + 1e-12), 0, 1))
+
+
+def _check_rows(n_rows: int, batch: Moments, summary: Summary, mix_is_known: bool) -> None:
+    if not batch.deviation.any() and summary.deviation.any():
+        raise ValueError(
+            "No column varies among the reference rows, so they cannot show the batch's spread. Give adapt the rows "
+            "of different samples."
+        )
+    if n_rows < FEW_ROWS and not mix_is_known:
+        warn(
+            f"Only {n_rows} reference rows, whose classes are taken to be mixed as in training. So few may well be "
+            "lopsided, which would move every score. Give adapt more rows, or their labels as y.",
+            DataWarning,
+        )
+
+
+def _for_batch(contents: Contents, X: Any, y: Any) -> Contents:
+    assert contents.population is not None
+    if (summary := contents.population.summary) is None:
+        raise ValueError(
+            "A model of windows cannot be adapted to a batch, which is corrected column by column, and a window's "
+            "times are not columns. Scale each batch's channels before fitting. adapt(class_shares=...) does work."
+        )
+    table = contents.stage.open(X)
+    if (n_rows := table.values.shape[0]) < LEAST_ROWS:
+        raise ValueError(
+            f"Too few reference rows: adapt needs at least {LEAST_ROWS} to find a batch's means and spreads, and X has "
+            f"{n_rows}. A few dozen are better."
+        )
+    mix = contents.population.class_shares if y is None else shares_of_labels(y, contents.classes, n_rows)
+    warn_of_other_order(X, y=y)
+    batch = _measure(contents.stage, table, summary)
+    _check_rows(n_rows, batch, summary, y is not None)
+    if mix is None:
+        return _corrected(contents, summary, BatchCorrection.matching(batch, summary.mean, summary.deviation))
+    _, probes = next(contents.stage.batches(table, most_rows=N_PROBES))
+    return _for_mix(contents, summary, batch, mix, probes)
+
+
+def adapt(contents: Contents, X: Any, y: Any, class_shares: Any) -> Contents:
+    if (population := contents.population) is None:
+        raise contents.lacks("adapt")
+    if X is None and y is not None:
+        raise ValueError(
+            "y labels the reference rows, so adapt needs them too, as X. For a prevalence, use class_shares."
+        )
+    if X is None and class_shares is None:
+        raise ValueError("adapt needs reference rows X from the new batch, or class_shares, or both.")
+    if class_shares is not None:
+        if not population.priors.all():
+            raise ValueError("This model was fitted with a class_weight of 0, which class_shares cannot undo.")
+        shares = read_class_shares(class_shares, contents.classes)
+        contents = replace(contents, population=replace(population, class_shares=shares))
+    return contents if X is None else _for_batch(contents, X, y)

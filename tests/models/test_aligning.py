@@ -1,0 +1,101 @@
+"""`Model.align`."""
+
+import re
+from collections import namedtuple
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+import rpe
+from reference.cohorts import cohort
+
+X, y = cohort(0, n_columns=12)
+FRAME = pd.DataFrame(X, index=[f"s{i}" for i in range(len(X))]).add_prefix("g")
+OTHER = FRAME.iloc[:, ::-1].assign(sample="x", extra=np.inf)
+
+
+class Annotated(SimpleNamespace):
+    var_names = None
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    return rpe.AutoRPEnsembleClassifier(missing="fill", random_state=0, n_jobs=1).fit(FRAME, y)
+
+
+CONTAINERS = {
+    "pandas": lambda frame: frame,
+    "nullable": lambda frame: frame.astype({"g3": "Float64"}),
+    "polars": lambda frame: pytest.importorskip("polars").DataFrame(frame.to_dict("list")),
+    "arrow": lambda frame: pytest.importorskip("pyarrow").table(frame.to_dict("list")),
+    "series": lambda frame: [row for _, row in frame.iterrows()],
+    "tuples": lambda frame: [namedtuple("Row", frame.columns)(*row) for row in frame.to_numpy()],
+}
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_columns_are_put_in_order_and_extras_dropped(classifier, container):
+    assert_array_equal(classifier.model_.align(CONTAINERS[container](OTHER)), X)
+
+
+def test_a_frame_keeps_its_index_and_gets_the_models_names(classifier):
+    pd.testing.assert_frame_equal(classifier.model_.align(OTHER), FRAME)
+
+
+def test_absent_columns_are_gaps_and_their_importance_is_told(classifier):
+    share = classifier.feature_importances_[[0, 11]].sum()
+    with pytest.warns(UserWarning, match=re.escape(f"2 of the model's 12 columns, which hold {share:.1%}")) as caught:
+        aligned = classifier.model_.align(OTHER.drop(columns=["g0", "g11"]))
+    assert [each.filename for each in caught] == [__file__]
+    assert_array_equal(aligned, np.where(np.arange(12) % 11, X, np.nan))
+    assert classifier.score(aligned, y) > 0.9
+
+
+def test_a_sparse_table_stays_sparse(classifier):
+    values = np.where(np.abs(X) > 2, X, 0)
+    table = Annotated(X=sparse.csr_array(values[:, :1:-1]), var_names=list(FRAME.columns[:1:-1]))
+    with pytest.warns(UserWarning, match="lacks 2"):
+        aligned = classifier.model_.align(table)
+    assert_array_equal(aligned.toarray(), np.where(np.arange(12) > 1, values, np.nan))
+
+
+def test_any_classifier_aligns_and_says_if_it_will_refuse_the_gaps():
+    model = rpe.BaggedNeighborClassifier().fit(FRAME, y).model_
+    assert_array_equal(model.predict(model.align(OTHER)), model.predict(FRAME))
+    with pytest.warns(UserWarning, match="which this model refuses"):
+        model.align(OTHER.drop(columns="g0"))
+
+
+def test_wavelengths_match_across_spellings_and_repeated_names_in_order():
+    model = rpe.BaggedNeighborClassifier().fit(pd.DataFrame(X[:, :3], columns=[900.5, 901.0, 901.0]), y).model_
+    assert_array_equal(model.align(pd.DataFrame(X[:, [1, 0, 2]], columns=["901", "900.50", "901"])), X[:, :3])
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (FRAME.add_prefix("x"), "No column name of X is one of the model's"),
+        (FRAME.T, "transpose"),
+        (X, "ndarray has none"),
+        (pd.concat([FRAME, FRAME[["g2"]]], axis=1), "'g2' is repeated"),
+        (OTHER.assign(g11="low"), r"'low' at row 0, column 0 \('g11'\)"),
+        (FRAME.iloc[0], r"one row as \[row\]"),
+    ],
+)
+def test_what_cannot_be_matched_is_refused(classifier, table, message):
+    with pytest.raises(ValueError, match=message):
+        classifier.model_.align(table)
+
+
+def test_a_model_without_names_cannot_align():
+    with pytest.raises(ValueError, match="without column names"):
+        rpe.BaggedNeighborClassifier().fit(X, y).model_.align(FRAME)
+
+
+def test_scoring_stays_strict_and_points_here(classifier):
+    with pytest.raises(ValueError, match=r"Out of order.*model\.align\(X\)"):
+        classifier.predict(FRAME.iloc[:, ::-1])
