@@ -22,6 +22,8 @@ def predict_proba(model, rows):
     for given in rows:
         row = steps.run(model["steps"], given)
         logits = row.adjusted(logits_of(row.values))
+        if "class_shares" in (population := model.get("population", {})):
+            logits = logits + np.log(population["class_shares"] / population["priors"])
         powers = np.exp(logits - logits.max())
         probabilities.append(powers / powers.sum())
     return np.array(probabilities)

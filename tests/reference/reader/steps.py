@@ -17,6 +17,22 @@ class Row:
         return self.trust * logits + (1 - self.trust) * self.log_priors
 
 
+def proportions(step, row):
+    assert not (row.values < 0).any(), "the row holds a negative count"
+    total = np.nansum(row.values)
+    if "usual" in step:
+        total /= max(1 - step["usual"][np.isnan(row.values)].sum(dtype=float), 1e-6)
+    return replace(row, values=np.sqrt(row.values / (total or 1)).astype(np.float32).astype(float))
+
+
+def batch(step, row):
+    return replace(row, values=np.where(step["scale"] == 0, np.nan, row.values * step["scale"] + step["shift"]))
+
+
+def unknown_batch(step, row):
+    raise ValueError("the model is not adapted to a batch")
+
+
 def fill(step, row):
     mean, deviation, W, noise = step["mean"], step["deviation"], step["loadings"].astype(float), step["noise"]
     x = np.where((mean == 0) & (deviation == 0), 0, row.values)
@@ -32,7 +48,7 @@ def fill(step, row):
 
 
 #: Each takes the saved step and a `Row`, and returns a `Row`.
-STEPS = {"fill": fill}
+STEPS = {"proportions": proportions, "batch": batch, "unknown batch": unknown_batch, "fill": fill}
 
 
 def run(steps, values):
