@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rpe._format.fields import BIG, Fields, State
+from rpe._format.fields import BIG, Fields, State, require
 from rpe._format.signal_views import SIGNAL_VIEWS
 from rpe._models.mixture.rows import narrowest
-from rpe._models.mixture.views.columnwise import Clipped, Presence, Raw, Standardised
+from rpe._models.mixture.views.columnwise import Clipped, Correlated, Presence, Raw, Standardised
 from rpe._models.mixture.views.cosines import Cosines
 from rpe._models.mixture.views.normalised import Root, Shape
 from rpe._models.mixture.views.view import View
@@ -24,6 +24,12 @@ def _clipped(fields: Fields, n_kept: int) -> State:
 
 def _presence(fields: Fields, n_kept: int) -> State:
     return {"level": fields.number("level", 0, 1)}
+
+
+def _correlated(fields: Fields, n_kept: int) -> State:
+    columns = fields.array("columns", "i8", (None,), 0, n_kept - 1)
+    require((np.diff(columns) > 0).all(), "'columns' do not rise")
+    return {"columns": columns, "weights": fields.floats("weights", columns.shape, 0, 1)}
 
 
 def _cosines(fields: Fields, n_kept: int) -> State:
@@ -45,6 +51,7 @@ VIEWS: dict[str, tuple[type[View], Callable[[Fields, int], State]]] = {
     "standardised": (Standardised, _no_fields),
     "clipped": (Clipped, _clipped),
     "presence": (Presence, _presence),
+    "correlated": (Correlated, _correlated),
     "root": (Root, _no_fields),
     "shape": (Shape, _no_fields),
     "cosines": (Cosines, _cosines),

@@ -79,7 +79,7 @@ def names_in(pattern):
 
 
 def test_every_view_and_kind_of_part_has_a_file():
-    assert names_in("v*/mix*.rpe") >= views.VIEWS.keys() | mixture.PARTS.keys()
+    assert names_in("v*/**/mix*.rpe") >= views.VIEWS.keys() | mixture.PARTS.keys()
 
 
 def test_every_view_and_kind_of_part_that_a_fit_can_make_has_a_wide_file():

@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from rpe._fit.mixture.views import fit_clipped, fit_cosines, fit_presence
 from rpe._models.mixture.rows import KeptColumns
-from rpe._models.mixture.views.columnwise import Presence, Raw, Standardised
+from rpe._models.mixture.views.columnwise import Correlated, Presence, Raw, Standardised
 from rpe._models.mixture.views.convolutions import Convolutions
 from rpe._models.mixture.views.derivative import Derivative
 from rpe._models.mixture.views.normalised import Root, Shape
@@ -66,6 +66,7 @@ def test_cosines_stand_in_for_gaussian_kernels():
 
 VIEWS = [Raw(), Root(), Shape(), fit_clipped(ROWS, 0), Presence(0.3), Derivative(1, 7, False), Derivative(2, 9, True)]
 VIEWS += [
+    Correlated(np.array([2, 9, 11]), np.array([1, 0.5, 0.2])),
     Convolutions.fit(ROWS, 0, n_panels=3, differences=True),
     fit_cosines(ROWS, 0, make_inner=fit_clipped, count=9),
 ]

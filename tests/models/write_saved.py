@@ -24,6 +24,7 @@ from rpe._fit.mixture import fit, recipes, signal_recipes, sparse_ridge
 from rpe._fit.mixture.stacking import Stack
 from rpe._fit.mixture.views import fit_clipped, fit_cosines, fit_presence
 from rpe._format.migrations import VERSION
+from rpe._models.mixture.views.columnwise import Correlated
 
 rng = np.random.default_rng(0)
 y = np.arange(24) % 3
@@ -116,6 +117,11 @@ def every_view(situation):
     ]
 
 
+def correlated_view(situation):
+    view = Correlated(np.arange(3, 250, 5), np.linspace(1, 0.1, 50))
+    return [recipes.fixed(view, situation.kernels("Gaussian"))]
+
+
 def every_base(situation):
     few = partial(situation.ensemble, d=3, n_blocks=20, n_candidates=2)
     return [
@@ -129,6 +135,7 @@ def every_base(situation):
 WIDE_CASES = {
     "mixture-kernels": (every_view, dict(ordered=False), 0, 3),
     "mixture-ensembles": (every_base, dict(ordered=False), 0, 3),
+    "mixture-correlated": (correlated_view, dict(ordered=False), 0, 3),
     "mixture-gaps": (every_view, dict(ordered=True), 0.05, 2),
     "mixture-no-rows": (every_view, dict(ordered=True, keep_rows=False), 0.05, 2),
 }

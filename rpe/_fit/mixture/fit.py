@@ -1,6 +1,7 @@
 """Fits the self-tuning classifier: every recipe, then the weights, then the probabilities."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from rpe._fit.calibration import allowance_for_few, fit_weights
 from rpe._fit.data import Training
 from rpe._fit.mixture.columns import choose_columns
+from rpe._fit.mixture.correlated import find_correlated
 from rpe._fit.mixture.members import Award, Entry
 from rpe._fit.mixture.order import are_aligned, looks_ordered
 from rpe._fit.mixture.recipes import plan_recipes
@@ -22,10 +24,12 @@ from rpe._models.mixture.parts import Part
 from rpe._models.mixture.rows import KeptColumns, StoredRows, narrowest
 from rpe._models.scorer import softmax
 from rpe._parallel import share_out
-from rpe._tables.table import is_sparse
+from rpe._tables.table import Data, is_sparse
 
 #: The rows that the order of the columns is judged from. More cost time, and seldom change the answer.
 SURVEYED_ROWS = 100
+#: The rows that correlations between columns are measured on. More find weaker ones, and cost time in proportion.
+CORRELATED_ROWS = 600
 #: With fewer rows times classes than this, stacking is mostly Python, and threads would only contend for its lock.
 SERIAL_STACK = 400
 #: The most that logits are shrunk by where luck could explain the held-out scores. More keeps a model of noise nearer
@@ -100,9 +104,14 @@ def _sharpness(held_out: np.ndarray, data: Training) -> float:
     return float(fitted * for_luck * allowance_for_few(data.evidence.sum(), K))
 
 
-def _survey(data: Training, ordered: bool | None, keep_rows: bool) -> tuple[KeptColumns, Situation]:
+def _spread_rows(data: Training, most: int) -> Data:
+    n = len(data.y)
+    return data.X[np.linspace(0, n - 1, min(n, most)).astype(np.int64)]
+
+
+def _survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int) -> tuple[KeptColumns, Situation]:
     (n, p), kept = data.X.shape, choose_columns(data, keep_constant=False)
-    some_rows = data.X[np.linspace(0, n - 1, min(n, SURVEYED_ROWS)).astype(np.int64)]
+    some_rows = _spread_rows(data, SURVEYED_ROWS)
     if ordered is None:
         ordered = looks_ordered(kept.read(some_rows))
     if ordered:
@@ -115,6 +124,9 @@ def _survey(data: Training, ordered: bool | None, keep_rows: bool) -> tuple[Kept
         mostly_zeros=bool(2 * np.count_nonzero(data.X.data if is_sparse(data.X) else data.X) < n * p),
         keep_rows=keep_rows,
     )
+    if not situation.ordered and not situation.mostly_zeros:
+        correlated = find_correlated(kept.read(_spread_rows(data, CORRELATED_ROWS)), seed)
+        situation = replace(situation, correlated=correlated)
     return kept, situation
 
 
@@ -129,7 +141,7 @@ def fit_mixture(
 ) -> FittedMixture:
     """`ordered` is None to judge from X. `plan` gives other recipes than the usual ones."""
     (n, p), sample = data.X.shape, stored_sample(data, seed)
-    kept, situation = _survey(data, ordered, keep_rows)
+    kept, situation = _survey(data, ordered, keep_rows, seed)
     entries = fit_in_rounds(data, kept, sample, situation, plan or plan_recipes, seed, runner)
     rows = StoredRows(narrowest(kept.select(data.X[sample])), data.y[sample], kept)
     stack, held_out = _stack_and_check(entries, data, seed, runner.n_threads)

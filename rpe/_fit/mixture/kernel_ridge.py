@@ -38,6 +38,8 @@ WIDTHS = {
 }
 #: In units of the mean variance in the kernel's feature space. Each is a variant.
 RIDGES = (1e-6, 1e-4, 1e-2, 1e-1, 1.0)
+#: Held-out losses within this fraction of each other are a tie. More would favour large ridges, which blur fine detail.
+TIE = 0.005
 #: The median distance is taken among at most this many rows. More would hardly move it.
 MOST_MEASURED = 400
 #: Beyond this many columns, comparing a row with the landmarks is a large part of the cost of fitting it.
@@ -72,6 +74,20 @@ def fit_discriminants(
             found.coefficients[i] = baselines.by_class(coefficients.T).T
             found.intercepts[i] = baselines.by_class(intercept) - baseline
     return found._replace(held_out=limited(found.held_out))
+
+
+def best_ridge(ridges: tuple[float, ...], losses: np.ndarray) -> float:
+    """The largest that does about as well as any, moved toward the lowest point of a parabola through its neighbours.
+
+    A narrow kernel on few rows does as well with any small ridge. On more rows it will need a larger one.
+    """
+    best = int(np.flatnonzero(losses <= (1 + TIE) * losses.min())[-1])
+    place, middle = float(best), min(best, len(ridges) - 2)
+    if middle > 0:
+        before, at, after = losses[middle - 1 : middle + 2]
+        if (curvature := before - 2 * at + after) > 0:
+            place = float(np.clip(middle + (before - after) / (2 * curvature), best - 0.5, best + 0.5))
+    return float(np.exp(np.interp(place, range(len(ridges)), np.log(ridges))))
 
 
 class Kernels:
@@ -124,11 +140,13 @@ class LandmarkRegression(Regression):
         kernels = Kernels(self.landmarks)
         self.gammas = kernels.gammas(widths)
         self.names = [f"{name} kernel" for name in widths[: len(self.gammas)]]
+        # The landmarks limit the fit too, so the more the rows outnumber them, the less ridge is needed.
+        relief = (len(sample.rows) / len(sample.study.y)) ** 2
         self.centres, self._penalties = [], []
         for gamma, ridge in zip(self.gammas, ridges):
             kernel = kernels.values(gamma)
             self.centres.append(kernel.mean(axis=0))
-            self._penalties.append(np.multiply(kernel, ridge * _unit(kernel), out=kernel))
+            self._penalties.append(np.multiply(kernel, relief * ridge * _unit(kernel), out=kernel))
 
     def penalties(self) -> Iterator[np.ndarray]:
         while self._penalties:
@@ -174,9 +192,9 @@ class KernelKind(MemberKind):
     def values_kept(self, n_rows: int, n_classes: int) -> float:
         return sum(map(len, self._plan().values())) * 1.5 * n_rows * n_classes
 
-    def only(self, variants: dict[int, int]) -> MemberKind:
+    def only(self, losses: dict[int, np.ndarray]) -> MemberKind:
         plan = list(self._plan().items())
-        chosen = {plan[entrant][0]: plan[entrant][1][variant] for entrant, variant in sorted(variants.items())}
+        chosen = {plan[entrant][0]: best_ridge(plan[entrant][1], losses[entrant]) for entrant in sorted(losses)}
         return replace(self, widths=tuple(chosen), chosen_ridges=tuple(chosen.values()))
 
     def fit(self, task: Task) -> Entry:

@@ -106,8 +106,8 @@ class MemberKind:
         """Roughly the float64 values that an entry holds, with those that the stack needs for it."""
         raise NotImplementedError
 
-    def only(self, variants: dict[int, int]) -> "MemberKind":
-        """The kind that fits just these entrants, each in the given variant, if that would save time."""
+    def only(self, losses: dict[int, np.ndarray]) -> "MemberKind":
+        """The kind that fits just these entrants, each in one variant. It is given their variants' held-out losses."""
         return self
 
     def fit(self, task: Task) -> Entry:

@@ -40,6 +40,8 @@ def plan_recipes(s: Situation) -> list[Recipe]:
         recipes.append(Recipe("presence", fit_presence, s.kernels("Gaussian", "close Gaussian", "narrow Gaussian")))
     else:
         recipes.append(Recipe("clipped", fit_clipped, further_kernels + ([] if s.ordered else [sparse_ridge, *lda_2])))
+    if s.correlated:
+        recipes.append(fixed(s.correlated, kernels))
     if s.ordered or not wide:
         recipes.append(fixed(Shape(), kernels))
     if not s.keep_rows and s.n_kept <= FEW_COLUMNS:

@@ -30,8 +30,8 @@ MOST_EXACT_ROWS, N_LANDMARKS = 3000, 2000
 #: The convolutions give about this many columns.
 WIDEST_VIEW = 6000
 
-#: By the names of a recipe and of a kind in it: the variant of each of its entrants that goes on.
-Shortlist = dict[tuple[str, str], dict[int, int]]
+#: By the names of a recipe and of a kind in it: the entrants that go on, with their variants' held-out losses.
+Shortlist = dict[tuple[str, str], dict[int, np.ndarray]]
 
 
 def stored_sample(data: Training, seed: int) -> np.ndarray:
@@ -58,10 +58,10 @@ def shortlist(recipes: list[Recipe], entries: list[Entry], data: Training, n_ker
     families = [entrant.held_out for entry in entries for entrant in entry.entrants]
     chosen: Shortlist = {}
     room = {True: n_kernels, False: n_kernels}
-    for member, variant in rank_members(families, data):
+    for member, losses in rank_members(families, data):
         recipe_name, kind, number = members[member]
         if room[kind.costly] and room[True]:
-            chosen.setdefault((recipe_name, kind.name), {})[number] = variant
+            chosen.setdefault((recipe_name, kind.name), {})[number] = losses
             room[kind.costly] -= 1
     return chosen
 

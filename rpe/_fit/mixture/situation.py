@@ -52,6 +52,7 @@ class Situation:
     aligned: bool  # the rows have much the same shape, as spectra do
     mostly_zeros: bool
     keep_rows: bool
+    correlated: View | None = None  # if a few columns correlate, among many that do not
 
     def kernels(self, *widths: str) -> list[MemberKind]:
         return [KernelKind(("linear", *widths), self.keep_rows)]

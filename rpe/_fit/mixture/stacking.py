@@ -141,18 +141,19 @@ def fit_stack(families: list[np.ndarray], data: Training, rows: np.ndarray, seed
     return Stack(choices, found, factors, priors - (factors[:, None] * centres).sum(axis=0))
 
 
-def rank_members(families: list[np.ndarray], data: Training) -> list[tuple[int, int]]:
-    """Each member's number and best variant, the most useful first.
+def rank_members(families: list[np.ndarray], data: Training) -> list[tuple[int, np.ndarray]]:
+    """Each member's number and the held-out losses of its variants, the most useful member first.
 
     The next is always the one whose stretched scores, averaged with those before it, have the least held-out loss. So
     a member that differs from those before it can pass a better one that does not.
     """
     weights, target = data.positive_weights(), np.eye(data.n_classes)[data.y] - data.priors
     guessing_loss, roots = float(np.einsum("ik,ik,i->", target, target, weights)), np.sqrt(weights)[:, None]
-    variants, errors = [], np.empty((len(families), target.size))
+    losses, errors = [], np.empty((len(families), target.size))
     for family, error in zip(families, errors):
         lines = _fit_lines(family, target, weights, guessing_loss)
-        variants.append(best := int(lines.losses.argmin()))
+        losses.append(lines.losses)
+        best = lines.losses.argmin()
         error[:] = (roots * (lines.slopes[best] * (family[best] - lines.centres[best]) - target)).ravel()
     products, ranking = row_dots(errors, errors), []
     added_loss = products.diagonal().copy()
@@ -160,7 +161,7 @@ def rank_members(families: list[np.ndarray], data: Training) -> list[tuple[int, 
         ranking.append(member := int(added_loss.argmin()))
         added_loss += 2 * products[member]
         added_loss[member] = np.inf
-    return [(member, variants[member]) for member in ranking]
+    return [(member, losses[member]) for member in ranking]
 
 
 def fold_scores(

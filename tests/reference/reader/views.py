@@ -25,6 +25,7 @@ VIEWS = {
     "standardised": lambda view, v: v,
     "clipped": lambda view, v: np.clip(v, view["lower"], view["upper"]),
     "presence": lambda view, v: np.clip(v, -view["level"], view["level"]),
+    "correlated": lambda view, v: v[view["columns"]] * view["weights"],
     "root": lambda view, v: normalised(np.sign(v) * np.sqrt(np.abs(v))),
     "shape": shape,
     "cosines": cosines,

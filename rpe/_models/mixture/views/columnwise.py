@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rpe._models.explanation import widen
 from rpe._models.mixture.views.view import View
 
 
@@ -46,3 +47,25 @@ class Presence(View):
 
     def transform(self, rows: np.ndarray) -> np.ndarray:
         return rows.clip(-self.level, self.level)
+
+
+@dataclass(frozen=True, eq=False)
+class Correlated(View):
+    """The few columns that correlate with another, among many that do not. The stronger count for more."""
+
+    name = "correlated"
+
+    columns: np.ndarray  # rising
+    weights: np.ndarray
+
+    def width(self, n_kept: int) -> int:
+        return len(self.columns)
+
+    def cost(self, n_kept: int) -> float:
+        return 20 * len(self.columns)
+
+    def transform(self, rows: np.ndarray) -> np.ndarray:
+        return rows.take(self.columns, axis=1) * self.weights
+
+    def attribute(self, rows: np.ndarray, baseline: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        return widen(super().attribute(rows, baseline, slopes), self.columns, rows.shape[1])
