@@ -9,7 +9,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from rpe._estimators import arguments
-from rpe._evaluation import features, metrics, permutations
+from rpe._evaluation import by_batch, features, metrics, permutations
+from rpe._evaluation.adapting import check_batches
 from rpe._evaluation.auc import has_lopsided_folds
 from rpe._evaluation.fitting import Answers, answer_fold, fit_fold, gather, take_rows
 from rpe._evaluation.folds import Fold, make_folds, read_cv, warn_of_unlearnt_classes
@@ -26,6 +27,7 @@ def evaluate(
     y: Any,
     *,
     groups: Any = None,
+    batches: Any = None,
     cv: Any = 5,
     n_repeats: int = 3,
     n_permutations: int = 0,
@@ -45,9 +47,13 @@ def evaluate(
         Any table that rpe's classifiers take, or anything else that `estimator` takes, such as text to encode.
     y : array-like of shape (n_samples,)
     groups : array-like of shape (n_samples,), optional
-        The subject or batch of each row. A group is never split between training and testing, and intervals count
+        The subject of each row. A group is never split between training and testing, and intervals count
         groups. Every part of `estimator` that takes ``groups`` is given them, as integers. Identical rows of a table
         of numbers are one group without being told.
+    batches : array-like of shape (n_samples,), optional
+        The study, site or instrument of each row. Each batch is left out in turn, in place of `cv`, and ``by_batch``
+        has its results. `AutoRPEnsembleClassifier`, alone or at the end of a pipeline, is fitted with the other
+        batches and adapted to the rows of that one, without their labels.
     cv : int, splitter, array of shape (n_samples,) or iterable of (train, test) indices, default 5
         A number gives that many shuffled, stratified folds. An array gives the fold in which each row is tested, or -1
         for a row that is only trained on.
@@ -83,11 +89,12 @@ def evaluate(
         arguments.refuse("n_jobs", n_jobs, "None or an integer other than 0")
     n_repeats = arguments.integer("n_repeats", n_repeats)
     n_permutations = arguments.integer("n_permutations", n_permutations, low=0)
-    inputs = read_inputs(estimator, X, y, groups)
+    inputs = read_inputs(estimator, X, y, groups, batches)
     warn_of_other_order(X, cv=cv)
     cv = read_cv(cv, inputs)
     rng = np.random.default_rng(arguments.seed(random_state))
     folds = make_folds(inputs, cv, n_repeats, rng)
+    check_batches(estimator, inputs)
     warn_of_unlearnt_classes(inputs, folds)
     if inputs.groups_given:
         warn_of_unreached_parts(estimator)
@@ -104,7 +111,8 @@ def evaluate(
     if held_out.scores is not None and has_lopsided_folds(held_out):
         warn(
             "Some folds test a single class, so the AUC compares the scores of different fits. That biases it "
-            "downwards, badly for a weak classifier. Use fewer, stratified folds."
+            "downwards, badly for a weak classifier. "
+            + ("Use fewer, stratified folds." if batches is None else "Batches that hold every class avoid that.")
         )
 
     p_value = None
@@ -119,6 +127,7 @@ def evaluate(
         metrics.recalls(held_out),
         metrics.average_precisions(held_out),
     )
+    of_batches = () if inputs.batches is None else by_batch.measure_batches(held_out, inputs.batches)
     return Evaluation(
         accuracy=metrics.accuracy(held_out),
         balanced_accuracy=metrics.balanced_accuracy(held_out, recalls),
@@ -131,7 +140,9 @@ def evaluate(
         probabilities=held_out.mean_probabilities(len(inputs.codes)),
         p_value=p_value,
         features=features.summarise([each.usage for each in outcomes], inputs.headings, inputs.classes),
+        by_batch=None if inputs.batches is None else by_batch.as_columns(of_batches, inputs.batches),
         _held_out=held_out,
+        _batches=of_batches,
     )
 
 

@@ -9,11 +9,13 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 
 from rpe._estimators.base import Classifier
 from rpe._estimators.labels import for_class_numbers
+from rpe._evaluation.adapting import adapt_in_place, batches_keyword
 from rpe._evaluation.folds import Fold
 from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.inputs import Inputs
@@ -51,11 +53,18 @@ def fit_fold(estimator: Any, inputs: Inputs, fold: Fold) -> Any:
         if inputs.has_gaps and isinstance(part, Classifier) and part._missing() == "auto":
             part.set_params(missing="fill")
     X, y = take_rows(estimator, inputs, fold.train, fold), inputs.y[fold.train]
+    keyword, batches = batches_keyword(estimator, inputs), inputs.batches
+    others = {keyword: batches.codes[fold.train]} if keyword and batches else {}
     with _callers_row_numbers(copy, fold.train), warnings.catch_warnings(action="ignore", category=DataWarning):
         if inputs.groups_given:
-            fit_with_groups(copy, X, y, inputs.groups[fold.train])
+            fit_with_groups(copy, X, y, inputs.groups[fold.train], others)
         else:
-            copy.fit(X, y)
+            with config_context(enable_metadata_routing=False if others else None):
+                copy.fit(X, y, **others)
+    if keyword and batches:
+        reference = np.flatnonzero(batches.codes == batches.codes[fold.test[0]])
+        with _callers_row_numbers(copy, reference):
+            adapt_in_place(copy, inputs.take(reference))
     return copy
 
 

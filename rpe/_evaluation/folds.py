@@ -10,10 +10,12 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from rpe._estimators import arguments
 from rpe._evaluation.inputs import Inputs, NamedRows
+from rpe._fit.batches import batch_splits
 from rpe._tables.cells import unboxed
 from rpe._tables.labels import factorize
 from rpe._tables.warning import warn
 
+DEFAULT_FOLDS = 5
 CV_FORMS = "an integer of 2 or more, a splitter, a fold number for each row, or an iterable of (train, test) indices"
 
 
@@ -29,6 +31,8 @@ class UnusableFoldsError(ValueError):
 
 def read_cv(cv: Any, inputs: Inputs) -> Any:
     """A number of folds that the classes can fill, a splitter, or a list of splits."""
+    if inputs.batches is not None:
+        return _leaving_out_batches(cv, inputs.batches.codes, inputs)
     if arguments.is_integer(cv) and cv >= 2:
         return _affordable_folds(int(cv), inputs)
     if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
@@ -45,6 +49,16 @@ def read_cv(cv: Any, inputs: Inputs) -> Any:
                 "of a fold, pair it with the training rows, or give each row its fold's number."
             )
     return entries
+
+
+def _leaving_out_batches(cv: Any, batches: np.ndarray, inputs: Inputs) -> list[tuple[np.ndarray, np.ndarray]]:
+    if not arguments.is_integer(cv) or cv != DEFAULT_FOLDS:
+        raise ValueError(
+            "With batches, each batch is left out in turn, so there is no use for cv. Pass only one of them."
+        )
+    if not batches.any():
+        raise ValueError("batches names only one batch, and leaving it out would leave nothing to train on.")
+    return list(batch_splits(batches, inputs.groups, inputs.codes, most_folds=batches.max() + 1))
 
 
 def _splits_from_fold_numbers(entries: list[Any], n_rows: int) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -139,7 +153,8 @@ def _check_usable(inputs: Inputs, folds: list[Fold]) -> None:
     if not folds:
         raise UnusableFoldsError("cv gave no splits. If it is a generator, it may have been used already.")
     if any(len(np.unique(inputs.codes[fold.train])) < 2 for fold in folds):
-        raise UnusableFoldsError("A fold has fewer than two classes to train on. Use stratified folds, or more groups.")
+        advice = "Use stratified folds, or more groups." if inputs.batches is None else "Classes must span batches."
+        raise UnusableFoldsError(f"A fold has fewer than two classes to train on. {advice}")
     tested = np.concatenate([fold.test for fold in folds])
     if len(untested := np.setdiff1d(inputs.codes, inputs.codes[tested])):
         raise UnusableFoldsError(f"cv never tests on {inputs.classes[untested].tolist()}. Every class must be tested.")

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import _safe_indexing, get_tags, indexable
 
 from rpe._estimators.base import Classifier
+from rpe._estimators.batches import Batches, encode_batches
 from rpe._estimators.cautions import warn_of_pitfalls
 from rpe._estimators.labels import encode_groups, encode_labels
 from rpe._evaluation.parts import first_reader
@@ -40,6 +41,7 @@ class Inputs:
     codes: np.ndarray  #: each row's position in `classes`
     groups: np.ndarray  #: each row's group, numbered consecutively from 0
     groups_given: bool
+    batches: Batches | None = None
 
     @property
     def needs_class_numbers(self) -> bool:
@@ -72,13 +74,13 @@ class Inputs:
         return holds
 
 
-def read_inputs(estimator: Any, X: Any, y: Any, groups: Any) -> Inputs:
+def read_inputs(estimator: Any, X: Any, y: Any, groups: Any, batches: Any = None) -> Inputs:
     """Also gives the warnings about the data, which the fits in the folds then keep to themselves."""
     numbers, names = _read_numbers(estimator, X)
     table = _for_estimator(estimator, X, numbers, names)
     classes, codes = encode_labels(y, table.shape[0] if hasattr(table, "shape") else len(table))
     subjects = encode_groups(groups, len(codes))
-    warn_of_other_order(X, y=y, groups=groups)
+    warn_of_other_order(X, y=y, groups=groups, batches=batches)
 
     merged = join_copies(subjects, None if numbers is None else find_copies(numbers, codes))
     headings = headings_of(X) if numbers is not None or is_frame(X) else None
@@ -96,6 +98,7 @@ def read_inputs(estimator: Any, X: Any, y: Any, groups: Any) -> Inputs:
         codes=codes,
         groups=np.arange(len(codes)) if merged is None else merged,
         groups_given=groups is not None,
+        batches=encode_batches(batches, len(codes)),
     )
 
 

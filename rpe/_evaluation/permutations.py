@@ -12,14 +12,28 @@ from rpe._evaluation.metrics import permutation_statistic
 from rpe._tables.warning import held_back
 
 
+def _batches_of_groups(inputs: Inputs) -> np.ndarray:
+    """A number for each group, shared by those that have rows in the same batches."""
+    batches = np.zeros_like(inputs.groups) if inputs.batches is None else inputs.batches.codes
+    is_in = np.zeros((inputs.groups.max() + 1, batches.max() + 1), bool)
+    is_in[inputs.groups, batches] = True
+    return np.unique(is_in, axis=0, return_inverse=True)[1].ravel()
+
+
 def shuffled_codes(inputs: Inputs, rng: np.random.Generator) -> np.ndarray:
-    """Groups of one class exchange labels with one another. A group of several classes shuffles its own labels."""
+    """Groups of one class exchange labels with one another. A group of several classes shuffles its own labels.
+
+    With batches, groups exchange labels only with those that are in the same batches, so each batch keeps its classes.
+    """
     holds = inputs.classes_in_groups()
     has_one_label, labels = holds.sum(axis=1) == 1, holds.argmax(axis=1)
     within = np.empty_like(inputs.codes)
     shuffled_rows = np.lexsort((rng.random(len(within)), inputs.groups))
     within[np.argsort(inputs.groups, kind="stable")] = inputs.codes[shuffled_rows]
-    labels[has_one_label] = rng.permutation(labels[has_one_label])
+    strata = _batches_of_groups(inputs)
+    for stratum in range(strata.max() + 1):
+        exchanging = has_one_label & (strata == stratum)
+        labels[exchanging] = rng.permutation(labels[exchanging])
     return np.where(has_one_label[inputs.groups], labels[inputs.groups], within)
 
 

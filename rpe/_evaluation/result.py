@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,18 @@ class Estimate:
 
     def __str__(self) -> str:
         return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+
+
+#: Each batch's measures, and how they are printed.
+BATCH_MEASURES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
+
+
+class BatchResult(NamedTuple):
+    name: Any
+    rows: int
+    accuracy: Estimate
+    balanced_accuracy: Estimate
+    auc: Estimate | None
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -55,6 +67,10 @@ class Evaluation:
         ``direction`` is the class that its high values point to, or None. ``top`` is the share of fits that ranked it
         in the best tenth and the best 20 or, without importances, that kept it. None if the estimator neither weighs
         nor selects the columns of X.
+    by_batch : dict of arrays, or None
+        A table for ``pandas.DataFrame``, with a row for each batch that was left out, and the columns ``batch``,
+        ``rows``, ``accuracy``, ``balanced_accuracy`` and ``auc``. The last two are over the classes that the batch
+        has, so ``auc`` is NaN for a batch of one class. Printing and `rpe.plot.by_batch` show their intervals.
 
     Examples
     --------
@@ -76,7 +92,9 @@ class Evaluation:
     p_value: float | None
     features: dict[str, np.ndarray] | None
     average_precision: dict[Any, Estimate] | None = None
+    by_batch: dict[str, np.ndarray] | None = None
     _held_out: Predictions
+    _batches: tuple[BatchResult, ...] = ()
 
     def __repr__(self) -> str:
         lines = {
@@ -90,7 +108,16 @@ class Evaluation:
         }
         if self.p_value is not None:
             lines[f"p-value of {'AUC' if self.auc else 'balanced accuracy'}"] = f"{self.p_value:.3g}"
-        return as_table(heading(self._held_out), lines)
+        table = as_table(heading(self._held_out), lines)
+        return f"{table}\n\n{_batch_lines(self._batches)}" if self._batches else table
+
+
+def _batch_lines(batches: tuple[BatchResult, ...]) -> str:
+    cells = [["batch", "rows", *BATCH_MEASURES.values()]]
+    for each in batches:
+        cells.append([str(each.name), f"{each.rows:,}", *(str(getattr(each, name) or "") for name in BATCH_MEASURES)])
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
 
 
 def heading(held_out: Predictions) -> str:

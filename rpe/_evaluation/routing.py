@@ -19,11 +19,18 @@ from rpe._evaluation.routers import MENDED
 from rpe._tables.warning import warn
 
 
-def fit_with_groups(estimator: Any, X: Any, y: np.ndarray, groups: np.ndarray) -> None:
-    """This changes the estimator's parts and their requests, so the estimator must be a copy."""
+def fit_with_groups(estimator: Any, X: Any, y: np.ndarray, groups: np.ndarray, others: dict[str, Any]) -> None:
+    """This changes the estimator's parts and their requests, so the estimator must be a copy.
+
+    `others` are further arguments of `fit`, under the names that they have without routing.
+    """
     keywords = _set_up_routing(estimator)
+    if keywords is None:
+        arguments = dict.fromkeys(_unrouted_keywords(estimator), groups) | others
+    else:
+        arguments = dict.fromkeys(keywords, groups) | {name.split("__")[-1]: each for name, each in others.items()}
     with config_context(enable_metadata_routing=keywords is not None):
-        estimator.fit(X, y, **dict.fromkeys(_unrouted_keywords(estimator) if keywords is None else keywords, groups))
+        estimator.fit(X, y, **arguments)
 
 
 def warn_of_unreached_parts(estimator: Any) -> None:

@@ -1,5 +1,6 @@
 """Pictures of an `Evaluation`, which `rpe.plot` exports."""
 
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from rpe._estimators import arguments
 from rpe._evaluation import metrics
 from rpe._evaluation.auc import comparable_blocks
 from rpe._evaluation.held_out import Predictions
-from rpe._evaluation.result import Evaluation
+from rpe._evaluation.result import BATCH_MEASURES, Evaluation
 from rpe._plot import canvas
 from rpe._tables.cells import some
 
@@ -107,6 +108,38 @@ def confusion(evaluation: Evaluation, *, ax: Any = None) -> Any:
         for (row, column), share in np.ndenumerate(shares):
             text = f"{counts[row, column]:,.1f}".removesuffix(".0") + f"\n{share:.0%}"
             ax.text(column, row, text, ha="center", va="center", color="white" if share > 0.6 else "black")
+    return ax
+
+
+def by_batch(evaluation: Evaluation, *, measure: str = "balanced_accuracy", ax: Any = None) -> Any:
+    """Each left-out batch's result with its 95 % interval, and a dotted line at the result of all rows.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        From ``rpe.evaluate(..., batches=...)``.
+    measure : {"balanced_accuracy", "accuracy", "auc"}, default "balanced_accuracy"
+    ax : matplotlib Axes, optional
+
+    Examples
+    --------
+    >>> import rpe
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = rpe.datasets.make_laplace(120, random_state=0)
+    >>> ax = rpe.plot.by_batch(rpe.evaluate(GaussianNB(), X, y, batches=["Lima", "Oslo", "Pune"] * 40))
+    """
+    _held_out_of(evaluation)
+    if not (batches := evaluation._batches):
+        raise ValueError("This evaluation left out no batches. Pass batches to rpe.evaluate.")
+    if (overall := getattr(evaluation, arguments.choice("measure", measure, BATCH_MEASURES))) is None:
+        raise ValueError("An AUC needs a classifier with predict_proba, or a decision_function for each class.")
+    estimates = (getattr(each, measure) for each in batches)
+    value, low, high = np.array([(np.nan,) * 3 if each is None else astuple(each) for each in estimates]).T
+    ax, places = canvas.axes(ax, (6.4, min(1.4 + 0.35 * len(batches), 40))), np.arange(len(batches))
+    ax.errorbar(value, places, xerr=[value - low, high - value], fmt="o", capsize=3)
+    ax.axvline(overall.value, color="black", linestyle=":")
+    ax.set_yticks(places, [f"{each.name} ({each.rows:,} rows)" for each in batches], parse_math=False)
+    ax.set(xlabel=f"Held-out {BATCH_MEASURES[measure]}, with its 95 % interval", ylim=(len(batches) - 0.5, -0.5))
     return ax
 
 

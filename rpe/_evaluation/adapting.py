@@ -1,0 +1,53 @@
+"""Finds the classifier that takes `batches`, and adapts it to a fold's test batch without the test labels."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from rpe._estimators.auto import AutoRPEnsembleClassifier
+from rpe._estimators.batches import warn_of_batches
+from rpe._evaluation.inputs import Inputs
+from rpe._evaluation.parts import candidates_of, parts_of
+from rpe._models.stage.batch import LEAST_ROWS
+from rpe._tables.cells import some
+from rpe._tables.warning import warn
+
+
+def batches_keyword(estimator: Any, inputs: Inputs) -> str | None:
+    """What `fit` calls them without metadata routing, if the estimator is our classifier or a pipeline that ends in it.
+
+    A search cannot be given them, since it would score a model that is not yet adapted.
+    """
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return (keyword := batches_keyword(last, inputs)) and f"{name}__{keyword}"
+    return "batches" if isinstance(estimator, AutoRPEnsembleClassifier) else None
+
+
+def adapt_in_place(fitted: Any, X: Any) -> None:
+    """`fitted` is a copy that has a `batches_keyword`. X holds the rows of one batch."""
+    if isinstance(fitted, Pipeline):
+        for _, step in fitted.steps[:-1]:
+            X = step.transform(X) if hasattr(step, "transform") else X  # not "passthrough", nor a sampler
+        adapt_in_place(fitted.steps[-1][1], X)
+    else:
+        fitted.model_ = fitted.model_.adapt(X)
+
+
+def check_batches(estimator: Any, inputs: Inputs) -> None:
+    """Says once, by the batches' own names, what the folds would each find."""
+    if (batches := inputs.batches) is None:
+        return
+    if batches_keyword(estimator, inputs):
+        if (small := np.bincount(batches.codes) < LEAST_ROWS).any():
+            raise ValueError(
+                f"Batch {some(batches.names[small].tolist())} has fewer than the {LEAST_ROWS} rows that a model can be "
+                "adapted to. Merge each with a similar batch, or leave it out."
+            )
+        warn_of_batches(batches, inputs.classes, inputs.codes, inputs.groups if inputs.groups_given else None)
+    elif any(isinstance(part, AutoRPEnsembleClassifier) for part in parts_of(estimator) + candidates_of(estimator)):
+        warn(
+            "Whole batches are left out, but AutoRPEnsembleClassifier is neither fitted with them nor adapted. That "
+            "takes a table, and the classifier alone or as the last step of a Pipeline."
+        )
