@@ -199,7 +199,8 @@ def share_out(
                 with lock:
                     progress(1)
 
-    run(take_jobs, 0, len(jobs), n_threads, has_prange=False)
+    if jobs:
+        run(take_jobs, 0, len(jobs), n_threads, has_prange=False)
     return results
 
 

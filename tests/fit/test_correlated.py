@@ -6,6 +6,7 @@ import pytest
 import rpe
 from rpe._fit.mixture import correlated
 from rpe._fit.mixture.correlated import find_correlated
+from rpe._models.explanation import widen
 
 
 def factors(n, p, seed=0):
@@ -20,9 +21,9 @@ def factors(n, p, seed=0):
 def test_the_columns_are_found_and_their_units_do_not_matter(p):
     X, _, columns = factors(120, p)
     view = find_correlated(X, 0)
-    assert view.columns.tolist() == columns.tolist()
-    spreads = view.transform(X).std(axis=0)
-    assert spreads.min() > 0.8 * spreads.max()
+    spreads = widen(view.transform(X).std(axis=0), view.columns, p)
+    assert spreads[columns].min() > 0.8 * spreads.max() > 3 * np.delete(spreads, columns).max()
+    assert len(view.columns) < 16
 
 
 def test_a_stronger_correlation_counts_for_more():

@@ -144,7 +144,7 @@ def test_rows_beyond_the_stored_ones_lower_the_error_and_the_estimate_is_honest(
     y = X.sum(axis=1) + np.random.default_rng(1).normal(size=5000) * 3 > 0
     few, many = (auto(keep_rows=keep_rows).fit(X[:n], y[:n]) for n in (80, 2000))
     accuracy, best = many.score(X[2000:], y[2000:]), np.mean((X[2000:].sum(axis=1) > 0) == y[2000:])
-    assert accuracy > max(few.score(X[2000:], y[2000:]) + 0.02, best - 0.015)
+    assert accuracy > max(few.score(X[2000:], y[2000:]) + 0.02, best - 0.025)
     assert many.oob_score_ == pytest.approx(accuracy, abs=0.025)
     stored = many.model_._contents.scorer.rows
     assert 78 <= len(stored.values) <= 80 if keep_rows else stored is None

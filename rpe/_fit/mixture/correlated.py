@@ -1,8 +1,8 @@
 """Finds the columns that move with another, among many that are independent noise. It does not see the labels.
 
 A few hidden factors show as a few correlated columns, even if no column tells the classes apart alone. Comparing every
-pair of columns would cost their square, so wide tables are sorted by random hyperplanes, which brings correlated columns
-near each other, and only neighbours are compared.
+pair of columns would cost their square, so wide tables are sorted by random hyperplanes, which brings correlated
+columns near each other, and only neighbours are compared.
 """
 
 import numpy as np
@@ -57,7 +57,7 @@ def _chance(n_rows: int, n_comparisons: int) -> float:
 
 
 def find_correlated(rows: np.ndarray, seed: int) -> Correlated | None:
-    """Each standardised column is weighted by how far its largest correlation exceeds chance. None if that is no use."""
+    """Weighs each standardised column by how far its largest correlation exceeds chance. None if that is no use."""
     (n, p), rng = rows.shape, np.random.default_rng(seed)
     if n < LEAST_ROWS or p < LEAST_COLUMNS:
         return None
