@@ -12,19 +12,23 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from reference.estimators import ensemble
+from reference.estimators import fresh
 from reference.samples import blobs
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="gunicorn needs fork")
 
-X, Y = blobs(120, 10, 3)
-MODEL = ensemble("knn").fit(X, np.array(["a", "b", "c"])[Y]).model_
+X, Y = blobs(120, 10, 3, gap=2.5)
 
 
 @pytest.fixture(scope="module")
-def port(tmp_path_factory):
+def model():
+    return fresh("auto").set_params(missing="fill").fit(X, np.array(["a", "b", "c"])[Y]).model_
+
+
+@pytest.fixture(scope="module")
+def port(model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("service")
-    MODEL.save(folder / "model.rpe")
+    model.save(folder / "model.rpe")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         command = [
             sys.executable,
@@ -55,13 +59,32 @@ def post(port, body):
         connection.close()
 
 
-def test_concurrent_answers_equal_serial_scoring(port):
+def test_concurrent_answers_equal_serial_scoring(model, port):
     batches = [X[first : first + 1 + first % 30] for first in range(100)]
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(lambda rows: post(port, json.dumps({"rows": rows.tolist()})), batches))
     for rows, (status, answer) in zip(batches, answers):
-        assert (status, answer["labels"]) == (200, MODEL.predict(rows).tolist())
-        assert answer["probabilities"] == MODEL.predict_proba(rows).tolist()
+        assert (status, answer["labels"]) == (200, model.predict(rows).tolist())
+        assert answer["probabilities"] == model.predict_proba(rows).tolist()
+        assert answer["typicality"] == model.typicality(rows).tolist()
+        assert answer["sets"] == [model.classes_[mask].tolist() for mask in model.predict_set(rows)]
+
+
+def test_broken_rows_are_not_trusted(port):
+    rows = [[0] * 10, [None] * 10, (1000 * X[0]).tolist(), (X[0] / 1000).tolist()]
+    status, answer = post(port, json.dumps({"rows": rows}))
+    assert (status, answer["trusted"]) == (200, [False] * 4)
+    assert all("unlike the training rows" in doubt for doubt in answer["doubts"])
+
+
+def test_a_row_is_trusted_if_it_is_typical_and_its_set_is_its_label(port):
+    rows, truth = blobs(600, 10, 3, seed=1, gap=2.5)
+    answer = post(port, json.dumps({"rows": rows.tolist()}))[1]
+    alone = np.array([possible == [label] for possible, label in zip(answer["sets"], answer["labels"])])
+    trusted = alone & (np.array(answer["typicality"]) >= 0.05)
+    assert answer["trusted"] == trusted.tolist() == [doubt is None for doubt in answer["doubts"]]
+    wrong = np.array(answer["labels"]) != np.array(["a", "b", "c"])[truth]
+    assert trusted.mean() > 0.5 and wrong[trusted].mean() < wrong[~trusted].mean() / 2
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from reference.reader import typicality as twin
+from rpe._core.typicality.moments import moments
 from rpe._fit.ranks import MOST_SCORES, fit_ranks, group_weights
 from rpe._fit.sets import fit_sets
 from rpe._fit.typicality import profile as fitting
@@ -157,3 +158,14 @@ def test_a_group_counts_once_in_each_of_its_classes():
     sets = fit_sets(np.column_stack([own, 1 - own]), y, groups)
     assert [ranks.weights.sum() for ranks in sets.by_class] == pytest.approx([10, 10])
     assert sets.limits(0.8)[0] == pytest.approx(surprise(0.1))
+
+
+@pytest.mark.parametrize("size", [1e-200, 1, 1e300])
+def test_moments_pass_over_gaps_and_do_not_overflow(size):
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((20, 600)) < 0.3, np.nan, rng.normal(3, 2, (20, 600)))
+    X[:, 0], X[:, 1] = np.nan, 0.1
+    mean, deviation, count = moments(size * X)
+    assert (mean[0], deviation[0], count[0], mean[1], deviation[1]) == (0, 0, 0, 0.1 * size, 0)
+    expected = [np.nanmean(X[:, 2:], axis=0), np.nanstd(X[:, 2:], axis=0), np.sum(X[:, 2:] < np.inf, axis=0)]
+    np.testing.assert_allclose([mean[2:] / size, deviation[2:] / size, count[2:]], expected)

@@ -14,8 +14,10 @@ from rpe._tables.table import Data
 
 #: The most rows that a profile is fitted to. Its ridge regression costs their cube.
 MOST_PROFILED = 300
-#: The most rows that are held out and ranked. More would make the level steadier, and it is already within 0.01.
+#: The most rows that are held out and ranked. More cost time, and hardly steady the level.
 MOST_RANKED = 2000
+#: A group gives at most this many times the median group's rows of a class. More lets one subject set the norm.
+LARGEST_GROUP = 3
 #: Each fold costs a profile. With fewer, their profiles are poorer than the final one, and too few rows are refused.
 N_FOLDS = 4
 #: The least deviation of a measure. Most are logarithms, so a change of 5 % is never more than one deviation.
@@ -36,10 +38,14 @@ def profile_of(X: Data, y: np.ndarray, rows: np.ndarray, window: tuple[int, int]
     return fit_profile(X[rows], y[rows], window)
 
 
-def _usual_and_deviation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From quantiles, which a few wild training rows do not move. Only the upper side is ever refused."""
-    middle, high = np.quantile(values, [0.5, 0.9], axis=0)
-    return middle, np.maximum((high - middle) / 1.28, LEAST_DEVIATION)
+def _quantiles(values: np.ndarray, weights: np.ndarray, levels: list[float]) -> np.ndarray:
+    """[level, column]. A few wild training rows do not move them."""
+    found = []
+    for column in values.T:
+        order = np.argsort(column, kind="stable")
+        middles = np.cumsum(weights[order]) - weights[order] / 2
+        found.append(np.interp(np.multiply(levels, weights.sum()), middles, column[order]))
+    return np.transpose(found)
 
 
 def rank_held_out(profile: Profile, measures: np.ndarray, weights: np.ndarray) -> Typicality:
@@ -47,12 +53,14 @@ def rank_held_out(profile: Profile, measures: np.ndarray, weights: np.ndarray) -
 
     The measures of different folds may be ranked together even if each fold has its own columns.
     """
-    usual, deviation = _usual_and_deviation(measures)
-    low, high = np.quantile(measures[:, DISTANCES], [0.16, 0.84], axis=0)  # in a sum, both sides count
-    deviation[DISTANCES] = np.maximum((high - low) / 2, LEAST_DEVIATION)
+    low, usual, high, higher = _quantiles(measures, weights, [0.16, 0.5, 0.84, 0.9])
+    # Only the upper side is ever refused, but in a sum both count. A normal's 0.9 quantile is 1.28 deviations up.
+    deviation = (higher - usual) / 1.28
+    deviation[DISTANCES] = (high - low)[DISTANCES] / 2
+    deviation = np.maximum(deviation, LEAST_DEVIATION)
     deviation[GAPS] = max(deviation[GAPS], LEAST_GAP_DEVIATION)
-    usual_sum, deviation_of_sum = _usual_and_deviation(sum_distances((measures - usual) / deviation))
-    norms = Norms(np.append(usual, usual_sum), np.append(deviation, np.maximum(deviation_of_sum, 1)))
+    usual_sum, high_sum = _quantiles(sum_distances((measures - usual) / deviation)[:, None], weights, [0.5, 0.9])
+    norms = Norms(np.append(usual, usual_sum), np.append(deviation, np.maximum((high_sum - usual_sum) / 1.28, 1)))
     return Typicality(profile, norms, fit_ranks(norms.scores(measures), weights))
 
 
@@ -64,18 +72,31 @@ def typicality_from_folds(
     weights: np.ndarray,
     window: tuple[int, int] | None = None,
 ) -> Typicality:
-    """There are at least two folds, and no group is split between them. `weights` are those of the `ranked` rows."""
-    measures = np.empty((len(ranked), N_MEASURES))
+    """There are at least two folds, and no group is split between them. A row of fold -1 is not used.
+
+    `weights` are those of the `ranked` rows.
+    """
+    measures, used = np.empty((len(ranked), N_MEASURES)), np.flatnonzero(folds >= 0)
     for fold in np.unique(folds[ranked]):
         held = folds[ranked] == fold
-        measures[held] = profile_of(X, y, np.flatnonzero(folds != fold), window).measure(X[ranked[held]])
-    return rank_held_out(profile_of(X, y, np.arange(len(y)), window), measures, weights)
+        measures[held] = profile_of(X, y, used[folds[used] != fold], window).measure(X[ranked[held]])
+    return rank_held_out(profile_of(X, y, used, window), measures, weights)
+
+
+def _without_large_groups(data: Training) -> np.ndarray:
+    """The rows that are left when each large group is thinned evenly."""
+    order, sizes, _ = data.cells
+    most, size = LARGEST_GROUP * int(np.median(sizes)), np.repeat(sizes, sizes)
+    place = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return np.sort(order[place * most % size < most])
 
 
 def fit_typicality(data: Training, seed: int, window: tuple[int, int] | None = None) -> Typicality:
     """If the rows start with channels laid end to end, `window` is their number and length."""
     if data.n_groups == 1:  # there is no other group to be like, so the rows stand for themselves
         data = replace(data, groups=None)
-    X, ranked = data.X if data.unfilled is None else data.unfilled, sample_rows(data, MOST_RANKED, seed)
-    folds = deal_folds(data, seed, N_FOLDS)
+    rows, folds = _without_large_groups(data), np.full(len(data.y), -1)
+    thinned = data.take(rows, with_X=False)
+    folds[rows], ranked = deal_folds(thinned, seed, N_FOLDS), rows[sample_rows(thinned, MOST_RANKED, seed)]
+    X = data.X if data.unfilled is None else data.unfilled
     return typicality_from_folds(X, data.y, folds, ranked, group_weights(data.group_of[ranked]), window)

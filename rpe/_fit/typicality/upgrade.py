@@ -12,7 +12,7 @@ from rpe._models.stage.filler import Imputer
 from rpe._models.typicality.legacy import Folds
 
 
-def _with_gaps(rows: np.ndarray, columns: np.ndarray, imputer: Imputer, completeness: np.ndarray) -> np.ndarray:
+def restore_gaps(rows: np.ndarray, columns: np.ndarray, imputer: Imputer, completeness: np.ndarray) -> np.ndarray:
     """The rows were stored after imputation, and would seem too alike. An imputed value has no residual."""
     deviation, loadings = imputer.deviation[columns], imputer.loadings[columns].astype(np.float64)
     Z = np.divide(rows - imputer.mean[columns], deviation, out=np.zeros_like(rows), where=deviation > 0)
@@ -31,7 +31,7 @@ def with_typicality(contents: Contents) -> Contents:
     assert isinstance(mixture, Mixture) and mixture.rows is not None
     X, kept = mixture.rows.values.astype(np.float64), mixture.kept.columns
     if imputer is not None and saved.completeness.min() < 1:
-        X = _with_gaps(X, np.arange(X.shape[1]) if kept is None else kept, imputer, saved.completeness)
+        X = restore_gaps(X, np.arange(X.shape[1]) if kept is None else kept, imputer, saved.completeness)
     folds = np.unique(saved.folds, return_inverse=True)[1] % N_FOLDS
     typicality = typicality_from_folds(X, mixture.rows.labels, folds, np.arange(len(X)), saved.weights)
     if kept is not None:

@@ -6,7 +6,7 @@ it knows: `steps.STEPS`, `views.VIEWS`, `parts.PARTS`, and `RULES` below. A new 
 
 import numpy as np
 
-from . import container, ensemble, mixture, older, steps
+from . import container, ensemble, mixture, older, steps, typicality
 
 #: Each takes the saved rule, and returns the function from one row to its logits.
 RULES = {"mixture": mixture.scorer, "legacy mixture": mixture.scorer, "ensemble": ensemble.scorer}
@@ -27,3 +27,13 @@ def predict_proba(model, rows):
         powers = np.exp(logits - logits.max())
         probabilities.append(powers / powers.sum())
     return np.array(probabilities)
+
+
+def predict_set(model, rows, coverage):
+    as_trained = {name: value for name, value in model.items() if name != "population"}
+    return np.array([typicality.in_set(model["sets"], each, coverage) for each in predict_proba(as_trained, rows)])
+
+
+def typicalities(model, rows):
+    before = [step for step in model["steps"] if step["kind"] != "fill"]
+    return np.array([typicality.p_value(model["typicality"], steps.run_with_gaps(before, row).values) for row in rows])

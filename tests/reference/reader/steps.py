@@ -51,9 +51,14 @@ def fill(step, row):
 STEPS = {"proportions": proportions, "batch": batch, "unknown batch": unknown_batch, "fill": fill}
 
 
-def run(steps, values):
+def run_with_gaps(steps, values):
     row = Row(np.array(values, float))
     for step in steps:
         row = STEPS[step["kind"]](step, row)
+    return row
+
+
+def run(steps, values):
+    row = run_with_gaps(steps, values)
     assert np.isfinite(row.values).all(), "the row has a gap that no step fills"
     return row
