@@ -16,6 +16,7 @@ from rpe._fit.population import fit_population
 from rpe._fit.runner import Runner
 from rpe._fit.sets import fit_sets
 from rpe._fit.typicality.fit import fit_typicality
+from rpe._models.contents import contents_of
 from rpe._models.legacy import LegacyMixture
 from rpe._models.mixture.mixture import Mixture, SumOfParts
 
@@ -26,11 +27,14 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
     The members differ in base, projection, dimension and view of the data. Many are infinite ensembles in closed
     form: kernel discriminants.
 
+    X is a table, or windows: an array or xarray of (rows, channels, time) whose short rows end in NaN, or a list of
+    (channels, time) arrays. The features that are counted and named are then the channels.
+
     Parameters
     ----------
     ordered : "auto" or bool, default "auto"
         Whether neighbouring columns are neighbours in time or wavelength. If so, random convolutions and smoothed
-        derivatives join the mix. "auto" judges from X alone.
+        derivatives join the mix. "auto" judges from X, and takes windows as ordered.
     counts : bool, default False
         Whether X holds sequencing counts, or their proportions. The model then depends only on each row's proportions,
         and not on how deeply the sample was sequenced. Negative values are refused.
@@ -68,6 +72,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
     __module__ = "rpe"
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True, "batches": True}
 
+    _takes_windows = True
     _importances_: np.ndarray  # only with keep_rows=False
     _summary_: tuple[Any, Any, Any]  # only with a LegacyMixture
 
@@ -119,7 +124,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         fitted = fit(data) if data.batches is None else fit_across_batches(data, fit, runner.n_threads)
         assert fitted.held_out is not None and isinstance(fitted.scorer, Mixture)
         return fitted._replace(
-            typicality=fit_typicality(data, seed),
+            typicality=fit_typicality(data, seed, data.layout and data.layout[:2]),
             sets=fit_sets(fitted.held_out.scores, data.y, data.group_of),
             population=fit_population(data, fitted.held_out.scores, fitted.scorer.kept.columns),
         )
@@ -154,8 +159,13 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """How far each feature's contributions in `explain` push training rows toward their classes. They sum to 1."""
-        return self._importances(self._scorer(SumOfParts))
+        """How far each feature's contributions in `explain` push training rows toward their classes. They sum to 1.
+
+        For windows they are (channels, time), at the median length of the training windows.
+        """
+        importances = self._importances(self._scorer(SumOfParts))
+        resampler = contents_of(self.model_).stage.resampler
+        return importances if resampler is None else resampler.onto_steps(importances, resampler.layout.length)
 
     def _importances(self, mixture: SumOfParts) -> np.ndarray:
         if isinstance(mixture, LegacyMixture):

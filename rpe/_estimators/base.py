@@ -18,6 +18,7 @@ from rpe._fit.fitted import Fitted
 from rpe._fit.groups import Study, with_copies_grouped
 from rpe._fit.runner import Runner
 from rpe._fit.stage import StageSettings, fit_with_stage
+from rpe._fit.windows import refuse_column_settings, tabulate
 from rpe._format.fields import State
 from rpe._format.pickles import decode_estimator, encode_estimator
 from rpe._interface.predictor import Predictor
@@ -28,6 +29,7 @@ from rpe._models.stage.proportions import refuse_negatives
 from rpe._models.stage.stage import Stage
 from rpe._tables.index import warn_of_other_order
 from rpe._tables.table import Data, read_training
+from rpe._tables.windows import Windows, are_windows, not_a_table, read_training_windows
 
 
 class Classifier(Predictor):
@@ -39,6 +41,7 @@ class Classifier(Predictor):
     verbose: int = 0
     #: Whether the model rests on held-out scores, which related rows without `groups` would spoil.
     _holds_rows_out: ClassVar[bool] = False
+    _takes_windows: ClassVar[bool] = False
 
     def _fit(self, data: Training, runner: Runner) -> Fitted:
         """It runs on a draft of the estimator, so it may set fitted attributes that are its own."""
@@ -53,6 +56,16 @@ class Classifier(Predictor):
 
     def _counts(self) -> bool:
         return False
+
+    def _read_training(self, X: Any) -> tuple[Data | Windows, list[str] | None]:
+        """The checked rows, and the names of their columns or channels."""
+        allow_nan = self._missing() != "refuse"
+        if not are_windows(X):
+            return read_training(X, allow_nan=allow_nan)
+        if not self._takes_windows:
+            raise ValueError(f"{type(self).__name__} takes a table. {not_a_table(X)}")
+        windows = read_training_windows(X, allow_nan=allow_nan)
+        return windows, windows.names
 
     def _study(self, X: Data, y: np.ndarray, groups: np.ndarray | None) -> Study:
         return Study(X, y, None)
@@ -85,19 +98,21 @@ class Classifier(Predictor):
         runner, missing, settings = Runner(self.n_jobs, verbose), self._missing(), self.get_params(deep=False)
         draft = object.__new__(type(self))  # takes the fitted attributes until the fit has succeeded
         draft.__dict__.update(settings)
-        table, names = read_training(X, allow_nan=missing != "refuse")
-        if counts := self._counts():
-            refuse_negatives(table, names)
-        n_rows, draft.n_features_in_ = table.shape
+        (given, names), counts = self._read_training(X), self._counts()
+        if isinstance(given, Windows):
+            refuse_column_settings(counts=counts, batches=batches is not None)
+        elif counts:
+            refuse_negatives(given, names)
+        n_rows, draft.n_features_in_ = given.shape
         if names is not None:
             draft.feature_names_in_ = np.array(names, object)
         draft.classes_, labels = encode_labels(y, n_rows)
         subjects, sources = encode_groups(groups, n_rows), encode_batches(batches, n_rows)
         warn_of_other_order(X, y=y, groups=groups, batches=batches)
+        table, missing, layout, first_steps = tabulate(given, missing)
         X, codes, related, stands_for = self._study(table, labels, subjects)
-        data = Training(
-            X, codes, np.ones(len(draft.classes_)), related, batches=sources and sources.of_kept_rows(stands_for)
-        )
+        in_batches = sources and sources.of_kept_rows(stands_for)
+        data = Training(X, codes, np.ones(len(draft.classes_)), related, batches=in_batches, layout=layout)
         data = replace(data, class_weights=class_weights(settings.get("class_weight"), draft.classes_, data.priors))
         fitted = fit_with_stage(
             data, partial(draft._fit, runner=runner), StageSettings(missing, counts), runner.n_threads
@@ -114,13 +129,13 @@ class Classifier(Predictor):
             n_rows=n_rows,
             oob_score=fitted.held_out and fitted.held_out.accuracy,
         )
-        stage = Stage(draft.n_features_in_, names, fitted.steps)
+        stage = Stage(draft.n_features_in_, names, first_steps + fitted.steps)
         draft.model_ = build_model(
             Contents(stage, fitted.scorer, draft.classes_, metadata, fitted.typicality, fitted.sets, fitted.population)
         )
         unit = "rows" if groups is None else "groups"
         warn_of_small_classes(draft.classes_, data.group_counts, draft._too_few_rows(data), unit)
-        warn_of_pitfalls(table, draft.classes_, labels, subjects, names, holds_rows_out=self._holds_rows_out)
+        warn_of_pitfalls(given, draft.classes_, labels, subjects, names, holds_rows_out=self._holds_rows_out)
         if sources is not None:
             warn_of_batches(sources, draft.classes_, labels, subjects)
         self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")} | vars(draft)

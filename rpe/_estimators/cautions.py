@@ -7,8 +7,10 @@ from rpe._fit.groups import without_copies
 from rpe._fit.leaks import find_row_counters, find_uneven_gaps
 from rpe._fit.overlaps import has_overlapping_windows
 from rpe._fit.replicates import has_replicates
+from rpe._fit.window_checks import ends_in_padding, seem_swapped, side_by_side
 from rpe._tables.table import Data, some
 from rpe._tables.warning import DataWarning, warn
+from rpe._tables.windows import SWAPPED, Windows
 
 __all__ = ["DataWarning", "warn_of_pitfalls"]
 
@@ -34,11 +36,16 @@ def _columns(columns: np.ndarray, names: list[str] | None) -> str:
 
 
 def _uneven_gaps(
-    X: Data, classes: np.ndarray, y: np.ndarray, groups: np.ndarray | None, names: list[str] | None
+    X: Data,
+    classes: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray | None,
+    names: list[str] | None,
+    name_column: bool = True,
 ) -> str | None:
     if (found := find_uneven_gaps(X, y, groups)) is None:
         return None
-    where = "" if found.column is None else f" in column {_columns(np.array([found.column]), names)}"
+    where = "" if found.column is None or not name_column else f" in column {_columns(np.array([found.column]), names)}"
     labels, most, least = classes.tolist(), found.rates.argmax(), found.rates.argmin()
     return (
         f"Missing values{where} are commoner in class {labels[most]!r} ({found.rates[most]:.1%}) than in class "
@@ -57,8 +64,27 @@ def _row_counters(X: Data, y: np.ndarray, names: list[str] | None) -> str | None
     )
 
 
+def _padded_rows(X: Data) -> str | None:
+    if not ends_in_padding(X):
+        return None
+    return (
+        "Rows end in NaN, and differ in length. In a table those NaN are gaps, and are filled. If each row is a "
+        "recording, give AutoRPEnsembleClassifier windows of (rows, channels, time): for one channel, "
+        "np.asarray(X)[:, None]."
+    )
+
+
+def _swapped_axes(windows: Windows) -> str | None:
+    if not seem_swapped(windows):
+        return None
+    return (
+        f"The windows have {windows.n_channels} channels and {windows.longest} steps, and change more smoothly from "
+        f"channel to channel than from step to step. {SWAPPED}"
+    )
+
+
 def warn_of_pitfalls(
-    X: Data,
+    X: Data | Windows,
     classes: np.ndarray,
     y: np.ndarray,
     groups: np.ndarray | None,
@@ -68,13 +94,16 @@ def warn_of_pitfalls(
 ) -> None:
     """Gives one `DataWarning` for each pitfall that it finds.
 
-    X is from `read_training`, with its gaps and repeated rows. `y` holds positions in `classes`, and `groups` the
+    X is as it was read, with its gaps and repeated rows. `y` holds positions in `classes`, and `groups` the
     caller's groups as numbers. Related rows are sought only if there are no groups and the caller `holds_rows_out`.
     """
-    messages = [
-        _related_rows(X, y) if holds_rows_out and groups is None else None,
-        _uneven_gaps(X, classes, y, groups, names),
-        _row_counters(X, y, names),
-    ]
+    if isinstance(X, Windows):
+        table = side_by_side(X)
+        messages = [_swapped_axes(X), _uneven_gaps(table, classes, y, groups, None, name_column=False)]
+    else:
+        table = X
+        messages = [_padded_rows(X) or _uneven_gaps(X, classes, y, groups, names), _row_counters(X, y, names)]
+    if holds_rows_out and groups is None:
+        messages.insert(0, _related_rows(table, y))
     for message in filter(None, messages):
         warn(message, DataWarning)

@@ -1,6 +1,6 @@
 """The training set, its groups, and the centring and scaling under which the kernels see it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from rpe._core.common.matrix import Matrix
 from rpe._core.common.summary import summarise
 from rpe._models.record import cached_property
 from rpe._models.scaling import Scaling
+from rpe._models.stage.windows import Layout
 from rpe._tables.table import Data, unit_scale
 
 
@@ -38,6 +39,7 @@ class Training:
     groups: np.ndarray | None = None  # numbers from 0 up, each present; None if no two rows are related
     unfilled: Data | None = None  # if gaps were filled: X as it was before
     batches: np.ndarray | None = None  # numbers from 0 up, each present; `take` leaves them out
+    layout: Layout | None = None  # if the rows are windows: where their channels lie
 
     @property
     def n_classes(self) -> int:
@@ -85,7 +87,8 @@ class Training:
         """Some rows, among which is every class."""
         groups = None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
         unfilled = self.unfilled[rows] if with_X and self.unfilled is not None else None
-        return Training(self.X[rows] if with_X else None, self.y[rows], self.class_weights, groups, unfilled)
+        X = self.X[rows] if with_X else None
+        return replace(self, X=X, y=self.y[rows], groups=groups, unfilled=unfilled, batches=None)
 
     def row_weights(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The evidence of some rows, shared out anew by the class weights."""

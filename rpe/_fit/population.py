@@ -36,4 +36,4 @@ def _summarise(data: Training, held_out: np.ndarray, read: np.ndarray | None) ->
 
 def fit_population(data: Training, held_out: np.ndarray, read: np.ndarray | None) -> Population:
     """`held_out` are probabilities, and `read` the columns that the scorer reads, or None for all."""
-    return Population(data.priors, _summarise(data, held_out, read))
+    return Population(data.priors, None if data.layout else _summarise(data, held_out, read))

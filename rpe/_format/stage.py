@@ -9,6 +9,7 @@ from rpe._models.stage.filler import Filler, Imputer
 from rpe._models.stage.proportions import Proportions
 from rpe._models.stage.stage import Stage
 from rpe._models.stage.step import Step
+from rpe._models.stage.windows import Layout, Resampler
 
 
 def _read_filler(fields: Fields, n_columns: int, n_classes: int) -> Step:
@@ -46,6 +47,18 @@ def _read_batch(fields: Fields, n_columns: int, n_classes: int) -> Step:
     return BatchCorrection(fields.array("scale", "f8", (n_columns,), 0), fields.array("shift", "f8", (n_columns,)))
 
 
+def _read_resampler(fields: Fields, n_channels: int, n_classes: int) -> Step:
+    return Resampler(
+        layout=Layout(n_channels, fields.integer("length", 1, 2**31), fields.raw("unequal", bool)),
+        centre=fields.array("centre", "f8", (n_channels,)),
+        scale=fields.array("scale", "f8", (n_channels,), 0),
+    )
+
+
+def _write_resampler(step: Resampler) -> State:
+    return {"length": step.layout.length, "unequal": step.layout.unequal, "centre": step.centre, "scale": step.scale}
+
+
 class StepKind(NamedTuple):
     record: type[Step]
     read: Callable[[Fields, int, int], Step]  # of the fields, the columns that the step takes, and n_classes
@@ -53,6 +66,7 @@ class StepKind(NamedTuple):
 
 
 STEPS = {
+    "windows": StepKind(Resampler, _read_resampler, _write_resampler),
     "proportions": StepKind(Proportions, _read_proportions, _write_proportions),
     "batch": StepKind(BatchCorrection, _read_batch, BatchCorrection.__getstate__),
     "unknown batch": StepKind(UnknownBatch, lambda *_: UnknownBatch(), UnknownBatch.__getstate__),
@@ -65,6 +79,7 @@ def _check_order(steps: list[Step]) -> None:
     for step, following in zip(steps, [*steps[1:], None]):
         require(not (step.fills and following), "a step follows the one that fills gaps")
         require(not isinstance(following, Proportions), "a step comes before the proportions")
+        require(not isinstance(following, Resampler), "a step comes before the one that takes windows")
         if isinstance(step, BatchCorrection | UnknownBatch):
             require(following is None or following.fills, "a step follows the batch's, and does not fill gaps")
         if isinstance(step, BatchCorrection):

@@ -1,5 +1,6 @@
 """All that an `rpe.Model` holds, and how rows pass through it: first the input stage, then the scorer."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +19,8 @@ from rpe._models.stage.stage import Stage
 from rpe._models.stage.step import Rows
 from rpe._models.typicality.legacy import Folds, LegacyTypicality
 from rpe._models.typicality.typicality import Typicality
-from rpe._tables.table import BATCH_VALUES, is_sparse
+from rpe._tables.table import BATCH_VALUES, dense
+from rpe._tables.windows import Windows
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,20 +91,27 @@ class Contents(Record):
     def explain(self, X: Any, n_jobs: int | None) -> Explanation:
         stage, base_values = self.stage, self.scorer.base_values
         table = stage.open(X)
-        (n, p), n_outputs = table.values.shape, len(base_values)
-        require_memory(8 * n * p * (n_outputs + 1), "Explain fewer rows at a time.", "This explanation")
-        values, bases, data = np.empty((n, p, n_outputs)), np.tile(base_values, (n, 1)), np.empty((n, p))
-        for batch, given in stage.batches(table, most_rows=max(1, BATCH_VALUES // (p * n_outputs))):
-            data[batch] = given.toarray() if is_sparse(given) else given
+        (n, *shape), n_outputs = table.values.shape, len(base_values)
+        shape += [table.values.longest] if stage.layout else []
+        size = math.prod(shape)
+        require_memory(8 * n * size * (n_outputs + 1), "Explain fewer rows at a time.", "This explanation")
+        values, bases, data = np.zeros((n, *shape, n_outputs)), np.tile(base_values, (n, 1)), np.empty((n, *shape))
+        most_rows = max(1, BATCH_VALUES // (max(size, self.scorer.n_features) * n_outputs))
+        for batch, given in stage.batches(table, most_rows):
+            if isinstance(given, Windows):
+                given.copy_into(data[batch])
+            else:
+                data[batch] = dense(given)
             trace = stage.trace(given, n_jobs)
-            contributions = self.scorer.attribute(trace[-1].values, n_jobs)
-            values[batch] = stage.carry_back(contributions, trace).transpose(0, 2, 1)
+            contributions = stage.carry_back(self.scorer.attribute(trace[-1].values, n_jobs), trace)
+            # The windows of this batch may be shorter than the longest.
+            values[batch, ..., : contributions.shape[-1], :] = np.moveaxis(contributions, 1, -1)
             if (gaps := trace[-1].gaps) is not None:
                 bases[batch] = gaps.temper(base_values, as_outputs(gaps.log_priors[None]))
         if self.logit_shift is not None:
             bases += as_outputs(self.logit_shift[None])
         if n_outputs == 1:
-            values, bases = values[:, :, 0], bases[:, 0]
+            values, bases = values[..., 0], bases[:, 0]
         return Explanation(values, bases, data, stage.feature_names and list(stage.feature_names))
 
 

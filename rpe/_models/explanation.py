@@ -15,6 +15,9 @@ class Explanation:
     and ``heatmap`` need names, so if the model has none, give some:
     ``shap.Explanation(**vars(explanation) | {"feature_names": names})``.
 
+    For windows, (n_channels, n_steps) takes the place of n_features, and the names are those of the channels. Beyond
+    the end of a short window, `values` are 0 and `data` is NaN.
+
     Attributes
     ----------
     values : ndarray of shape (n_rows, n_features) or (n_rows, n_features, n_classes)

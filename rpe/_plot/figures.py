@@ -17,6 +17,7 @@ from rpe._models.mixture.views.view import View
 from rpe._models.panels import in_panels
 from rpe._tables.labels import as_labels, factorize
 from rpe._tables.table import Data, as_data, is_sparse, some
+from rpe._tables.windows import checked_windows
 
 
 def scorer_of(estimator: Any, kinds: Any, wanted: str) -> Any:
@@ -40,7 +41,8 @@ def labelled_rows(estimator: Any, X: Any, y: Any) -> tuple[Data, np.ndarray]:
     if X is None or y is None:
         raise ValueError("This plot needs both X and y. Out-of-bag votes stand in only if the fit left rows out.")
     table, stage = estimator._read(X), contents_of(estimator.model_).stage
-    X = as_data(table.values, table.names or stage.feature_names, allow_nan=stage.fills)
+    names = table.names or stage.feature_names
+    X = (checked_windows if stage.layout else as_data)(table.values, names, allow_nan=stage.fills)
     codes = class_numbers(estimator, as_labels(y, tuples_are_rows=True).ravel())
     if X.shape[0] != len(codes):
         raise ValueError(f"X has {X.shape[0]} rows and y has {len(codes)}.")

@@ -9,7 +9,9 @@ import numpy as np
 from rpe._models.record import Record, cached_property
 from rpe._models.stage.filler import Filler, Imputer
 from rpe._models.stage.step import Rows, Step
+from rpe._models.stage.windows import Layout, Resampler
 from rpe._tables.table import BATCH_ROWS, BATCH_VALUES, Data, Table, batches, is_sparse, open_table
+from rpe._tables.windows import are_windows, not_a_table, open_windows, window_batches
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +28,38 @@ class Stage(Record):
     def imputer(self) -> Imputer | None:
         return next((step.imputer for step in self.steps if isinstance(step, Filler)), None)
 
+    @cached_property
+    def resampler(self) -> Resampler | None:
+        """The first step of a model of windows. Its features are then the channels."""
+        return next((step for step in self.steps[:1] if isinstance(step, Resampler)), None)
+
+    @property
+    def layout(self) -> Layout | None:
+        """Where a window's channels lie in the rows that the scorer takes. None for a model of tables."""
+        return None if self.resampler is None else self.resampler.layout
+
     def prepare(self) -> None:
         for step in self.steps:
             step.prepare()
 
     def open(self, X: Any) -> Table:
-        """Checks the names and shape of whatever the caller passed."""
-        return open_table(X, self.n_features, self.feature_names)
+        """Checks the names and shape of whatever the caller passed. The values of a table of windows are `Windows`."""
+        if self.resampler is not None and type(X) is not Table:
+            windows = open_windows(X, self.n_features, self.feature_names)
+            return Table(windows, windows.names)
+        try:
+            return open_table(X, self.n_features, self.feature_names)
+        except ValueError:
+            if are_windows(X):
+                raise ValueError(f"This model was fitted on a table. {not_a_table(X)}") from None
+            raise
 
     def batches(self, table: Table, most_rows: int = BATCH_ROWS) -> Iterator[tuple[slice, Data]]:
         """Checks the cells, a bounded number of rows at a time."""
+        if (layout := self.layout) is not None:
+            size = max(1, min(most_rows, BATCH_VALUES // max(layout.width, layout.n_channels * table.values.longest)))
+            yield from window_batches(table.values, self.feature_names, allow_nan=self.fills, size=size)
+            return
         if any(step.makes_dense or not is_sparse(table.values) for step in self.steps):  # a step copies its rows
             most_rows = min(most_rows, max(1, BATCH_VALUES // self.n_features))
         for rows, given in batches(table, self.feature_names, allow_nan=self.fills, most_rows=most_rows):

@@ -1,0 +1,144 @@
+"""The step that turns windows of any length into the rows of a table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rpe._models.stage.step import Rows, Step
+from rpe._tables.windows import Windows
+
+#: Standardised values are held within this of zero, so that float32 holds them.
+FARTHEST = 1e30
+#: A gap is bridged by a straight line if it is at most the window's length over this, or one step. A longer line would
+#: pass for a real, quiet stretch, so such a gap is left to the filler, which lowers the row's confidence.
+BRIDGE_DIVISOR = 20
+
+
+class Layout(NamedTuple):
+    """Where a window's channels lie in a row of the table.
+
+    The row begins with each channel, resampled to `length` steps. If the training windows were `unequal` in length,
+    two things that resampling hides come next: each channel again at its own rate, cut or mirrored to `length` steps,
+    and then the logarithm of the window's length over `length`.
+    """
+
+    n_channels: int
+    length: int
+    unequal: bool
+
+    @property
+    def size(self) -> int:
+        """The columns that hold the resampled channels."""
+        return self.n_channels * self.length
+
+    @property
+    def width(self) -> int:
+        return 2 * self.size + 1 if self.unequal else self.size
+
+    def resampled(self, rows: np.ndarray) -> np.ndarray:
+        """[..., channel, step], from [..., column]. Like the next, it is a view."""
+        return rows[..., : self.size].reshape(*rows.shape[:-1], self.n_channels, self.length)
+
+    def at_own_rate(self, rows: np.ndarray) -> np.ndarray:
+        return self.resampled(rows[..., self.size * self.unequal :])
+
+
+def resampling(n_steps: int, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """The steps[place, k] that make each of `length` places, and their weights[place, k], which sum to 1 over k.
+
+    The weights fall in a straight line to either side. That is linear interpolation or, in a window that shrinks, an
+    average over neighbours, so that no step is skipped.
+    """
+    spacing = (n_steps - 1) / max(length - 1, 1)
+    places, reach = np.arange(length)[:, None] * (n_steps - 1) / max(length - 1, 1), max(spacing, 1)
+    steps = np.floor(places - reach).astype(np.int64) + np.arange(1, 2 * int(np.ceil(reach)) + 1)
+    weights = np.maximum(1 - np.abs(steps - places) / reach, 0) * ((steps >= 0) & (steps < n_steps))
+    # A step without weight may be a gap, which would spoil the sum.
+    return np.where(weights > 0, steps, np.rint(places).astype(np.int64)), weights / weights.sum(axis=1, keepdims=True)
+
+
+def own_steps(n_steps: int, length: int) -> np.ndarray:
+    """The middle `length` steps of a long window. A short one runs forwards, then backwards, and so on."""
+    steps = (np.arange(length) + max(n_steps - length, 0) // 2) % (2 * n_steps)
+    return np.minimum(steps, 2 * n_steps - 1 - steps)
+
+
+def _bridge_gaps(window: np.ndarray) -> None:
+    """In place. A short gap at either end takes the nearest value."""
+    n_steps = window.shape[1]
+    for channel in np.flatnonzero(np.isnan(window).any(axis=1)):
+        values, is_gap = window[channel], np.isnan(window[channel])
+        known, gaps = np.flatnonzero(~is_gap), np.flatnonzero(is_gap)
+        if len(known):
+            sizes = np.diff(known, prepend=-1, append=n_steps)[np.searchsorted(known, gaps)] - 1
+            short = gaps[sizes <= max(1, n_steps // BRIDGE_DIVISOR)]
+            values[short] = np.interp(short, known, values[known])
+
+
+def _by_length(windows: Windows) -> Iterator[tuple[int, np.ndarray]]:
+    """Each length but 0, and the positions of the windows that have it."""
+    lengths = windows.lengths
+    return ((n_steps, np.flatnonzero(lengths == n_steps)) for n_steps in np.unique(lengths[lengths > 0]).tolist())
+
+
+def _add_up(values: np.ndarray, steps: np.ndarray, n_steps: int) -> np.ndarray:
+    """[..., step]: the sum of the values[..., i] that belong to each of steps[i]."""
+    flat = values.reshape(-1, len(steps))
+    sums = np.bincount((n_steps * np.arange(len(flat))[:, None] + steps).ravel(), flat.ravel(), len(flat) * n_steps)
+    return sums.reshape(*values.shape[:-1], n_steps)
+
+
+@dataclass(frozen=True, eq=False)
+class Resampler(Step):
+    """Standardises each channel, bridges short gaps, and lays the window out. An empty one becomes all NaN."""
+
+    layout: Layout
+    centre: np.ndarray  # this and the next have one entry a channel
+    scale: np.ndarray
+
+    def width(self, n_columns: int) -> int:
+        return self.layout.width
+
+    def _standardised(self, window: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            values = (window / 2 - self.centre[:, None] / 2) * self.scale[:, None] * 2  # halves cannot overflow
+        values.clip(-FARTHEST, FARTHEST, out=values)
+        if np.isnan(values).any():
+            _bridge_gaps(values)
+        return values
+
+    def apply(self, rows: Rows, n_jobs: int | None) -> Rows:
+        """Values are rounded to float32, which halves the file, and hides the last bits that the units leave."""
+        windows, layout = rows.values, self.layout
+        table = np.full((len(windows.rows), layout.width), np.nan)
+        resampled, at_own_rate = layout.resampled(table), layout.at_own_rate(table)
+        for n_steps, members in _by_length(windows):
+            steps, weights = (None, None) if n_steps == layout.length else resampling(n_steps, layout.length)
+            own = own_steps(n_steps, layout.length)
+            for i in members:
+                values = self._standardised(windows.rows[i])
+                resampled[i] = np.float32(values if steps is None else (values[:, steps] * weights).sum(axis=2))
+                if layout.unequal:
+                    at_own_rate[i], table[i, -1] = np.float32(values[:, own]), np.float32(np.log(n_steps / len(own)))
+        return rows._replace(values=table)
+
+    def onto_steps(self, amounts: np.ndarray, n_steps: int) -> np.ndarray:
+        """Shares amounts[..., column] among [..., channel, step] of a window. That of the length is shared equally."""
+        layout = self.layout
+        steps, weights = resampling(n_steps, layout.length)
+        weighted = layout.resampled(amounts)[..., None] * weights
+        shared = _add_up(weighted.reshape(*weighted.shape[:-2], -1), steps.ravel(), n_steps)
+        if layout.unequal:
+            shared += _add_up(layout.at_own_rate(amounts), own_steps(n_steps, layout.length), n_steps)
+            shared += amounts[..., -1, None, None] / (layout.n_channels * n_steps)
+        return shared
+
+    def carry_back(self, contributions: np.ndarray, before: Rows, after: Rows) -> np.ndarray:
+        """[row, output, channel, step], with zeros beyond a window's end."""
+        windows = before.values
+        out = np.zeros((*contributions.shape[:2], windows.n_channels, windows.longest))
+        for n_steps, members in _by_length(windows):
+            out[members, :, :, :n_steps] = self.onto_steps(contributions[members], n_steps)
+        return out

@@ -1,0 +1,143 @@
+"""The forms that windows come in, and the errors for those that are wrong."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rpe
+from reference.windows import gestures, padded
+from rpe._tables.warning import DataWarning
+
+WINDOWS, Y = gestures(16, 0, lengths=(20, 30))
+X, NAMES = padded(WINDOWS), ["x", "y", "z"]
+
+
+def auto(**options):
+    return rpe.AutoRPEnsembleClassifier(random_state=0, n_jobs=1, **options)
+
+
+def heard(X, y=Y, **keywords):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        auto(ordered=False).fit(X, y, **keywords)
+    assert all(each.category is DataWarning for each in caught)
+    return [str(each.message) for each in caught]
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return auto().fit(WINDOWS, Y)
+
+
+def test_every_form_gives_the_same_scores(fitted):
+    objects, expected = np.fromiter(WINDOWS, object), fitted.predict_proba(WINDOWS)
+    wider = np.pad(X, ((0, 0), (0, 0), (0, 9)), constant_values=np.nan)
+    masked = np.ma.masked_array(np.nan_to_num(X), np.isnan(X))
+    for form in (X, wider, np.asfortranarray(X), masked, objects, tuple(WINDOWS), [each.tolist() for each in WINDOWS]):
+        np.testing.assert_array_equal(fitted.predict_proba(form), expected)
+    np.testing.assert_array_equal(auto().fit(wider, Y).predict_proba(X), expected)
+    assert fitted.n_features_in_ == 3 and fitted.predict([]).shape == (0,)
+
+
+def test_channel_names_are_checked_as_column_names_are():
+    frames = [pd.DataFrame(window, NAMES) for window in WINDOWS]
+    named = auto(ordered=False).fit(frames, Y)
+    assert named.feature_names_in_.tolist() == named.explain(frames[:1]).feature_names == NAMES
+    with pytest.raises(ValueError, match="Out of order: 'z', 'x'"):
+        named.predict([frames[0][::-1]])
+    with pytest.raises(ValueError, match="Window 1 has other channels"):
+        named.predict([frames[0], frames[1][::-1]])
+
+
+def test_an_xarray_gives_its_channel_names_and_its_dimensions():
+    array = pytest.importorskip("xarray").DataArray(X, {"channel": NAMES}, ("row", "channel", "time"))
+    model = auto(ordered=False).fit(array, Y).model_
+    np.testing.assert_array_equal(model.predict_proba(array), model.predict_proba(X))
+    with pytest.raises(ValueError, match="Missing: 'z'"):
+        model.predict(array[:, :2])
+    with pytest.raises(ValueError, match="Time and channels are swapped"):
+        auto().fit(array.transpose("row", "time", "channel"), Y)
+
+
+def spoiled(value):
+    changed = X.copy()
+    changed[2, 1, 5] = value
+    return changed
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        (X[:, :2], "X has 2 channels, but this model takes 3.$"),
+        (X.transpose(0, 2, 1), "swapped"),
+        ([window.T for window in WINDOWS], "swapped"),
+        ([WINDOWS[0], WINDOWS[1][:2]], "Window 1 has 2 channels"),
+        (WINDOWS[0], r"Pass one window as \[window\]"),
+        ([WINDOWS[0], WINDOWS[1][0]], "window 1 has the shape"),
+        ([[[1, 2], [1, 2], [1]]], "channels of window 0 differ in length"),
+        (spoiled(np.nan), "NaN at window 2, channel 1, step 5.*missing='fill'"),
+        (spoiled(np.inf), "infinity at window 2, channel 1, step 5"),
+        ([WINDOWS[0], np.empty((3, 0))], "Window 1 of X is empty.*missing='fill'"),
+    ],
+)
+def test_bad_windows_are_named(fitted, bad, message):
+    with pytest.raises(ValueError, match=message):
+        fitted.predict(bad)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "bad", "keywords", "message"),
+    [
+        (auto(), X.transpose(0, 2, 1), {}, "swapped"),
+        (auto(), X * np.nan, {}, "Every window of X is empty"),
+        (auto(missing="refuse"), spoiled(np.nan), {}, "NaN at window 2"),
+        (auto(counts=True), X, {}, "counts works on the columns of a table"),
+        (auto(), X, {"batches": np.arange(16) // 8}, "batches works on the columns of a table"),
+        (rpe.RPEnsembleClassifier(), X, {}, "RPEnsembleClassifier takes a table.*only AutoRPEnsembleClassifier"),
+        (rpe.BaggedNeighborClassifier(), WINDOWS, {}, "BaggedNeighborClassifier takes a table"),
+    ],
+)
+def test_what_cannot_be_fitted(estimator, bad, keywords, message):
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(bad, Y, **keywords)
+
+
+def test_a_model_of_tables_refuses_windows():
+    with pytest.raises(ValueError, match="fitted on a table. X is a list of ndarray, and so holds windows"):
+        rpe.BaggedNeighborClassifier().fit(X[:, 0, :3], Y).predict(WINDOWS)
+
+
+def test_a_table_of_padded_rows_is_shown_the_form_of_windows():
+    (message,) = heard(X[:, 0])
+    assert "differ in length" in message and "[:, None]" in message
+    assert not heard(X[:, :1])
+
+
+def test_other_gaps_in_a_table_are_not_taken_for_padding():
+    table = X[:, 0, :20].copy()
+    table[:8, -4:] = np.nan  # an assay that some samples skipped
+    assert not heard(table)
+    assert not heard(np.where(np.random.default_rng(0).random(table.shape) < 0.4, np.nan, table))
+
+
+def test_swapped_windows_of_one_length_get_a_warning():
+    walks = np.random.default_rng(0).standard_normal((16, 3, 40)).cumsum(axis=2)
+    assert "swapped" in heard(walks.transpose(0, 2, 1))[0]
+    assert not heard(np.random.default_rng(0).standard_normal((16, 40, 8)).cumsum(axis=2))
+
+
+def test_overlapping_windows_are_noticed_behind_a_dead_channel():
+    recording = np.random.default_rng(0).standard_normal((2, 400)) * [[0], [1]]
+    overlapping = [recording[:, 10 * i : 10 * i + 60 + i % 3] for i in range(16)]
+    assert "groups=recording" in heard(overlapping)[0]
+    assert not heard(overlapping, groups=np.arange(16) // 2)
+
+
+def test_gaps_that_differ_by_class_are_noticed_though_they_are_bridged_and_lengths_are_not():
+    windows, y = gestures(40, 0)
+    assert not heard([window[:, : 20 + 20 * label] for window, label in zip(windows, y)], y)
+    for window in windows[::2]:
+        window[0, 5::7] = np.nan
+    assert "commoner in class 0" in heard(windows, y)[0]
