@@ -67,6 +67,11 @@ def find_correlated(rows: np.ndarray, seed: int) -> Correlated | None:
     Z, closest = _unit_columns(rows), np.zeros(p)
     for block in _blocks(Z, rng):
         closest[block] = np.maximum(closest[block], _closest(Z[block]))
+    if p > BLOCK * N_SORTS:  # a column that the sorting parted from its partners is found through one of them
+        strongest = np.argsort(-closest, kind="stable")[:BLOCK]
+        correlations = np.abs(matmul(Z, Z[strongest].T))
+        correlations[strongest, np.arange(BLOCK)] = 0
+        closest = np.maximum(closest, correlations.max(axis=1))
     n_compared = min(p, BLOCK * N_SORTS)
     columns = np.flatnonzero(closest > _chance(n, p * n_compared))
     if not 2 <= len(columns) <= MOST_PARTNERED * p:
