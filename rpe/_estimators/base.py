@@ -1,7 +1,6 @@
 """What every rpe classifier shares: reading the training data, fitting, and pickling."""
 
 import inspect
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -29,6 +28,7 @@ from rpe._models.stage.proportions import refuse_negatives
 from rpe._models.stage.stage import Stage
 from rpe._tables.index import warn_of_other_order
 from rpe._tables.table import Data, read_training
+from rpe._tables.warning import warn
 from rpe._tables.windows import Windows, are_windows, not_a_table, read_training_windows
 
 
@@ -78,7 +78,7 @@ class Classifier(Predictor):
         if (column := data.dominant_column()) is not None:
             name = f" ({self.feature_names_in_[column]!r})" if hasattr(self, "feature_names_in_") else ""
             problem = "spreads over 10,000 times as widely as many others, and will drown them"
-            warnings.warn(f"Column {column}{name} {problem}. {advice}", UserWarning, stacklevel=6)
+            warn(f"Column {column}{name} {problem}. {advice}")
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the classifier. If that fails or is interrupted, the estimator is left as it was.
