@@ -1,0 +1,54 @@
+"""Small rules of the self-tuning classifier's fit, which hardly show in its accuracy."""
+
+import numpy as np
+import pytest
+
+from reference.samples import blobs
+from rpe._fit.data import Training
+from rpe._fit.ensemble.bases import BASES
+from rpe._fit.ensemble.settings import Settings
+from rpe._fit.mixture.ensembles import EnsembleKind
+from rpe._fit.mixture.members import Task
+from rpe._fit.mixture.order import looks_ordered
+from rpe._fit.mixture.stacking import LUCK, doubt_of
+from rpe._fit.runner import Runner
+from rpe._models.mixture.views.columnwise import Raw, Standardised
+
+
+def test_columns_that_all_share_a_factor_do_not_look_ordered():
+    rng = np.random.default_rng(0)
+    assert not looks_ordered(rng.standard_normal((50, 40)) + 3 * rng.standard_normal((50, 1)))
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_doubt_falls_as_the_square_of_a_chi_squared_statistic(n_classes):
+    y = np.arange(200) % n_classes
+    target = np.eye(n_classes)[y] - 1 / n_classes
+    scores = target + np.random.default_rng(0).standard_normal(target.shape)
+    explained = np.corrcoef((scores - scores.mean(axis=0)).ravel(), target.ravel())[0, 1] ** 2
+    statistic = 200 * (n_classes - 1) * explained / (1 - explained)
+    assert doubt_of(scores, Training(None, y, np.ones(n_classes))) == pytest.approx((LUCK / statistic) ** 2, rel=0.01)
+
+
+@pytest.mark.parametrize(("view", "ignores_units"), [(Raw(), False), (Standardised(), True)])
+def test_an_ensemble_sees_the_columns_units_unless_its_view_is_standardised(view, ignores_units):
+    X, y = blobs(40, 6)
+    lda = BASES["lda"]
+    settings = Settings(
+        base=lda,
+        d=2,
+        n_blocks=16,
+        n_candidates=2,
+        projection="haar",
+        error_estimate=lda.default_estimate,
+        subsample=0.8,
+        soft=True,
+        n_refinements=0,
+        screening=None,
+    )
+
+    def held_out(rows):
+        task = Task(view, Training(rows, y.astype(np.int64), np.ones(2)), np.arange(40), 0, Runner(1))
+        return EnsembleKind(settings).fit(task).entrants[0].held_out
+
+    assert np.allclose(held_out(X), held_out(X * 4.0 ** np.arange(6)), atol=1e-4) == ignores_units
