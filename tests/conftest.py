@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 from reference.estimators import fresh
-from rpe._fit.mixture import recipes
+from rpe._fit.mixture import recipes, rounds
 from rpe._fit.mixture.ensembles import EnsembleKind
 
 matplotlib.use("agg")
@@ -62,3 +62,11 @@ def small_mixture(monkeypatch):
 
     monkeypatch.setattr("rpe._fit.mixture.fit.plan_recipes", plan)
     monkeypatch.setattr(recipes, "N_COSINES", 64)
+
+
+@pytest.fixture
+def low_row_limits(monkeypatch, small_mixture):
+    """A study of over 100 rows counts as large: it is fitted in rounds, and on 80 landmarks."""
+    for name, value in dict(TRIAL_ROWS=(30, 60), MOST_EXACT_ROWS=100, N_LANDMARKS=80).items():
+        monkeypatch.setattr(rounds, name, value)
+    monkeypatch.setattr(rounds, "count_kernels", lambda n_rows: 6 if n_rows < 100 else 3)

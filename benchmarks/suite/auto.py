@@ -5,7 +5,7 @@ from pathlib import Path
 
 import rpe
 
-from .data import sample, signals
+from .data import curved, sample, signals
 
 CASES = {"narrow": (sample, 200, 166), "wide": (sample, 100, 5000), "signals": (signals, 100, 500)}
 
@@ -23,6 +23,22 @@ class Fit:
         self.estimator.fit(*self.data)
 
     def peakmem_fit(self, *_: object) -> None:
+        self.estimator.fit(*self.data)
+
+
+class ManyRows:
+    """Trial rounds, then exact kernels or landmarks."""
+
+    params = ([1000, 4000],)
+    param_names = ("rows",)
+
+    def setup(self, n_rows: int) -> None:
+        self.data, self.estimator = curved(n_rows, 100), rpe.AutoRPEnsembleClassifier(n_jobs=1, random_state=0)
+
+    def time_fit(self, _: int) -> None:
+        self.estimator.fit(*self.data)
+
+    def peakmem_fit(self, _: int) -> None:
         self.estimator.fit(*self.data)
 
 

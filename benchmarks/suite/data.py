@@ -23,3 +23,14 @@ def signals(n: int, length: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]
     rng, y, time = np.random.default_rng(seed), np.arange(n) % 2, np.arange(length)
     envelope = np.exp(-(((time - rng.integers(length, size=(n, 1))) / (length / 20)) ** 2))
     return rng.standard_normal((n, length)).cumsum(axis=1) + 2 * envelope * np.sin(time * (0.6 + 0.5 * y[:, None])), y
+
+
+def curved(n: int, p: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Four classes, each a mixture of ten clouds in ten hidden dimensions, which every column sees through noise."""
+    fixed, rng = np.random.default_rng(0), np.random.default_rng(seed + 1)
+    centres, loadings, cloud = fixed.standard_normal((40, 10)), fixed.standard_normal((10, p)), rng.integers(40, size=n)
+    hidden = centres[cloud] + 0.8 * rng.standard_normal((n, 10))
+    X = rng.standard_normal((n, p))
+    for first in range(0, n, 1000):  # by pieces, so that making the data does not set the peak of memory
+        X[first : first + 1000] += hidden[first : first + 1000] @ loadings
+    return X, cloud % 4

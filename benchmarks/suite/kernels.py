@@ -7,12 +7,15 @@ import numpy as np
 from rpe._core.common import algebra
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.summary import summarise
+from rpe._core.mixture.normal_equations import add_rows, as_sums, solve_sums
+from rpe._core.mixture.ridge import fit_ridge
 from rpe._fit.data import Training
 from rpe._fit.ensemble.bases import BASES
 from rpe._fit.ensemble.blocks import Blocks
 from rpe._fit.ensemble.fit import plan_blocks
 from rpe._fit.ensemble.settings import Settings
 from rpe._fit.ensemble.span import gram_matrix
+from rpe._fit.mixture.correlated import find_correlated
 from rpe._fit.runner import Runner
 from rpe._parallel import new_flags
 
@@ -67,3 +70,28 @@ class Stages:
 
     def time_cholesky(self) -> None:
         algebra.cholesky(self.positive)
+
+    def time_correlated_columns(self) -> None:
+        find_correlated(self.wide.X, 0)
+
+
+class LargeSystems:
+    """The products and factorisations of a fit to many rows."""
+
+    size = 2000
+
+    def setup(self) -> None:
+        self.rows, self.targets = sample(self.size, self.size)[0], np.ones((self.size, 2))
+        self.positive = np.eye(self.size) + 1
+        self.sums, self.ones = as_sums(self.positive, self.size + 2), np.ones(self.size)
+
+    def time_sums_of_products(self) -> None:
+        add_rows(self.sums, self.rows, self.targets, self.ones, self.ones)
+
+    def time_solution(self) -> None:
+        solve_sums(self.sums.copy(), self.size, 2, new_flags())
+
+    def time_solution_with_held_out_scores(self) -> None:
+        fit_ridge(
+            kernel=self.positive, ridge=self.ones, Y=self.targets, starts=np.arange(self.size + 1, dtype=np.int64)
+        )

@@ -48,6 +48,15 @@ def test_workers_hold_out_the_same_groups(client, estimator):
         assert_same_model(estimator.fit(X, Y, groups=groups), local, X)
 
 
+@pytest.mark.usefixtures("low_row_limits")
+@each(["auto"])
+def test_workers_fit_the_local_model_of_many_rows(client, estimator):
+    rows, y = blobs(200, 30, 3)
+    local = clone(estimator).fit(rows, y)
+    with joblib.parallel_config(backend="dask"):
+        assert_same_model(estimator.fit(rows, y), local, rows)
+
+
 @each(["qda", "breiman", "auto"])
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_other_backends_fit_the_local_model(backend, estimator):

@@ -22,13 +22,7 @@ from rpe._fit.mixture.sparse_ridge import SparseRidgeKind
 from rpe._fit.mixture.stacking import rank_members
 from rpe._models.mixture.rows import KeptColumns, StoredRows
 from rpe._models.mixture.views.columnwise import Raw, Standardised
-
-
-@pytest.fixture
-def low_limits(monkeypatch, small_mixture):
-    for name, value in dict(TRIAL_ROWS=(30, 60), MOST_EXACT_ROWS=100, N_LANDMARKS=80).items():
-        monkeypatch.setattr(rounds, name, value)
-    monkeypatch.setattr(rounds, "count_kernels", lambda n_rows: 6 if n_rows < 100 else 3)
+from rpe._parallel import STOP, StoppedError, run_whole
 
 
 def auto(**options):
@@ -137,7 +131,7 @@ def test_a_trial_weighs_the_classes_as_the_study_does():
     assert trial.counts[1] >= 12 and trial.priors == pytest.approx(data.priors)
 
 
-@pytest.mark.usefixtures("low_limits")
+@pytest.mark.usefixtures("low_row_limits")
 @pytest.mark.parametrize("keep_rows", [True, False])
 def test_rows_beyond_the_stored_ones_lower_the_error_and_the_estimate_is_honest(keep_rows):
     X = np.random.default_rng(0).normal(size=(5000, 12))
@@ -152,7 +146,7 @@ def test_rows_beyond_the_stored_ones_lower_the_error_and_the_estimate_is_honest(
     np.testing.assert_allclose(explanation.values.sum(axis=1) + explanation.base_values, logits, atol=1e-8)
 
 
-@pytest.mark.usefixtures("low_limits")
+@pytest.mark.usefixtures("low_row_limits")
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
 @pytest.mark.parametrize("design", ["rare class", "replicates", "unequal groups"])
 def test_noise_stays_at_chance(design, class_weight):
@@ -168,7 +162,7 @@ def test_noise_stays_at_chance(design, class_weight):
     assert np.mean(areas) < 0.62
 
 
-@pytest.mark.usefixtures("low_limits")
+@pytest.mark.usefixtures("low_row_limits")
 def test_one_seed_gives_one_model_on_any_threads_and_from_a_sparse_table():
     X, y, subject = replicated(50, 4, p=40)
     fits = [
@@ -177,7 +171,7 @@ def test_one_seed_gives_one_model_on_any_threads_and_from_a_sparse_table():
     assert len({pickle.dumps(fit.model_) for fit in fits}) == 1
 
 
-@pytest.mark.usefixtures("low_limits")
+@pytest.mark.usefixtures("low_row_limits")
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("case", ["constant", "one group", "a group a class", "a class of one", "copies"])
 def test_degenerate_studies_give_probabilities(case):
@@ -192,3 +186,28 @@ def test_degenerate_studies_give_probabilities(case):
         groups = y * (case != "one group")
     fit = auto().fit(X, y, groups=groups)
     assert np.allclose(fit.predict_proba(X).sum(axis=1), 1) and np.isfinite(fit.oob_decision_function_).all()
+
+
+@pytest.mark.usefixtures("low_row_limits")
+def test_the_progress_bars_reach_their_ends(capsys):
+    auto(verbose=1).fit(*blobs(200, 10))
+    last_states = [bar.split("\r")[-1] for bar in capsys.readouterr().err.strip().split("\n")]
+    assert len(last_states) == 3 and all("100%" in state for state in last_states)
+
+
+def test_a_stop_is_seen_between_pieces():
+    data, seen = Training(*blobs(3000, 5), np.ones(2)), []
+
+    def see(rows):
+        seen.append(len(rows))
+        flags[0][STOP] = 1
+        return data.X[rows]
+
+    def work(_, own_flags):
+        flags.append(own_flags)
+        FoldedFit(KernelKind(("linear",), True).regressions(sample), see, data, 0).add_fold(0)
+
+    flags, sample = [], Sample(Raw(), data.X[:50], np.arange(50), data)
+    with pytest.raises(StoppedError):
+        run_whole(work)
+    assert len(seen) == 1
