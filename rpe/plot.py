@@ -192,7 +192,7 @@ def projections(estimator: _Any, X: _Any, y: _Any, *, n_projections: int = 3, ax
 
 
 def feature_importances(estimator: _Any, *, n_features: int = 20, ax: _Any = None) -> _Any:
-    """The most important features, by name if the estimator was fitted on a data frame.
+    """The most important features, by name if the estimator was fitted on a data frame. Of windows, the channels.
 
     Parameters
     ----------
@@ -207,6 +207,9 @@ def feature_importances(estimator: _Any, *, n_features: int = 20, ax: _Any = Non
     """
     _figures.scorer_of(estimator, *_PROJECTING)
     importances, names = estimator.feature_importances_, estimator.model_.feature_names_in_
+    if importances.ndim == 2:  # of windows
+        importances = importances.sum(axis=1)
+        names = [f"channel {j}" for j in range(len(importances))] if names is None else names
     top = _np.argsort(-importances, kind="stable")[: _arguments.integer("n_features", n_features)]
     return _canvas.bars(ax, [_canvas.column_name(names, j) for j in top], importances[top], "Importance")
 

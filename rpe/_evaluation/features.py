@@ -10,6 +10,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
+from rpe._tables.windows import are_windows
+
 #: A fit's top columns are its best tenth, and at most this many: about as many as a reader will look through.
 MOST_IN_TOP = 20
 
@@ -25,6 +27,8 @@ class Usage(NamedTuple):
 def usage_of(fitted: Any, X: Any, codes: np.ndarray) -> Usage | None:
     """Follows the columns of X, the copy's training rows, through each step, until a step makes new columns."""
     *transformers, last = _steps(fitted)
+    if are_windows(X):
+        return None if transformers else _usage_of_channels(last)
     shape = _shape(X)
     if len(shape) != 2 or get_tags(fitted).input_tags.pairwise:
         return None
@@ -51,8 +55,19 @@ def usage_of(fitted: Any, X: Any, codes: np.ndarray) -> Usage | None:
         weights = np.linalg.norm(weights, axis=0) * spread
     direction[columns] = np.where(weights > 0, directions, -1)
     importance = np.bincount(columns, weights, shape[1]) / (np.abs(weights).sum() or 1)
-    n_top = min(math.ceil(shape[1] / 10), MOST_IN_TOP)
-    return Usage(importance, (rankdata(-importance, "min") <= n_top) & (importance > 0), direction)
+    return Usage(importance, _top(importance), direction)
+
+
+def _top(importance: np.ndarray) -> np.ndarray:
+    return (rankdata(-importance, "min") <= min(math.ceil(len(importance) / 10), MOST_IN_TOP)) & (importance > 0)
+
+
+def _usage_of_channels(classifier: Any) -> Usage | None:
+    """The features of windows are their channels, which have no direction."""
+    if np.ndim(importances := getattr(classifier, "feature_importances_", 0)) != 2:
+        return None
+    importance = np.sum(importances, axis=1)
+    return Usage(importance, _top(importance), np.full(len(importance), -1))
 
 
 def summarise(usages: list[Any], names: list[Any] | None, classes: np.ndarray) -> dict[str, np.ndarray] | None:

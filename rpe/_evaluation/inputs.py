@@ -13,10 +13,12 @@ from rpe._estimators.cautions import warn_of_pitfalls
 from rpe._estimators.labels import encode_groups, encode_labels
 from rpe._evaluation.parts import first_reader
 from rpe._fit.groups import find_copies, join_copies
+from rpe._fit.windows import tabulate
 from rpe._tables.cells import REAL
 from rpe._tables.containers import as_array, columns_of, headings_of, is_frame, is_list
 from rpe._tables.index import row_ids, warn_of_other_order
 from rpe._tables.table import Data, is_sparse, read_training
+from rpe._tables.windows import Windows, are_windows, read_training_windows
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,13 +79,15 @@ class Inputs:
 def read_inputs(estimator: Any, X: Any, y: Any, groups: Any, batches: Any = None) -> Inputs:
     """Also gives the warnings about the data, which the fits in the folds then keep to themselves."""
     numbers, names = _read_numbers(estimator, X)
-    table = _for_estimator(estimator, X, numbers, names)
+    windows = numbers if isinstance(numbers, Windows) else None
+    table = _for_estimator(estimator, X, numbers, names) if windows is None else X
     classes, codes = encode_labels(y, table.shape[0] if hasattr(table, "shape") else len(table))
     subjects = encode_groups(groups, len(codes))
     warn_of_other_order(X, y=y, groups=groups, batches=batches)
 
-    merged = join_copies(subjects, None if numbers is None else find_copies(numbers, codes))
-    headings = headings_of(X) if numbers is not None or is_frame(X) else None
+    compared = tabulate(numbers, "auto").table
+    merged = join_copies(subjects, None if numbers is None else find_copies(compared, codes))
+    headings = names if windows or (numbers is None and not is_frame(X)) else headings_of(X)
     if numbers is None and is_frame(X):
         numbers, names = _numeric_columns(X)
     if numbers is not None and not get_tags(estimator).input_tags.pairwise:
@@ -92,8 +96,7 @@ def read_inputs(estimator: Any, X: Any, y: Any, groups: Any, batches: Any = None
         X=table,
         headings=headings,
         ids=_ids(X),
-        # Where the table could not be read, a gap cannot be ruled out.
-        has_gaps=numbers is None or bool(np.isnan(numbers.data if is_sparse(numbers) else numbers).any()),
+        has_gaps=_has_gaps(numbers),
         classes=classes,
         codes=codes,
         groups=np.arange(len(codes)) if merged is None else merged,
@@ -102,13 +105,20 @@ def read_inputs(estimator: Any, X: Any, y: Any, groups: Any, batches: Any = None
     )
 
 
+def _has_gaps(numbers: Data | Windows | None) -> bool:
+    """Where X could not be read, a gap cannot be ruled out."""
+    if isinstance(numbers, Windows):
+        return numbers.has_gaps()
+    return numbers is None or bool(np.isnan(numbers.data if is_sparse(numbers) else numbers).any())
+
+
 def _ids(X: Any) -> list[str] | None:
     given = row_ids(X)
     ids = [] if given is None else list(map(str, given))
     return None if ids == list(map(str, range(len(ids)))) else ids
 
 
-def _read_numbers(estimator: Any, X: Any) -> tuple[Data | None, list[str] | None]:
+def _read_numbers(estimator: Any, X: Any) -> tuple[Data | Windows | None, list[str] | None]:
     """X as numbers, and its feature names. None if it holds other things, such as text for a pipeline to encode.
 
     If X goes straight to one of rpe's classifiers, what `fit` would refuse is refused here, by the caller's row number.
@@ -118,7 +128,11 @@ def _read_numbers(estimator: Any, X: Any) -> tuple[Data | None, list[str] | None
         if not isinstance(estimator, Classifier):  # it gets the caller's frame, and may treat categories as such
             warnings.simplefilter("ignore")
         try:
-            return read_training(X, allow_nan=not isinstance(reader, Classifier) or reader._missing() != "refuse")
+            if isinstance(reader, Classifier):
+                return reader._read_training(X)
+            if are_windows(X):
+                return (windows := read_training_windows(X, allow_nan=True)), windows.names
+            return read_training(X, allow_nan=True)
         except ValueError:
             if isinstance(reader, Classifier):
                 raise

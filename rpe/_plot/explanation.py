@@ -14,7 +14,9 @@ from rpe._tables.table import some, unit_scale
 FOR, AGAINST = "tab:red", "tab:blue"
 
 #: Fewer rows say little of how columns correlate, so the order is judged by how smooth the one row is.
-LEAST_ROWS, MOST_ROWS, LEAST_SMOOTHNESS = 10, 100, 0.8
+LEAST_ROWS, LEAST_SMOOTHNESS = 10, 0.8
+#: The explained rows that the order is judged from. More cost time, and seldom change the answer.
+MOST_SURVEYED_ROWS = 100
 
 
 def explanation(
@@ -28,6 +30,8 @@ def explanation(
     ax: Any = None,
 ) -> Any:
     """Why one row got its score: the largest shares as bars or, for ordered columns, every share along the axis.
+
+    A window gets one panel for each channel, inside the axes as its ``child_axes``.
 
     Parameters
     ----------
@@ -43,7 +47,8 @@ def explanation(
     label : optional
         The one of `classes` whose score is shown. By default the second of two, or the predicted one of more.
     n_features : int, default 12
-        The features with a bar of their own. One more bar sums the rest.
+        The features with a bar of their own. One more bar sums the rest. Of a window with more channels than
+        this, those that count most are drawn.
     ax : matplotlib Axes, optional
 
     Examples
@@ -58,10 +63,14 @@ def explanation(
     n, count = len(explanation.values), arguments.integer("n_features", n_features)
     if not arguments.is_integer(row) or not -n <= row < n:
         arguments.refuse("row", row, f"the position of one of the {n} explained rows")
+    is_window = explanation.data.ndim == 3
     if arguments.is_word(ordered, "auto"):
-        ordered = _seems_ordered(explanation.data, row)
+        ordered = is_window or _seems_ordered(explanation.data, row)
+    ordered = arguments.flag("ordered, unless 'auto',", ordered)
     shares, base, score = _shares_for_class(explanation, row, classes, label)
-    if arguments.flag("ordered, unless 'auto',", ordered):
+    if is_window:
+        ax = _by_channel(ax, shares, explanation.data[row], explanation.feature_names, count)
+    elif ordered:
         ax = _along_axis(ax, shares, explanation.data[row], explanation.feature_names)
     else:
         ax = _largest(ax, shares, explanation.data[row], explanation.feature_names, count)
@@ -73,10 +82,10 @@ def explanation(
 def _shares_for_class(explanation: Explanation, row: int, classes: Any, label: Any) -> tuple[np.ndarray, float, str]:
     """The row's shares in one class's score, the score that they start from, and what to call it."""
     shares, base = explanation.values[row], explanation.base_values[row]
-    if shares.ndim == 1:
-        shares, base, k, score = np.column_stack([-shares, shares]), np.array([-base, base]), 1, "Log odds"
+    if base.ndim == 0:
+        shares, base, k, score = np.stack([-shares, shares], axis=-1), np.array([-base, base]), 1, "Log odds"
     else:
-        k, score = int((base + shares.sum(axis=0)).argmax()), "Logit"
+        k, score = int((base + shares.reshape(-1, len(base)).sum(axis=0)).argmax()), "Logit"
     names = [f"classes_[{i}]" for i in range(len(base))] if classes is None else list(classes)
     if len(names) != len(base):
         raise ValueError(f"classes has {len(names)} labels, but the explanation is of {len(base)} classes.")
@@ -86,12 +95,12 @@ def _shares_for_class(explanation: Explanation, row: int, classes: Any, label: A
         if label not in names:
             arguments.refuse("label", label, f"one of {some(np.asarray(classes).tolist())}")
         k = names.index(label)
-    return shares[:, k], float(base[k]), f"{score} of {names[k]}"
+    return shares[..., k], float(base[k]), f"{score} of {names[k]}"
 
 
 def _seems_ordered(data: np.ndarray, row: int) -> bool:
     if len(data) >= LEAST_ROWS:
-        rows = data[:: -(-len(data) // MOST_ROWS)]
+        rows = data[:: -(-len(data) // MOST_SURVEYED_ROWS)]
         known, rows = ~np.isnan(rows), np.nan_to_num(rows)
         rows *= unit_scale(rows)
         return looks_ordered(np.where(known, rows, rows.sum(axis=0) / np.maximum(known.sum(axis=0), 1)))
@@ -148,4 +157,33 @@ def _along_axis(ax: Any, shares: np.ndarray, values: np.ndarray, names: list[str
     handles += beside.plot(places, values, color="black", linewidth=1)
     beside.set_ylabel("The row's value")
     canvas.legend(ax, handles, ["for", "against", "the row"], loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3)
+    return ax
+
+
+def _by_channel(ax: Any, shares: np.ndarray, values: np.ndarray, names: list[str] | None, count: int) -> Any:
+    """The panels share one scale of contributions, so that channels can be compared."""
+    drawn = np.sort(np.argsort(-np.abs(shares).sum(axis=1), kind="stable")[:count])
+    n_steps = np.flatnonzero(~np.isnan(values).all(axis=0)).max(initial=0) + 1
+    edges, limit = np.arange(n_steps + 1) - 0.5, 1.1 * np.abs(shares).max(initial=0) or 1
+    ax = canvas.axes(ax, (7.2, 1.6 + 1.1 * len(drawn)))
+    ax.set_axis_off()
+    for place, channel in enumerate(drawn[::-1]):
+        panel, own = ax.inset_axes([0, place / len(drawn), 1, 0.9 / len(drawn)]), np.resize(shares[channel], n_steps)
+        handles = [
+            panel.stairs(np.maximum(own, 0), edges, fill=True, color=FOR, alpha=0.7),
+            panel.stairs(np.minimum(own, 0), edges, fill=True, color=AGAINST, alpha=0.7),
+        ]
+        # The curve is drawn to fill its panel, whatever its units.
+        curve = values[channel, :n_steps] * unit_scale(np.nan_to_num(values[channel]))
+        low, high = np.fmin.reduce(curve, initial=np.nan), np.fmax.reduce(curve, initial=np.nan)
+        handles += panel.plot((curve - (low + high) / 2) / (high - low or 1) * 1.8 * limit, color="black", linewidth=1)
+        name = f"channel {channel}" if names is None else names[channel]
+        panel.set_ylabel(f"{name}\n{own.sum():+.2f}", parse_math=False)
+        panel.set(xlim=(edges[0], edges[-1]), ylim=(-limit, limit))
+        panel.tick_params(labelbottom=place == 0, labelsize="small")
+    others = f" ({len(shares) - len(drawn)} other channels: {np.delete(shares, drawn, axis=0).sum():+.2f})"
+    ax.child_axes[0].set_xlabel("Step" + others * (len(shares) > len(drawn)))
+    canvas.legend(
+        ax, handles, ["for", "against", "the window"], loc="lower right", bbox_to_anchor=(1, 1), fontsize="small"
+    )
     return ax
