@@ -5,6 +5,7 @@ import pytest
 
 import rpe
 from reference.samples import bursts, planted
+from rpe._fit.mixture.order import looks_ordered, may_be_ordered
 
 (X, Y), (X_NEW, Y_NEW) = bursts(40, 0), bursts(300, 1)
 
@@ -27,7 +28,30 @@ def test_a_pattern_is_found_wherever_it_lies():
 @pytest.mark.parametrize("rows", [X[:, np.random.default_rng(0).permutation(X.shape[1])], planted(40, 200)[0]])
 def test_unordered_columns_pay_nothing(rows, monkeypatch):
     monkeypatch.delattr("rpe._fit.mixture.recipes.plan_signal_recipes")
+    monkeypatch.delattr("rpe._fit.mixture.recipes.plan_trial_recipes")
     np.testing.assert_array_equal(*(auto(ordered=each).fit(rows, Y).predict_proba(rows) for each in ("auto", False)))
+
+
+def shapes_in_noise(n, seed):
+    """White noise, in which one class has a triangle somewhere and the other a step."""
+    rng, y = np.random.default_rng(seed), np.arange(n) % 2
+    rows, shapes = rng.normal(size=(n, 300)), [3 - np.abs(np.linspace(-3, 3, 20)), np.repeat([2, -2], 10)]
+    for row, label, start in zip(rows, y, rng.integers(280, size=n)):
+        row[start : start + 20] = shapes[label]
+    return rows, y
+
+
+def test_held_out_scores_settle_whether_a_noisy_signal_is_ordered():
+    rows, y = shapes_in_noise(20, 0)
+    assert not looks_ordered(rows) and auto().fit(rows, y).score(*shapes_in_noise(100, 1)) > 0.9
+
+
+def test_tables_that_are_not_signals_get_no_trial():
+    rows, rng = shapes_in_noise(40, 0)[0], np.random.default_rng(0)
+    assert may_be_ordered(rows)
+    for table in (rows + rng.normal(size=300), rows * rng.lognormal(size=300), rows - rows.mean(axis=0)):
+        assert not may_be_ordered(table)
+    assert np.mean([may_be_ordered(rng.normal(size=(20, 100))) for _ in range(200)]) < 0.06
 
 
 def test_a_narrow_peak_is_found_on_wandering_baselines():

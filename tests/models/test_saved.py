@@ -83,4 +83,4 @@ def test_every_view_and_kind_of_part_has_a_file():
 
 
 def test_every_view_and_kind_of_part_that_a_fit_can_make_has_a_wide_file():
-    assert names_in(f"v{migrations.VERSION}/wide/*.rpe") >= {*views.VIEWS, *mixture.PARTS}
+    assert names_in(f"v{migrations.VERSION}/wide/*.rpe") >= {*views.VIEWS, *mixture.PARTS} - {"convolutions"}

@@ -5,12 +5,14 @@ import pytest
 from scipy import signal, sparse, stats
 from sklearn.metrics.pairwise import rbf_kernel
 
+from rpe._core.mixture.convolution import POOLINGS
+from rpe._fit.mixture.filters import draw_convolutions
 from rpe._fit.mixture.views import fit_clipped, fit_cosines, fit_presence
 from rpe._models.mixture.rows import KeptColumns
 from rpe._models.mixture.views.columnwise import Correlated, Presence, Raw, Standardised
-from rpe._models.mixture.views.convolutions import Convolutions
 from rpe._models.mixture.views.derivative import Derivative
 from rpe._models.mixture.views.normalised import Root, Shape
+from rpe._models.mixture.views.summaries import Summaries
 
 ROWS = np.random.default_rng(0).uniform(-1, 1, (101, 30))
 
@@ -64,10 +66,21 @@ def test_cosines_stand_in_for_gaussian_kernels():
     np.testing.assert_allclose(seen @ seen.T / 4000, expected, atol=0.06)
 
 
+def test_summaries_of_unequal_windows_are_at_their_own_rate_and_hold_the_length():
+    view, rows = Summaries(2, 7, unequal=True, floor=1e-3), ROWS[:3, :29]
+    own, seen = rows[:, 14:28].reshape(3, 2, 7), view.transform(rows)
+    powers = [np.mean((own[:, :, lag:] - own[:, :, :-lag]) ** 2, axis=2) + 1e-3 for lag in (1, 2)]
+    np.testing.assert_allclose(seen, np.hstack([own.mean(axis=2), *np.log(powers), rows[:, 28:]]))
+    values = view.attribute(rows[1:], rows[:1], np.ones((2, 1, 7)))[:, 0]
+    np.testing.assert_allclose(values.sum(axis=1), (seen[1:] - seen[0]).sum(axis=1))
+    assert not values[:, :14].any()
+
+
 VIEWS = [Raw(), Root(), Shape(), fit_clipped(ROWS, 0), Presence(0.3), Derivative(1, 7, False), Derivative(2, 9, True)]
 VIEWS += [
     Correlated(np.array([2, 9, 11]), np.array([1, 0.5, 0.2])),
-    Convolutions.fit(ROWS, 0, n_panels=3, differences=True),
+    *(draw_convolutions(ROWS, 0, n_panels=3, smoothed=True, shape=(2, 14), pooling=each) for each in POOLINGS),
+    Summaries(3, 10, unequal=False, floor=1e-3),
     fit_cosines(ROWS, 0, make_inner=fit_clipped, count=9),
 ]
 

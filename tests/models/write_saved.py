@@ -20,7 +20,9 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import rpe
 from reference.outputs import shown
+from reference.windows import gestures, padded
 from rpe._fit.mixture import fit, recipes, signal_recipes, sparse_ridge
+from rpe._fit.mixture.filters import draw_convolutions
 from rpe._fit.mixture.stacking import Stack
 from rpe._fit.mixture.views import fit_clipped, fit_cosines, fit_presence
 from rpe._format.migrations import VERSION
@@ -41,7 +43,7 @@ holes = np.where(rng.random(X.shape) < 0.1, np.nan, X)
 def one_of_each(situation):
     """Small recipes, which between them use every view and every kind of part."""
     kernels, linear = situation.kernels("Gaussian"), situation.kernels()
-    convolutions = partial(signal_recipes.Convolutions.fit, n_panels=1, differences=True)
+    convolutions = partial(draw_convolutions, n_panels=1, smoothed=False)
     cosines = partial(fit_cosines, make_inner=fit_clipped, count=4)
     return [
         recipes.fixed(recipes.Raw(), linear),
@@ -107,7 +109,7 @@ def every_view(situation):
     fitted = {
         "clipped": fit_clipped,
         "presence": fit_presence,
-        "convolutions": partial(signal_recipes.Convolutions.fit, n_panels=3, differences=True),
+        "convolutions": partial(draw_convolutions, n_panels=3, smoothed=True),
         "cosines": partial(fit_cosines, make_inner=fit_clipped, count=8),
     }
     return [
@@ -129,6 +131,21 @@ def every_base(situation):
         recipes.fixed(recipes.Standardised(), few("lda", "axis") + few("knn", "axis")),
         recipes.fixed(recipes.Root(), few("qda", "axis")),
     ]
+
+
+def window_recipes(situation, n_panels):
+    """The usual convolutions, with few panels, and the summaries."""
+    planned = signal_recipes.plan_window_recipes(situation, situation.layout)
+    convolutions = [each for each in planned if "convolutions" in each.name]
+    few = [each._replace(make_view=partial(each.make_view, n_panels=n_panels)) for each in convolutions]
+    return [each._replace(kinds=situation.kernels("Gaussian")) for each in [*few, planned[-1]]]
+
+
+def window_rows(lengths):
+    """Shorter and longer than in training, with a short gap, a long one and a lost channel, and last an empty one."""
+    rows = padded(gestures(5, 1, lengths)[0])
+    rows[1, 0, 3] = rows[2, 1, 2:12] = rows[3, 2] = rows[4] = np.nan
+    return rows
 
 
 #: The recipes, the estimator's arguments, the fraction of training values that are missing, and the number of classes.
@@ -165,3 +182,7 @@ for name, (plan, options, gaps, n_classes) in WIDE_CASES.items():
     fit.plan_recipes, (counts, classes) = plan, wide_table(40, seed=0, gaps=gaps)
     estimator = rpe.AutoRPEnsembleClassifier(random_state=0, **options)
     write(folder / "wide" / f"{name}.rpe", estimator, counts, classes % n_classes, wide_rows(gaps), n_shown=2)
+for path, n_panels, lengths in ((folder, 1, (16, 16)), (folder / "wide", 3, (30, 90))):
+    fit.plan_recipes, (windows, classes) = partial(window_recipes, n_panels=n_panels), gestures(10, 0, lengths)
+    estimator = rpe.AutoRPEnsembleClassifier(missing="fill", random_state=0)
+    write(path / "mixture-windows.rpe", estimator, windows, classes, window_rows((16, 2 * lengths[1])), n_shown=2)

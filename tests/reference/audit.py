@@ -51,6 +51,7 @@ DESIGNS = {
     "loose groups in one class": Design((15, 15), (1200,), rows=(5, 1), by_class=True, within=10),
     "a few large, loose groups": Design((20, 20), (1200,), rows=(12, *[1] * 9), within=10),
     "gaps": Design((36, 12), (200,), gaps=0.2),
+    "windows": Design((30, 10), (3, 40)),
     "counts": Design((40, 10), (600,), counts=True),
 }
 SMALL_ENSEMBLE = {"n_estimators": 96, "n_candidates": 8}
@@ -66,7 +67,9 @@ SETTINGS = {
     ),
 }
 WEIGHTS = (None, "balanced")
-EVERY_CELL = list(product(DESIGNS, SETTINGS, WEIGHTS))
+#: The settings that take windows.
+FOR_WINDOWS = ("auto", "no rows")
+EVERY_CELL = [cell for cell in product(DESIGNS, SETTINGS, WEIGHTS) if cell[0] != "windows" or cell[1] in FOR_WINDOWS]
 
 
 def studies(design, setting, class_weight, count, signal=0.0):

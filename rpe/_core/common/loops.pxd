@@ -8,8 +8,10 @@ ctypedef fused real:
 
 cdef extern from "loops.h" nogil:
     enum:
-        LANES, ROW_BLOCK, MOMENT_BLOCK, SORT_BLOCK, TAPS, THRESHOLDS
+        LANES, ROW_BLOCK, MOMENT_BLOCK, SORT_BLOCK, TAPS, THRESHOLDS, RIVALS
         VOTE_HARD, VOTE_POSTERIOR, VOTE_PROPORTION
+
+    const float TIE, FAINT_RESPONSE
 
     # Documented in simd/loops.h.
     ctypedef struct Loops:
@@ -34,6 +36,9 @@ cdef extern from "loops.h" nogil:
         void exponentials(void*, idx) nogil
         void count_responses(const void*, idx, idx, const void*, const void*, void*) nogil
         void weigh_responses(const void*, idx, idx, const void*, const void*, const void*, void*) nogil
+        void longest_runs(const void*, idx, idx, const void*, const void*, void*) nogil
+        void extreme_responses(const void*, idx, idx, const void*, void*) nogil
+        void tally_wins(const void*, idx, idx, const void*, void*) nogil
 
 cdef enum:
     CHUNK = 24  # rows voted on at a time; ROW_BLOCK and the product's tile divide it

@@ -1,15 +1,31 @@
-"""Random convolutions: how much of a row lies above each of some thresholds, under many short filters.
+"""Random convolutions: slides many short filters along a row, and pools each one's responses into a few features.
 
-A filter is a random projection of every window of TAPS values that lie a dilation apart. A panel of filters shares
-one dilation, and slides along one signal: the row, or its differences, less their mean. It either keeps inside the
-signal or is *padded*, and then runs over both ends into zeros, with one position for each value.
+A filter is a random projection of every TAPS values that lie a dilation apart. The filters of a panel share one
+dilation, and slide along one *signal*, which is made in three steps:
+
+1. Take each channel of the row, or its differences, less their mean, times a gain.
+2. Add up a few of those channels, each with a sign.
+3. If *smoothed*, replace each value by the mean of as many neighbours as the dilation, so that a filter skips none.
+
+A panel either keeps inside its signal or is *padded*, and then runs over both ends into zeros, with one position for
+each value. No filter runs from one channel into the next.
+
+The poolings, with their features for each filter, are:
+
+- fractions (8): of the positions at which the response is above each threshold, as in MiniRocket.
+- runs (8): the longest stretch below each lower threshold and above each upper one, as a fraction, after MultiRocket.
+- extremes (2): the highest response and the lowest, after ROCKET.
+- wins (2): eight filters compete at each position, after Hydra. These are the roots of the mean of a filter's response
+  where it is the highest, and of how often it is the lowest.
 
 Taps are small powers of two, so their products round nothing and every instruction set counts the same.
 """
 
 cimport cython
 from cython.parallel cimport parallel, prange
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memset
 
 from rpe._core.common.loops cimport LANES, TAPS, THRESHOLDS, Loops, idx, loops_for
 from rpe._core.common.matrix cimport Matrix
@@ -17,93 +33,149 @@ from rpe._core.common.workspace cimport Arena, close_arena, open_arena, stopped,
 
 import numpy as np
 
-cdef enum:
-    FEATURES = 128  # of a panel: THRESHOLDS * LANES
-
 N_TAPS, N_THRESHOLDS = TAPS, THRESHOLDS
+#: Each pooling's features for one filter.
+POOLINGS = {"fractions": THRESHOLDS, "runs": THRESHOLDS, "extremes": 2, "wins": 2}
 
-cdef double FARTHEST = 1e30  # keeps a response finite in float32
 
-cdef struct Slide:  # a panel's way along the signals
-    idx start  # of its first window
-    idx n_positions
+cdef void moving_sums(const double* values, idx n, idx span, double* out) noexcept nogil:
+    """out[t] = values[t] + ... + values[t + span - 1]. It reads up to 2 * span values past n, and writes up to span.
 
-cdef struct Work:
-    float* signals  # the row and its differences, each between margins of zeros
-    int32_t* counts
-    # Only while attributing:
-    float* slopes  # of one panel's features
-    float* baseline  # as `signals`
-    float* weighted  # [position][lane]
-    float* weighted_baseline
-    double* squares  # of signals less baseline
-    double* shares  # laid out as `signals`
+    Each sum is the end of one block plus the start of the next. Nothing is subtracted, so a spike spoils no other sum.
+    """
+    cdef idx block, first, t
+    cdef double total
+    for block in range((n + span - 1) // span):
+        first, total = block * span, 0
+        for t in range(first + span - 1, first - 1, -1):
+            total += values[t]
+            out[t] = total
+        total = 0
+        for t in range(first + 1, first + span):
+            total += values[t + span - 1]
+            out[t] += total
 
 
 @cython.final
 cdef class Convolver:
-    """taps[panel, tap, lane] and thresholds[panel, threshold, lane] apply to rows of `length`, times `gain`.
+    """taps[panel, tap, lane] apply to rows that begin with their channels, end to end, each of `length` steps.
 
-    A panel that is not padded must fit inside its signal.
+    A panel's signal sums channels[panel, i] times signs[panel, i], where a sign of 0 leaves the channel out. Gains are
+    [differenced, channel]. Unless `centred`, a channel keeps its mean. A panel that is not padded must fit its signal.
+    thresholds[panel, threshold, lane] may be None if the pooling has no use for them.
     """
 
-    cdef const float[:, :, ::1] taps
-    cdef const float[:, :, ::1] thresholds
-    cdef const int64_t[::1] dilations
-    cdef const int64_t[::1] differenced
-    cdef const int64_t[::1] padded
-    cdef idx length, margin, stride
-    cdef double gain
-
-    def __init__(self, *, taps, thresholds, dilations, differenced, padded, length, gain):
+    def __init__(self, *, taps, thresholds, dilations, differenced, padded, channels, signs, gains, length, centred,
+                 smoothed, pooling):
         self.taps, self.thresholds, self.dilations = taps, thresholds, dilations
-        self.differenced, self.padded, self.length, self.gain = differenced, padded, length, gain
-        self.margin = TAPS // 2 * dilations.max()
-        self.stride = length + 2 * self.margin
+        self.differenced, self.padded, self.channels, self.signs = differenced, padded, channels, signs
+        self.gains, self.length, self.centred, self.smoothed = gains, length, centred, smoothed
+        self.pooling, self.n_features = <Pooling>list(POOLINGS).index(pooling), POOLINGS[pooling] * LANES
+        self.n_channels, self.margin = self.gains.shape[1], TAPS // 2 * dilations.max() + LANES
 
     cdef Slide slide(self, idx panel) noexcept nogil:
-        cdef idx start = self.differenced[panel] * self.stride + self.margin
         cdef idx size = max(1, self.length - self.differenced[panel]), reach = TAPS // 2 * self.dilations[panel]
-        return Slide(start - reach, size) if self.padded[panel] else Slide(start, size - 2 * reach)
+        cdef idx span = self.dilations[panel] if self.smoothed else 1
+        return Slide(size, -reach, size, span) if self.padded[panel] else Slide(size, 0, size - 2 * reach, span)
 
-    cdef void load(self, const double* row, float* signals) noexcept nogil:
-        cdef idx n = self.length, j
-        cdef double mean = 0, slope = (row[n - 1] - row[0]) / max(1, n - 1)
-        for j in range(n):
-            mean += row[j] - row[0]
-        mean /= n
-        signals += self.margin
-        for j in range(n):
-            signals[j] = <float>max(-FARTHEST, min(FARTHEST, (row[j] - row[0] - mean) * self.gain))
-        signals += self.stride
-        for j in range(n - 1):
-            signals[j] = <float>max(-FARTHEST, min(FARTHEST, (row[j + 1] - row[j] - slope) * self.gain))
+    cdef idx offset(self, idx panel, idx i) noexcept nogil:
+        """Where the panel's i-th channel lies in Work.channels."""
+        return (self.differenced[panel] * self.n_channels + self.channels[panel, i]) * self.length
 
-    cdef Work open_work(self, Arena* arena, bint attributing) noexcept nogil:
+    cdef void* take_with_margins(self, Arena* arena, size_t size) noexcept nogil:
+        cdef char* memory = <char*>take(arena, self.length + 2 * self.margin, size)
+        return memory + self.margin * size if memory else NULL
+
+    cdef Work open_work(self, Arena* arena) noexcept nogil:
         cdef Work work
-        cdef idx size = 2 * self.stride if attributing else 0, n_positions = self.length if attributing else 0
-        work.signals = <float*>take(arena, 2 * self.stride, sizeof(float))
-        work.counts = <int32_t*>take(arena, FEATURES, sizeof(int32_t))
-        work.slopes = <float*>take(arena, FEATURES, sizeof(float))
-        work.baseline = <float*>take(arena, size, sizeof(float))
-        work.weighted = <float*>take(arena, n_positions * LANES, sizeof(float))
-        work.weighted_baseline = <float*>take(arena, n_positions * LANES, sizeof(float))
-        work.squares = <double*>take(arena, size, sizeof(double))
-        work.shares = <double*>take(arena, size, sizeof(double))
+        work.channels = <float*>take(arena, 2 * self.n_channels * self.length, sizeof(float))
+        work.signal = <float*>self.take_with_margins(arena, sizeof(float))
+        work.summed = <double*>self.take_with_margins(arena, sizeof(double))
+        work.averaged = <double*>self.take_with_margins(arena, sizeof(double))
+        work.counts = <int32_t*>take(arena, THRESHOLDS * LANES, sizeof(int32_t))
+        work.pooled = <float*>take(arena, 2 * LANES * LANES, sizeof(float))
         return work
 
-    cdef void transform_row(self, Work* work, const double* row, double* out) noexcept nogil:
-        cdef idx panel, i
-        cdef Slide slide
-        cdef double share
-        self.load(row, work.signals)
+    cdef void load(self, const double* row, float* channels) noexcept nogil:
+        """Step 1. A channel has one difference fewer than it has steps, and the last place stays zero."""
+        cdef idx n = self.length, channel, j
+        cdef double first = 0, mean = 0, slope = 0, gain
+        cdef float* out
+        for channel in range(self.n_channels):
+            if self.centred:
+                first, mean, slope = row[0], 0, (row[n - 1] - row[0]) / max(1, n - 1)
+                for j in range(n):
+                    mean += row[j] - first
+                mean /= n
+            out, gain = channels + channel * n, self.gains[0, channel]
+            for j in range(n):
+                out[j] = bounded((row[j] - first - mean) * gain)
+            out, gain = out + self.n_channels * n, self.gains[1, channel]
+            for j in range(n - 1):
+                out[j] = bounded((row[j + 1] - row[j] - slope) * gain)
+            row += n
+
+    cdef const double* smooth(self, Work* work, const double* values, Slide slide, idx before) noexcept nogil:
+        """Sums of slide.span values, of which `before` come before the sum's own place."""
+        if slide.span == 1:
+            return values
+        moving_sums(values - before, slide.size, slide.span, work.averaged)
+        return work.averaged
+
+    cdef const float* make_signal(self, Work* work, const float* channels, idx panel) noexcept nogil:
+        """Steps 2 and 3, into work.signal. Returns where the first tap begins."""
+        cdef Slide slide = self.slide(panel)
+        cdef idx n = self.length, i, j
+        cdef double sign, scale = 1.0 / slide.span
+        cdef double* summed = work.summed
+        cdef float* signal = work.signal
+        cdef const float* channel
+        cdef const double* sums
+        memset(summed, 0, n * sizeof(double))
+        for i in range(self.signs.shape[1]):
+            channel, sign = channels + self.offset(panel, i), self.signs[panel, i]
+            if sign:
+                for j in range(n):
+                    summed[j] += sign * channel[j]
+        sums = self.smooth(work, summed, slide, slide.span // 2)
+        signal[n - 1] = 0
+        for j in range(slide.size):
+            signal[j] = <float>(sums[j] * scale)
+        return signal + slide.start
+
+    cdef void pool(self, Work* work, const float* signal, idx panel, double* out) noexcept nogil:
+        """out[feature of a filter][lane]"""
+        cdef const Loops* loops = loops_for(False)
+        cdef const float* taps = &self.taps[panel, 0, 0]
+        cdef idx n = self.slide(panel).n_positions, dilation = self.dilations[panel], i, j
+        cdef double share = 1.0 / n, total
+        if self.pooling == FRACTIONS:
+            loops.count_responses(signal, n, dilation, taps, &self.thresholds[panel, 0, 0], work.counts)
+            for i in range(THRESHOLDS * LANES):
+                out[i] = work.counts[i] * share
+        elif self.pooling == RUNS:
+            loops.longest_runs(signal, n, dilation, taps, &self.thresholds[panel, 0, 0], work.pooled)
+            for i in range(THRESHOLDS * LANES):
+                out[i] = work.pooled[i] * share
+        elif self.pooling == EXTREMES:
+            loops.extreme_responses(signal, n, dilation, taps, work.pooled)
+            for i in range(2 * LANES):
+                out[i] = work.pooled[i]
+        else:
+            memset(work.pooled, 0, 2 * LANES * LANES * sizeof(float))
+            loops.tally_wins(signal, n, dilation, taps, work.pooled)
+            for i in range(2 * LANES):
+                total = 0
+                for j in range(LANES):
+                    total += work.pooled[i * LANES + j]
+                out[i] = sqrt(min(total, 1e38) * share)
+
+    cdef void transform_row(self, Work* work, const double* row, double* out, const uint8_t* flags) noexcept nogil:
+        cdef idx panel
+        self.load(row, work.channels)
         for panel in range(self.taps.shape[0]):
-            slide = self.slide(panel)
-            loops_for(False).count_responses(work.signals + slide.start, slide.n_positions, self.dilations[panel],
-                                             &self.taps[panel, 0, 0], &self.thresholds[panel, 0, 0], work.counts)
-            share = 1.0 / slide.n_positions
-            for i in range(FEATURES):
-                out[panel * FEATURES + i] = work.counts[i] * share
+            if not stopped(flags):
+                self.pool(work, self.make_signal(work, work.channels, panel), panel, out + panel * self.n_features)
 
     def transform(self, Matrix X, double[:, ::1] out, int n_threads, uint8_t[::1] flags):
         """out[row, (panel, threshold, lane)] = the share of positions whose response is above. X is dense."""
@@ -112,63 +184,33 @@ cdef class Convolver:
         cdef idx i
         with nogil, parallel(num_threads=n_threads):
             arena = open_arena(&flags[0])
-            work = self.open_work(&arena, False)
+            work = self.open_work(&arena)
             for i in prange(X.rows.n_rows, schedule="dynamic"):
                 if not stopped(&flags[0]):
-                    self.transform_row(&work, X.rows.values + i * self.length, &out[i, 0])
+                    self.transform_row(&work, X.rows.values + i * X.rows.n_columns, &out[i, 0], &flags[0])
             close_arena(&arena)
 
-    cdef void attribute_panel(self, Work* work, idx panel, const double* slopes) noexcept nogil:
-        """Each position's change goes to the values in its window, by their squared distance from the baseline."""
-        cdef const Loops* loops = loops_for(False)
-        cdef Slide slide = self.slide(panel)
-        cdef idx dilation = self.dilations[panel], t, i, first
-        cdef double change, total
-        for i in range(FEATURES):
-            work.slopes[i] = <float>max(-FARTHEST, min(FARTHEST, slopes[i] / slide.n_positions))
-        loops.weigh_responses(work.signals + slide.start, slide.n_positions, dilation, &self.taps[panel, 0, 0],
-                              &self.thresholds[panel, 0, 0], work.slopes, work.weighted)
-        loops.weigh_responses(work.baseline + slide.start, slide.n_positions, dilation, &self.taps[panel, 0, 0],
-                              &self.thresholds[panel, 0, 0], work.slopes, work.weighted_baseline)
-        for t in range(slide.n_positions):
-            first, change, total = slide.start + t, 0, 0
-            for i in range(t * LANES, (t + 1) * LANES):
-                change += work.weighted[i] - work.weighted_baseline[i]
-            for i in range(TAPS):
-                total += work.squares[first + i * dilation]
-            if total > 0:
-                change /= total
-                for i in range(TAPS):
-                    work.shares[first + i * dilation] += change
-
-    cdef void attribute_row(self, Work* work, const double* row, const double* slopes, double* out) noexcept nogil:
-        cdef idx panel, j, at
-        self.load(row, work.signals)
-        for j in range(2 * self.stride):
-            work.squares[j] = (<double>work.signals[j] - work.baseline[j]) ** 2
-            work.shares[j] = 0
-        for panel in range(self.taps.shape[0]):
-            self.attribute_panel(work, panel, slopes + panel * FEATURES)
-        for j in range(self.length):
-            out[j] = work.shares[self.margin + j] * work.squares[self.margin + j]
-        for j in range(self.length - 1):  # a difference belongs to two values
-            at = self.stride + self.margin + j
-            out[j] += work.shares[at] * work.squares[at] / 2
-            out[j + 1] += work.shares[at] * work.squares[at] / 2
-
-    def attribute(self, *, const double[:, ::1] rows, const double[::1] baseline, const double[:, :, ::1] slopes,
-                  double[:, :, ::1] out, uint8_t[::1] flags):
-        """Splits slopes[row, output] times (a row's features less the baseline's) among out[row, output, column]."""
+    def sample_responses(self, *, const double[:, ::1] rows, const int64_t[::1] picks, const double[:, ::1] places,
+                         uint8_t[::1] flags):
+        """[panel, lane, draw]: the response to rows[picks[draw]], at places[panel, draw] (0 to 1) of the way along."""
+        cdef double[:, :, ::1] out = np.zeros((self.taps.shape[0], <idx>LANES, picks.shape[0]))
         cdef Arena arena = open_arena(&flags[0])
-        cdef Work work = self.open_work(&arena, True)
-        cdef idx i, output
+        cdef Work work = self.open_work(&arena)
+        cdef idx draw, panel, lane, tap
+        cdef const float* first
         with nogil:
-            if not stopped(&flags[0]):
-                self.load(&baseline[0], work.baseline)
-                for i in range(rows.shape[0]):
-                    for output in range(slopes.shape[1]):
-                        self.attribute_row(&work, &rows[i, 0], &slopes[i, output, 0], &out[i, output, 0])
+            for draw in range(picks.shape[0]):
+                if stopped(&flags[0]):
+                    break
+                self.load(&rows[picks[draw], 0], work.channels)
+                for panel in range(self.taps.shape[0]):
+                    first = self.make_signal(&work, work.channels, panel)
+                    first += <idx>(places[panel, draw] * self.slide(panel).n_positions)
+                    for tap in range(TAPS):
+                        for lane in range(LANES):
+                            out[panel, lane, draw] += self.taps[panel, tap, lane] * first[tap * self.dilations[panel]]
             close_arena(&arena)
+        return out.base
 
 
 def slide_filter(const double[:, ::1] rows, const double[::1] taps):

@@ -29,6 +29,6 @@
     {normals_##p, normalise_##p, product_##p, product_float32_##p, lane_dot_##p, lane_axpy_##p, dot_##p,      \
      moments_##p, whiten_##p, separation_##p, downdate_own_##p, downdate_other_##p, to_votes_##p,             \
      distances_##p, smallest_##p, count_labels_##p, count_within_##p, exponentials_##p,                      \
-     count_responses_##p, weigh_responses_##p}
+     count_responses_##p, weigh_responses_##p, longest_runs_##p, extreme_responses_##p, tally_wins_##p}
 
 const Loops TABLE_NAME[2] = {TABLE(f32), TABLE(f64)};

@@ -50,3 +50,76 @@ static void NAME(weigh_responses)(const void *signal_, idx n_positions, idx dila
         v_store(out + t * LANES + lane, sum);
     }
 }
+
+INLINE void NAME(run_some)(const int count, const REAL *window, idx dilation, const REAL *taps, const REAL *thresholds,
+                           VEC *current, VEC *longest) {
+    VEC responses[POSITIONS];
+    NAME(responses)(count, window, dilation, taps, responses);
+    EACH_ROW(k, THRESHOLDS) {
+        VEC level = v_load(thresholds + k * LANES);
+        EACH_ROW(t, count) {
+            VEC longer = v_add(current[k], v_set(1));
+            current[k] = k < THRESHOLDS / 2 ? v_if_lt(responses[t], level, longer) : v_if_lt(level, responses[t], longer);
+            longest[k] = v_max(longest[k], current[k]);
+        }
+    }
+}
+
+static void NAME(longest_runs)(const void *signal_, idx n_positions, idx dilation, const void *taps_,
+                               const void *thresholds_, void *out_) {
+    const REAL *signal = signal_, *taps = taps_, *thresholds = thresholds_;
+    EACH_VECTOR(lane, LANES) {
+        VEC current[THRESHOLDS], longest[THRESHOLDS];
+        idx t = 0;
+        EACH_ROW(k, THRESHOLDS) current[k] = longest[k] = v_set(0);
+        for (; t + POSITIONS <= n_positions; t += POSITIONS)
+            NAME(run_some)(POSITIONS, signal + t, dilation, taps + lane, thresholds + lane, current, longest);
+        for (; t < n_positions; t++)
+            NAME(run_some)(1, signal + t, dilation, taps + lane, thresholds + lane, current, longest);
+        EACH_ROW(k, THRESHOLDS) v_store((REAL *)out_ + k * LANES + lane, longest[k]);
+    }
+}
+
+static void NAME(extreme_responses)(const void *signal_, idx n_positions, idx dilation, const void *taps_, void *out_) {
+    const REAL *signal = signal_, *taps = taps_;
+    EACH_VECTOR(lane, LANES) {
+        VEC responses[POSITIONS], highest, lowest;
+        idx t = 1;
+        NAME(responses)(1, signal, dilation, taps + lane, responses);
+        highest = lowest = responses[0];
+        for (; t + POSITIONS <= n_positions; t += POSITIONS) {
+            NAME(responses)(POSITIONS, signal + t, dilation, taps + lane, responses);
+            EACH_ROW(i, POSITIONS) highest = v_max(highest, responses[i]), lowest = v_min(lowest, responses[i]);
+        }
+        for (; t < n_positions; t++) {
+            NAME(responses)(1, signal + t, dilation, taps + lane, responses);
+            highest = v_max(highest, responses[0]), lowest = v_min(lowest, responses[0]);
+        }
+        v_store((REAL *)out_ + lane, highest);
+        v_store((REAL *)out_ + LANES + lane, lowest);
+    }
+}
+
+/* Filters are compared with each other, so here a vector holds positions, and not filters. */
+static void NAME(tally_wins)(const void *signal_, idx n_positions, idx dilation, const void *taps_, void *out_) {
+    static const REAL offsets[LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const REAL *signal = signal_, *taps = taps_;
+    for (idx t = 0; t < n_positions; t += WIDTH) {
+        VEC inside = v_if_lt(v_load(offsets), v_set(n_positions - t), v_set(1));
+        for (int first = 0; first < LANES; first += RIVALS) {
+            REAL *sums = (REAL *)out_ + first * LANES + t % LANES, *counts = sums + LANES * LANES;
+            VEC responses[RIVALS], highest = v_set(0), lowest = v_set(-FAINT_RESPONSE);
+            EACH_ROW(f, RIVALS) responses[f] = v_set(0);
+            UNROLL for (int k = 0; k < TAPS; k++) {
+                VEC values = v_load(signal + t + k * dilation);
+                EACH_ROW(f, RIVALS) responses[f] = v_fma(values, v_set(taps[k * LANES + first + f]), responses[f]);
+            }
+            EACH_ROW(f, RIVALS) highest = v_max(highest, responses[f]), lowest = v_min(lowest, responses[f]);
+            VEC prize = v_mul(highest, inside), high = v_mul(highest, v_set(TIE)), low = v_mul(lowest, v_set(TIE));
+            EACH_ROW(f, RIVALS) {
+                v_store(sums + f * LANES, v_add(v_load(sums + f * LANES), v_if_lt(high, responses[f], prize)));
+                v_store(counts + f * LANES, v_add(v_load(counts + f * LANES), v_if_lt(responses[f], low, inside)));
+            }
+        }
+    }
+}

@@ -17,6 +17,11 @@
 #endif
 
 enum { LANES = 16, ROW_BLOCK = 4, MOMENT_BLOCK = 8, SORT_BLOCK = 16, TAPS = 9, THRESHOLDS = 8 };
+/* In `tally_wins`: the filters that compete, the fraction of the best response that ties with it, and the size below
+   which a response may be rounding error. The last two keep a change of units from picking other winners. */
+enum { RIVALS = 8 };
+#define TIE 0.9999f
+#define FAINT_RESPONSE 1e-4f
 enum { VOTE_HARD, VOTE_POSTERIOR, VOTE_PROPORTION };
 enum { ISA_BASELINE, ISA_AVX2, ISA_AVX512 };
 
@@ -80,6 +85,16 @@ typedef struct {
     /* out[t][lane] = the sum of weights[k][lane] over the thresholds that the response at t is above. */
     void (*weigh_responses)(const void *signal, idx n_positions, idx dilation, const void *taps,
                             const void *thresholds, const void *weights, void *out);
+    /* out[k][lane] = the most positions in a row whose response is beyond thresholds[k][lane]: below it for the lower
+       half of k, and above it for the upper. */
+    void (*longest_runs)(const void *signal, idx n_positions, idx dilation, const void *taps, const void *thresholds,
+                         void *out);
+    /* out[0][lane] = the highest response, and out[1][lane] = the lowest. */
+    void (*extreme_responses)(const void *signal, idx n_positions, idx dilation, const void *taps, void *out);
+    /* At each position t, among each RIVALS filters: adds the highest response, if positive, to its filter's
+       out[0][filter][t % LANES], and 1 to out[1][filter][t % LANES] of the lowest, if negative. It reads up to LANES
+       values too many, which must be finite. */
+    void (*tally_wins)(const void *signal, idx n_positions, idx dilation, const void *taps, void *out);
 } Loops;
 
 /* The widest instruction set that this processor and operating system run. */

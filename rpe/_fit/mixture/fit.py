@@ -12,7 +12,7 @@ from rpe._fit.data import Training
 from rpe._fit.mixture.columns import choose_columns
 from rpe._fit.mixture.correlated import find_correlated
 from rpe._fit.mixture.members import Award, Entry
-from rpe._fit.mixture.order import are_aligned, looks_ordered
+from rpe._fit.mixture.order import are_aligned, looks_ordered, may_be_ordered
 from rpe._fit.mixture.recipes import plan_recipes
 from rpe._fit.mixture.rounds import fit_in_rounds, stored_sample
 from rpe._fit.mixture.situation import Recipe, Situation
@@ -112,17 +112,23 @@ def _spread_rows(data: Training, most: int) -> Data:
 def _survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int) -> tuple[KeptColumns, Situation]:
     (n, p), kept = data.X.shape, choose_columns(data, keep_constant=False)
     some_rows = _spread_rows(data, SURVEYED_ROWS)
+    maybe_ordered = False
     if ordered is None:
-        ordered = looks_ordered(kept.read(some_rows))
-    if ordered:
+        ordered = data.layout is not None or looks_ordered(kept.read(some_rows))
+        maybe_ordered = not ordered and may_be_ordered(kept.read(some_rows))
+    # One channel of one length is a table of signals, which may be spectra.
+    layout = data.layout if ordered and data.layout and data.layout.length < p else None
+    if ordered or data.layout:
         kept = choose_columns(data, keep_constant=True)
     situation = Situation(
         group_counts=data.group_counts,
         n_kept=kept.count(p),
         ordered=ordered,
-        aligned=ordered and are_aligned(kept.read(some_rows)),
+        aligned=ordered and not layout and are_aligned(kept.read(some_rows)),
         mostly_zeros=bool(2 * np.count_nonzero(data.X.data if is_sparse(data.X) else data.X) < n * p),
         keep_rows=keep_rows,
+        maybe_ordered=maybe_ordered,
+        layout=layout,
     )
     if not situation.ordered and not situation.mostly_zeros:
         correlated = find_correlated(kept.read(_spread_rows(data, CORRELATED_ROWS)), seed)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from rpe._fit.ensemble.screening import Screening
-from rpe._fit.mixture.signal_recipes import plan_signal_recipes
+from rpe._fit.mixture.signal_recipes import plan_signal_recipes, plan_trial_recipes, plan_window_recipes
 from rpe._fit.mixture.situation import Recipe, Situation, as_it_is, fixed
 from rpe._fit.mixture.sparse_ridge import SparseRidgeKind
 from rpe._fit.mixture.views import fit_clipped, fit_cosines, fit_presence
@@ -20,6 +20,8 @@ N_COSINES = 1024
 
 def plan_recipes(s: Situation) -> list[Recipe]:
     """The costliest first. Between them they cover dense and sparse signals, and straight and curved boundaries."""
+    if s.layout is not None:
+        return plan_window_recipes(s, s.layout)
     kernels = s.kernels("wide Gaussian", "Gaussian", "narrow Gaussian")
     lda_2 = s.ensemble("lda", "axis", d=2, n_blocks=160, n_candidates=32, screening=Screening(offset=3, power=1.5))
     lda_5 = s.ensemble("lda", "axis", d=5, n_blocks=160, n_candidates=16, screening=Screening(offset=10, power=1))
@@ -49,4 +51,6 @@ def plan_recipes(s: Situation) -> list[Recipe]:
             recipes.append(
                 Recipe(f"cosines of {name}", partial(fit_cosines, make_inner=make_inner, count=N_COSINES), s.kernels())
             )
-    return plan_signal_recipes(s) + recipes if s.ordered else recipes
+    if s.ordered:
+        return plan_signal_recipes(s) + recipes
+    return plan_trial_recipes(s) + recipes if s.maybe_ordered else recipes

@@ -1,17 +1,48 @@
-"""The recipes that are added where neighbouring columns are neighbours in time or wavelength."""
+"""The recipes for columns that are neighbours in time or wavelength, and for windows."""
 
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
+from rpe._fit.mixture.filters import draw_convolutions
 from rpe._fit.mixture.situation import Recipe, Situation, fixed
-from rpe._models.mixture.views.convolutions import Convolutions
+from rpe._fit.mixture.sparse_ridge import SparseRidgeKind
+from rpe._models.mixture.views.columnwise import Raw, Standardised
 from rpe._models.mixture.views.derivative import Derivative
+from rpe._models.mixture.views.normalised import Shape
+from rpe._models.mixture.views.summaries import Summaries
+from rpe._models.stage.windows import Layout
+
+#: The convolutions that are tried. Another pooling gains more than more panels of one pooling do, at the same cost.
+CONVOLUTIONS: dict[str, dict[str, Any]] = {
+    "wins": {"pooling": "wins", "n_panels": 32, "smoothed": True},
+    "extremes": {"pooling": "extremes", "n_panels": 32, "smoothed": True},
+    "runs": {"pooling": "runs", "n_panels": 12, "smoothed": False},
+    "fractions": {"pooling": "fractions", "n_panels": 16, "smoothed": True},
+    "levels": {"pooling": "fractions", "n_panels": 12, "smoothed": True, "centred": False},
+}
+#: Beyond this many channels the panels grow as their square root, to at most MOST_GROWTH times as many. More would
+#: read each channel more often, and widen the kernels' rows.
+FEW_CHANNELS, MOST_GROWTH = 8, 3
+#: Of a channel's typical variance. Quieter stretches than this are all alike to the summaries.
+QUIET = 1e-6
+
+
+def _convolutions(s: Situation, name: str, suffix: str = "", **where: Any) -> Recipe:
+    settings = CONVOLUTIONS[name] | where
+    growth = np.clip(np.sqrt((s.layout.n_channels if s.layout else 1) / FEW_CHANNELS), 1, MOST_GROWTH)
+    draw = partial(draw_convolutions, **settings | {"n_panels": round(settings["n_panels"] * growth)})
+    return Recipe(f"convolutions: {name}{suffix}", draw, s.kernels("wide Gaussian", "Gaussian"))
+
+
+def plan_trial_recipes(s: Situation) -> list[Recipe]:
+    """For columns that may be ordered. If they are not, these win no weight."""
+    return [_convolutions(s, "fractions"), _convolutions(s, "runs")]
 
 
 def plan_signal_recipes(s: Situation) -> list[Recipe]:
-    kernels = s.kernels("very wide Gaussian", "wide Gaussian", "Gaussian")
     narrow = int(np.clip(s.n_kept // 100, 7, 15)) | 1
     derivatives = [
         Derivative(order=order, window=window, unit_variance=unit_variance)
@@ -19,7 +50,29 @@ def plan_signal_recipes(s: Situation) -> list[Recipe]:
         if s.aligned and 2 * window < s.n_kept
     ]
     return [
-        Recipe("convolutions", partial(Convolutions.fit, n_panels=40, differences=False), kernels),
-        Recipe("convolutions with differences", partial(Convolutions.fit, n_panels=24, differences=True), kernels),
+        *(_convolutions(s, name) for name in CONVOLUTIONS),
         *(fixed(view, s.kernels("wide Gaussian")) for view in derivatives),
+    ]
+
+
+def _fit_summaries(rows: np.ndarray, seed: int, *, layout: Layout) -> Summaries:
+    spread = np.abs(layout.at_own_rate(rows)).mean()
+    return Summaries(*layout, floor=float(max(QUIET * spread**2, 1e-100)))
+
+
+def plan_window_recipes(s: Situation, layout: Layout) -> list[Recipe]:
+    """All that windows get: convolutions across the channels, summaries of each, and the whole row as a table."""
+    n_channels, length, unequal = layout
+    recipes = [_convolutions(s, name, shape=(n_channels, length)) for name in CONVOLUTIONS]
+    if unequal:
+        own_rate = {"shape": (2 * n_channels, length), "first_channel": n_channels}
+        recipes += [_convolutions(s, name, " at their own rate", **own_rate) for name in ("fractions", "extremes")]
+    few_columns = s.ensemble("lda", "axis", d=2, n_blocks=64, n_candidates=32)
+    kernels = s.kernels("wide Gaussian", "Gaussian")
+    return [
+        *recipes,
+        fixed(Standardised(), [*s.kernels("wide Gaussian"), SparseRidgeKind()]),
+        fixed(Raw(), kernels),
+        fixed(Shape(), kernels),
+        Recipe("summaries", partial(_fit_summaries, layout=layout), [*kernels, SparseRidgeKind(), *few_columns]),
     ]

@@ -15,6 +15,7 @@ from rpe._fit.mixture.ensembles import EnsembleKind
 from rpe._fit.mixture.kernel_ridge import KernelKind
 from rpe._fit.mixture.members import MemberKind
 from rpe._models.mixture.views.view import View
+from rpe._models.stage.windows import Layout
 
 #: The most rows that a block sees. More cost time in proportion, and members of a few dimensions gain little.
 MOST_BLOCK_ROWS = 1000
@@ -52,6 +53,8 @@ class Situation:
     aligned: bool  # the rows have much the same shape, as spectra do
     mostly_zeros: bool
     keep_rows: bool
+    maybe_ordered: bool = False  # not `ordered`, but worth trying a few convolutions on
+    layout: Layout | None = None  # of windows, unless they are one channel of one length, and so a table of signals
     correlated: View | None = None  # if a few columns correlate, among many that do not
 
     def kernels(self, *widths: str) -> list[MemberKind]:

@@ -47,8 +47,33 @@ def fill(step, row):
     return replace(row, values=x, trust=trust, log_priors=step["log_priors"])
 
 
+def bridged(channel):
+    known, result = np.flatnonzero(~np.isnan(channel)), channel.copy()
+    for before, after in zip([-1, *known], [*known, len(channel)]):
+        if len(known) and after - before - 1 <= max(1, len(channel) // 20):
+            result[before + 1 : after] = np.interp(range(before + 1, after), known, channel[known])
+    return result
+
+
+def windows(step, row):
+    length, n = step["length"], max(np.flatnonzero(~np.isnan(row.values).all(axis=0)), default=-1) + 1
+    size = len(step["centre"]) * length
+    if n == 0:
+        return replace(row, values=np.full(2 * size + 1 if step["unequal"] else size, np.nan))
+    z = np.array([bridged(each) for each in (row.values[:, :n] - step["centre"][:, None]) * step["scale"][:, None]])
+    resampled, reach = np.empty((len(z), length)), max((n - 1) / max(length - 1, 1), 1)
+    for i in range(length):
+        weights = 1 - np.abs(np.arange(n) - i * (n - 1) / max(length - 1, 1)) / reach
+        resampled[:, i] = np.average(z[:, weights > 0], axis=1, weights=weights[weights > 0])
+    values = [resampled.ravel()]
+    if step["unequal"]:
+        own = z[:, (n - length) // 2 :][:, :length] if n > length else np.pad(z, ((0, 0), (0, length - n)), "symmetric")
+        values += [own.ravel(), [np.log(n / length)]]
+    return replace(row, values=np.concatenate(values).astype(np.float32).astype(float))
+
+
 #: Each takes the saved step and a `Row`, and returns a `Row`.
-STEPS = {"proportions": proportions, "batch": batch, "unknown batch": unknown_batch, "fill": fill}
+STEPS = {"windows": windows, "proportions": proportions, "batch": batch, "unknown batch": unknown_batch, "fill": fill}
 
 
 def run_with_gaps(steps, values):

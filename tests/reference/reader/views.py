@@ -31,8 +31,10 @@ VIEWS = {
     "cosines": cosines,
     "derivative": lambda view, v: signals.derivative(view, shape(view, v)),
     "convolutions": signals.convolutions,
+    "channel convolutions": signals.channel_convolutions,
+    "summaries": signals.summaries,
 }
-STANDARDISED = {"standardised", "clipped", "convolutions"}
+STANDARDISED = {"standardised", "clipped", "convolutions", "channel convolutions", "summaries"}
 
 
 def transform(view, v):
