@@ -42,8 +42,8 @@ class AveragedClassifier(Classifier):
     --------
     >>> import rpe
     >>> from sklearn.tree import ExtraTreeClassifier
-    >>> X, y = [[x] for x in range(20)], [0] * 10 + [1] * 10
-    >>> rpe.AveragedClassifier(ExtraTreeClassifier(), q=0.5, random_state=0).fit(X, y).predict([[2], [17]]).tolist()
+    >>> X, y = [[x] for x in range(10)], [0] * 5 + [1] * 5
+    >>> rpe.AveragedClassifier(ExtraTreeClassifier(), q=0.5, random_state=0).fit(X, y).predict([[1], [8]]).tolist()
     [0, 1]
     """
 

@@ -105,8 +105,8 @@ class PurelyRandomForestClassifier(RandomCutForest):
     Examples
     --------
     >>> import rpe
-    >>> X, y = [[x] for x in range(20)], [0] * 10 + [1] * 10
-    >>> rpe.PurelyRandomForestClassifier(random_state=0).fit(X, y).predict([[2], [17]]).tolist()
+    >>> X, y = [[x] for x in range(10)], [0] * 5 + [1] * 5
+    >>> rpe.PurelyRandomForestClassifier(random_state=0).fit(X, y).predict([[1], [8]]).tolist()
     [0, 1]
     """
 
@@ -122,8 +122,8 @@ class ScaleInvariantForestClassifier(RandomCutForest):
     Examples
     --------
     >>> import rpe
-    >>> X, y = [[2**x] for x in range(20)], [0] * 10 + [1] * 10
-    >>> rpe.ScaleInvariantForestClassifier(random_state=0).fit(X, y).predict([[4], [2**17]]).tolist()
+    >>> X, y = [[2**x] for x in range(10)], [0] * 5 + [1] * 5
+    >>> rpe.ScaleInvariantForestClassifier(random_state=0).fit(X, y).predict([[2], [2**8]]).tolist()
     [0, 1]
     """
 
@@ -155,8 +155,8 @@ class BreimanForestClassifier(Classifier):
     Examples
     --------
     >>> import rpe
-    >>> X, y = [[x] for x in range(20)], [0] * 10 + [1] * 10
-    >>> rpe.BreimanForestClassifier(random_state=0).fit(X, y).predict([[2], [17]]).tolist()
+    >>> X, y = [[x] for x in range(10)], [0] * 5 + [1] * 5
+    >>> rpe.BreimanForestClassifier(random_state=0).fit(X, y).predict([[1], [8]]).tolist()
     [0, 1]
     """
 
