@@ -6,7 +6,9 @@ import pytest
 import rpe
 from reference import reader
 from reference.samples import blobs, bursts
+from rpe._fit.data import Training
 from rpe._fit.mixture.order import looks_ordered
+from rpe._fit.mixture.stacking import fit_stack
 
 pytestmark = pytest.mark.usefixtures("small_mixture")
 
@@ -58,3 +60,21 @@ def test_without_rows_no_member_stores_the_mean_of_a_class_of_one_row(tried):
     X, y = blobs(24, 6, gap=3)
     assert stores_means(np.where(np.arange(24) < 2, 2, y))
     assert not stores_means(np.where(np.arange(24) < 1, 2, y))
+
+
+def test_a_favoured_member_keeps_the_weight_unless_another_is_clearly_better():
+    y, errors = np.arange(200) % 2, np.random.default_rng(0).normal(size=(200, 1)) * [1, -1]
+
+    def weight_of_favourite(its_noise):
+        families = [(np.eye(2)[y] + noise * errors)[None] for noise in (0.5, its_noise, 0.5)]
+        weights = fit_stack(families, Training(None, y, np.ones(2)), np.arange(200), 0, favourite=1).weights
+        return weights[1] / weights.sum()
+
+    assert weight_of_favourite(0.51) > 0.85 and weight_of_favourite(0.8) < 0.1
+
+
+def test_the_favourite_on_fingerprints_is_a_kernel_on_presence():
+    rng, y = np.random.default_rng(0), np.arange(80) % 2
+    bits = rng.random((80, 300)) < np.where(np.arange(300) < 60, 0.1 + 0.08 * y[:, None], 0.1)
+    heaviest = rpe.AutoRPEnsembleClassifier(ordered=False, random_state=0).fit(bits, y).ensembles_[0]
+    assert (heaviest["name"], heaviest["view"]) == ("close Gaussian kernel", "presence") and heaviest["weight"] > 0.5

@@ -80,14 +80,16 @@ def _untested_stack(entries: list[Entry], data: Training) -> Stack:
 
 def _stack_and_check(entries: list[Entry], data: Training, seed: int, n_threads: int) -> tuple[Stack, np.ndarray]:
     """The stack, and each row's scores under one that was fitted without its fold."""
-    families = [entrant.held_out for entry in entries for entrant in entry.entrants]
+    entrants = [entrant for entry in entries for entrant in entry.entrants]
+    families = [entrant.held_out for entrant in entrants]
+    favourite = next((number for number, entrant in enumerate(entrants) if entrant.favoured), None)
     order, folds = np.random.default_rng(seed).permutation(len(data.y)), deal_folds(data, seed)
     held_out = np.empty((len(data.y), data.n_classes))
 
     def check(held: np.ndarray, flags: np.ndarray) -> None:
-        held_out[held] = fold_scores(families, data, order, held, seed)
+        held_out[held] = fold_scores(families, data, order, held, seed, favourite)
 
-    jobs: list[Callable[[np.ndarray], Any]] = [lambda _: fit_stack(families, data, order, seed)]
+    jobs: list[Callable[[np.ndarray], Any]] = [lambda _: fit_stack(families, data, order, seed, favourite)]
     n_threads = 1 if held_out.size < SERIAL_STACK else n_threads
     stack, *_ = share_out(jobs + [partial(check, folds == fold) for fold in np.unique(folds)], n_threads)
     can_be_tested = np.count_nonzero(data.group_counts > 1) >= 2

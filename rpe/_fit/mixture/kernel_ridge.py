@@ -183,6 +183,7 @@ class KernelKind(MemberKind):
     widths: tuple[str, ...]
     keep_rows: bool
     chosen_ridges: tuple[float, ...] = ()  # one for each width; by default, every one of RIDGES is tried
+    favourite: str | None = None  # a width
 
     def _plan(self) -> dict[str, tuple[float, ...]]:
         """The ridges of each width."""
@@ -195,7 +196,7 @@ class KernelKind(MemberKind):
     def only(self, losses: dict[int, np.ndarray]) -> MemberKind:
         plan = list(self._plan().items())
         chosen = {plan[entrant][0]: best_ridge(plan[entrant][1], losses[entrant]) for entrant in sorted(losses)}
-        return replace(self, widths=tuple(chosen), chosen_ridges=tuple(chosen.values()))
+        return replace(self, widths=tuple(chosen), chosen_ridges=tuple(chosen.values()), favourite=None)
 
     def fit(self, task: Task) -> Entry:
         data, order, plan = task.seen, task.order, self._plan()
@@ -210,7 +211,7 @@ class KernelKind(MemberKind):
             for gamma, ridges in zip(gammas, plan.values())
         ]
         entrants = [
-            Entrant(f"{name} kernel", fit.held_out.take(places, axis=1).astype(np.float32))
+            Entrant(f"{name} kernel", fit.held_out.take(places, axis=1).astype(np.float32), name == self.favourite)
             for name, fit in zip(plan, fits)
         ]
         if self.keep_rows or not fits:

@@ -37,6 +37,7 @@ class Entrant(NamedTuple):
 
     name: str
     held_out: np.ndarray  # [variant, row, class]: scores from fits that saw nothing of the row's group
+    favoured: bool = False  # known to do best on such data, so that others must be clearly better to take its weight
 
 
 class Award(NamedTuple):

@@ -39,7 +39,10 @@ def plan_recipes(s: Situation) -> list[Recipe]:
         fixed(Standardised(), [*further_kernels, sparse_ridge, *([] if s.mostly_zeros else lda_2), *qda_3, *haar]),
     ]
     if s.mostly_zeros:
-        recipes.append(Recipe("presence", fit_presence, s.kernels("Gaussian", "close Gaussian", "narrow Gaussian")))
+        # On fingerprints this one kernel beats a mixture whose weights were learnt from a hundred rows.
+        favourite = None if s.ordered else "close Gaussian"
+        on_presence = s.kernels("Gaussian", "close Gaussian", "narrow Gaussian", favourite=favourite)
+        recipes.append(Recipe("presence", fit_presence, on_presence))
     else:
         recipes.append(Recipe("clipped", fit_clipped, further_kernels + ([] if s.ordered else [sparse_ridge, *lda_2])))
     if s.correlated:

@@ -57,8 +57,8 @@ class Situation:
     layout: Layout | None = None  # of windows, unless they are one channel of one length, and so a table of signals
     correlated: View | None = None  # if a few columns correlate, among many that do not
 
-    def kernels(self, *widths: str) -> list[MemberKind]:
-        return [KernelKind(("linear", *widths), self.keep_rows)]
+    def kernels(self, *widths: str, favourite: str | None = None) -> list[MemberKind]:
+        return [KernelKind(("linear", *widths), self.keep_rows, favourite=favourite)]
 
     def ensemble(
         self,

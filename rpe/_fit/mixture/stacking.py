@@ -34,6 +34,9 @@ LUCK = 6.0
 LEAST_DOUBT = 0.3
 #: A member with less than this fraction of the weight is dropped. More gives a smaller, faster and less varied model.
 LEAST_SHARE = 0.025
+#: A favoured member gets this fraction of the weight if none is better, and half as much if the best is better by a
+#: chi-squared statistic of CLEAR_LEAD. More of either trusts experience over this study's held-out scores.
+FAVOUR, CLEAR_LEAD = 0.9, 15.0
 #: The most rows times classes that weights are fitted to, unless that is fewer than LEAST_ROWS rows. More cost time,
 #: and hardly move so few weights.
 MOST_VALUES, LEAST_ROWS = 20_000, 400
@@ -111,7 +114,16 @@ def _mean_weights(
     return kept * (total.sum() / kept.sum() / N_FITS) if kept.any() else kept
 
 
-def fit_stack(families: list[np.ndarray], data: Training, rows: np.ndarray, seed: int) -> Stack:
+def _favour(loss: float, least_loss: float, weights: np.ndarray, n_classes: int) -> float:
+    """The fraction of the weight that a favoured member is given outright."""
+    statistic = weights.sum() * (n_classes - 1) * (loss - least_loss) / (least_loss + 1e-100)
+    favour = FAVOUR / (1 + min(statistic / CLEAR_LEAD, 1e3) ** 4)
+    return favour if favour >= LEAST_SHARE else 0.0
+
+
+def fit_stack(
+    families: list[np.ndarray], data: Training, rows: np.ndarray, seed: int, favourite: int | None = None
+) -> Stack:
     """From the shuffled `rows` of each member's held-out scores[variant, row, class]."""
     rows = rows[: max(MOST_VALUES // data.n_classes, LEAST_ROWS)]
     weights, Y = data.positive_weights(rows), np.eye(data.n_classes)[data.y[rows]]
@@ -138,6 +150,10 @@ def fit_stack(families: list[np.ndarray], data: Training, rows: np.ndarray, seed
         sizes = np.array([each.sizes[choice] for each, choice in zip(lines, choices)])
         share = doubt * (gain > 0) / len(families)
         found, factors = (1 - doubt) * found + share, (1 - doubt) * factors + share * np.sqrt(gain) / sizes
+    if favourite is not None and slopes[favourite] > 0:
+        favour = _favour(losses[favourite], losses.min(), weights, data.n_classes)
+        outright = favour * (np.arange(len(families)) == favourite)
+        found, factors = (1 - favour) * found + outright, (1 - favour) * factors + outright * slopes
     return Stack(choices, found, factors, priors - (factors[:, None] * centres).sum(axis=0))
 
 
@@ -165,12 +181,17 @@ def rank_members(families: list[np.ndarray], data: Training) -> list[tuple[int, 
 
 
 def fold_scores(
-    families: list[np.ndarray], data: Training, order: np.ndarray, held: np.ndarray, seed: int
+    families: list[np.ndarray],
+    data: Training,
+    order: np.ndarray,
+    held: np.ndarray,
+    seed: int,
+    favourite: int | None = None,
 ) -> np.ndarray:
     """The scores of the rows in the mask `held`, under a stack that was chosen and weighted without them."""
     if held.all():
         return np.full((len(held), data.n_classes), 1 / data.n_classes)
-    return fit_stack(families, data, order[~held[order]], seed).apply(families, np.flatnonzero(held))
+    return fit_stack(families, data, order[~held[order]], seed, favourite).apply(families, np.flatnonzero(held))
 
 
 def doubt_of(held_out: np.ndarray, data: Training) -> float:
