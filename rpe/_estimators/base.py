@@ -109,10 +109,12 @@ class Classifier(Predictor):
         draft.classes_, labels = encode_labels(y, n_rows)
         subjects, sources = encode_groups(groups, n_rows), encode_batches(batches, n_rows)
         warn_of_other_order(X, y=y, groups=groups, batches=batches)
-        table, missing, layout, first_steps = tabulate(given, missing)
+        table, missing, layout, first_steps, unfilled = tabulate(given, missing)
         X, codes, related, stands_for = self._study(table, labels, subjects)
+        if unfilled is not None and stands_for is not None:
+            unfilled = unfilled[np.unique(stands_for, return_index=True)[1]]
         in_batches = sources and sources.of_kept_rows(stands_for)
-        data = Training(X, codes, np.ones(len(draft.classes_)), related, batches=in_batches, layout=layout)
+        data = Training(X, codes, np.ones(len(draft.classes_)), related, unfilled, batches=in_batches, layout=layout)
         data = replace(data, class_weights=class_weights(settings.get("class_weight"), draft.classes_, data.priors))
         fitted = fit_with_stage(
             data, partial(draft._fit, runner=runner), StageSettings(missing, counts), runner.n_threads

@@ -40,6 +40,7 @@ def fit_with_stage(
     if not fills:
         return fit(data)._replace(steps=tuple(steps))
     imputer = fit_imputer(data.X, n_threads)
-    fitted = fit(replace(data, X=imputer.fill(data.X, n_threads).rows, unfilled=data.X))
+    unfilled = data.X if data.unfilled is None else data.unfilled
+    fitted = fit(replace(data, X=imputer.fill(data.X, n_threads).rows, unfilled=unfilled))
     assert fitted.importances is not None
     return fitted._replace(steps=(*steps, fit_filler(imputer, data, fitted.importances(), n_threads)))

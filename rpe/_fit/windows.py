@@ -54,13 +54,17 @@ class Tabulated(NamedTuple):
 
     table: Data
     missing: str  # the estimator's argument, as it applies to the table
-    layout: Layout | None = None  # this and the next are only for windows
+    layout: Layout | None = None  # this and the rest are only for windows
     steps: tuple[Step, ...] = ()
+    unfilled: Data | None = None  # if they have gaps: the table with those that were bridged missing again
 
 
 def tabulate(given: Data | Windows, missing: str) -> Tabulated:
     if not isinstance(given, Windows):
         return Tabulated(given, missing)
     resampler = fit_resampler(given)
-    missing = "fill" if given.has_gaps() else missing  # the table may have none, once they are bridged
-    return Tabulated(resampler.apply(Rows(given), None).values, missing, resampler.layout, (resampler,))
+    table, layout = resampler.apply(Rows(given), None).values, resampler.layout
+    if not given.has_gaps():
+        return Tabulated(table, missing, layout, (resampler,))
+    # The table may have no gaps, once they are bridged.
+    return Tabulated(table, "fill", layout, (resampler,), resampler.apply_keeping_gaps(Rows(given), None).values)

@@ -10,6 +10,8 @@ from reference.samples import blobs, replicated
 from rpe._estimators import arguments
 from rpe._fit.data import Training
 from rpe._fit.typicality.fit import fit_typicality
+from rpe._models.contents import contents_of
+from rpe._models.typicality.profile import GAPS
 
 pytestmark = pytest.mark.usefixtures("small_mixture")
 
@@ -146,6 +148,43 @@ def test_four_groups_can_refuse_a_wild_row_and_refuse_few_others():
         assert max(typicality(factor * new).max() for factor in (0, 1e-3, 1e3)) < 0.05
         refused.append(typicality(new) < 0.05)
     assert np.mean(refused) < 0.1
+
+
+def recordings(n, seed):
+    """Three channels in different units, of unequal lengths, that swing slowly in one class and fast in the other."""
+    rng, y = np.random.default_rng(seed), np.arange(n) % 2
+    waves = np.sin(np.arange(30) * (0.3 + 0.3 * y[:, None, None]) + rng.uniform(0, 7, (n, 3, 1)))
+    X = (waves + rng.normal(0, 0.1, (n, 3, 30))) * [[1], [5], [200]] + [[9.8], [0], [0]]
+    return np.where(np.arange(30) < rng.integers(22, 31, (n, 1, 1)), X, np.nan), y
+
+
+@BOTH
+def test_broken_channels_are_caught_and_scattered_gaps_are_not(estimator):
+    (X, y), new = recordings(60, 0), recordings(40, 1)[0]
+    estimator.set_params(missing="fill").fit(X, y)
+    for sound in (new, with_gaps(new, 0.15)):
+        assert np.mean(estimator.typicality(sound) < 0.05) < 0.15
+    second = np.arange(3)[:, None] == 1
+    faults = {
+        "zeros": 0 * new,
+        "empty": np.nan * new,
+        "other units": new / 9.8,
+        "dead channel": new * ~second,
+        "missing channel": np.where(second, np.nan, new),
+        "stuck channel": np.where(second, 0 * new + new[:, :, :1], new),
+        "clipped channel": np.where(second, new.clip(-3, 3), new),
+        "swapped channels": new[:, [1, 0, 2]],
+        "cut short": new[:, :, :4],
+    }
+    assert [name for name, rows in faults.items() if estimator.typicality(rows).max() >= 0.05] == []
+
+
+def test_the_fit_sees_the_gaps_of_windows_although_they_are_bridged():
+    X, y = recordings(30, 0)
+    X[:, :, 3:20:2] = np.nan
+    rows = np.append(0, np.arange(30))  # a repeated window is dropped
+    model = rpe.AutoRPEnsembleClassifier(random_state=0).fit(X[rows], y[rows]).model_
+    assert contents_of(model).typicality.norms.usual[GAPS] == pytest.approx(-np.log(1 - 9 / 26), abs=0.1)
 
 
 @BOTH

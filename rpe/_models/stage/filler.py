@@ -95,6 +95,9 @@ class Filler(Step):
         trust = np.clip((1 - lost) / max(1 - self.usual_loss, 1e-9), 0, 1)[:, None]
         return rows._replace(values=filled, gaps=Gaps(rows.values, trust, self.log_priors))
 
+    def apply_keeping_gaps(self, rows: Rows, n_jobs: int | None) -> Rows:
+        return rows
+
     def carry_back(self, contributions: np.ndarray, before: Rows, after: Rows) -> np.ndarray:
         """A gap keeps the contribution of the value that filled it."""
         assert after.gaps is not None

@@ -71,8 +71,7 @@ class Stage(Record):
         """One batch, as the scorer takes it or, without `fill`, as typicality does."""
         rows = Rows(given)
         for step in self.steps:
-            if fill or not step.fills:
-                rows = step.apply(rows, n_jobs)
+            rows = step.apply(rows, n_jobs) if fill else step.apply_keeping_gaps(rows, n_jobs)
         return rows
 
     def trace(self, given: Data, n_jobs: int | None) -> list[Rows]:

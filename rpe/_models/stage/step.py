@@ -48,6 +48,10 @@ class Step(Record):
         """It must not write to `rows`, which may be the caller's. No row's result may depend on another row."""
         raise NotImplementedError
 
+    def apply_keeping_gaps(self, rows: Rows, n_jobs: int | None) -> Rows:
+        """As `apply`, but what was missing stays missing. Typicality takes its rows this way."""
+        return self.apply(rows, n_jobs)
+
     def carry_back(self, contributions: np.ndarray, before: Rows, after: Rows) -> np.ndarray:
         """Turns contributions[row, output, column] of the columns that it gave into those of the columns that it took.
 

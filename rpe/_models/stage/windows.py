@@ -124,6 +124,16 @@ class Resampler(Step):
                     at_own_rate[i], table[i, -1] = np.float32(values[:, own]), np.float32(np.log(n_steps / len(own)))
         return rows._replace(values=table)
 
+    def apply_keeping_gaps(self, rows: Rows, n_jobs: int | None) -> Rows:
+        """A resampled value is missing if the step nearest to it was, although that gap was bridged."""
+        result, windows, last = self.apply(rows, n_jobs), rows.values, max(self.layout.length - 1, 1)
+        resampled = self.layout.resampled(result.values)
+        for i, window in enumerate(windows.rows):
+            if (gaps := np.isnan(window)).any():
+                nearest = (2 * np.arange(self.layout.length) * (window.shape[1] - 1) + last) // (2 * last)
+                resampled[i][gaps[:, nearest]] = np.nan
+        return result
+
     def onto_steps(self, amounts: np.ndarray, n_steps: int) -> np.ndarray:
         """Shares amounts[..., column] among [..., channel, step] of a window. That of the length is shared equally."""
         layout = self.layout

@@ -35,5 +35,10 @@ def predict_set(model, rows, coverage):
 
 
 def typicalities(model, rows):
-    before = [step for step in model["steps"] if step["kind"] != "fill"]
-    return np.array([typicality.p_value(model["typicality"], steps.run_with_gaps(before, row).values) for row in rows])
+    before, found = [step for step in model["steps"] if step["kind"] != "fill"], []
+    for given in rows:
+        values = steps.run_with_gaps(before, given).values
+        if before and before[0]["kind"] == "windows":
+            values = typicality.with_window_gaps(values, np.array(given, float), before[0]["length"])
+        found.append(typicality.p_value(model["typicality"], values))
+    return np.array(found)

@@ -96,6 +96,14 @@ def measures(profile, row):
     ]
 
 
+def with_window_gaps(values, window, length):
+    n, values = max(np.flatnonzero(~np.isnan(window).all(axis=0)), default=0) + 1, values.copy()
+    for channel, i in np.ndindex(len(window), length):
+        if np.isnan(window[channel, int(i * (n - 1) / max(length - 1, 1) + 0.5)]):
+            values[channel * length + i] = np.nan
+    return values
+
+
 def p_value(typicality, row):
     """`row` has been through every step but `fill`."""
     usual, deviation, scores = typicality["usual"], typicality["deviation"], typicality["scores"]
