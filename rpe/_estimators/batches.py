@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from rpe._models.stage.batch import FEW_ROWS, LEAST_ROWS
+from rpe._models.matching import FEW_ROWS, LEAST_ROWS
 from rpe._tables.labels import as_labels, factorize
 from rpe._tables.table import some
 from rpe._tables.warning import DataWarning, warn

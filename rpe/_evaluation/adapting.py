@@ -9,7 +9,7 @@ from rpe._estimators.auto import AutoRPEnsembleClassifier
 from rpe._estimators.batches import warn_of_batches
 from rpe._evaluation.inputs import Inputs
 from rpe._evaluation.parts import candidates_of, parts_of
-from rpe._models.stage.batch import LEAST_ROWS
+from rpe._models.matching import LEAST_ROWS
 from rpe._tables.cells import some
 from rpe._tables.warning import warn
 
@@ -22,7 +22,7 @@ def batches_keyword(estimator: Any, inputs: Inputs) -> str | None:
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         return (keyword := batches_keyword(last, inputs)) and f"{name}__{keyword}"
-    return "batches" if isinstance(estimator, AutoRPEnsembleClassifier) else None
+    return "batches" if isinstance(estimator, AutoRPEnsembleClassifier) and not inputs.are_windows else None
 
 
 def adapt_in_place(fitted: Any, X: Any) -> None:
@@ -49,5 +49,5 @@ def check_batches(estimator: Any, inputs: Inputs) -> None:
     elif any(isinstance(part, AutoRPEnsembleClassifier) for part in parts_of(estimator) + candidates_of(estimator)):
         warn(
             "Whole batches are left out, but AutoRPEnsembleClassifier is neither fitted with them nor adapted. That "
-            "takes a table, and the classifier alone or as the last step of a Pipeline."
+            "takes a table rather than windows, and the classifier alone or last in a Pipeline."
         )

@@ -44,6 +44,7 @@ class Inputs:
     groups: np.ndarray  #: each row's group, numbered consecutively from 0
     groups_given: bool
     batches: Batches | None = None
+    are_windows: bool = False
 
     @property
     def needs_class_numbers(self) -> bool:
@@ -102,6 +103,7 @@ def read_inputs(estimator: Any, X: Any, y: Any, groups: Any, batches: Any = None
         groups=np.arange(len(codes)) if merged is None else merged,
         groups_given=groups is not None,
         batches=encode_batches(batches, len(codes)),
+        are_windows=windows is not None,
     )
 
 

@@ -7,17 +7,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from rpe._fit.calibration import log_loss
 from rpe._fit.data import Training
 from rpe._fit.fitted import Fitted, HeldOut
 from rpe._limits import require_memory
+from rpe._models.matching import Target, find_floors, match, shared_floors
 from rpe._models.mixture.mixture import Mixture
-from rpe._models.moments import in_chunks, merge, moments_of
+from rpe._models.moments import Moments, in_chunks, merge, moments_of
 from rpe._models.scorer import softmax
-from rpe._models.stage.batch import BatchCorrection
 from rpe._models.stage.step import Rows
-from rpe._tables.table import Data
+from rpe._tables.table import Data, is_sparse
 
 #: With more batches than this, several are held out together. Each fold costs a whole fit.
 MOST_FOLDS = 5
@@ -28,19 +29,36 @@ MOST_RELATED, N_PARTS = 1 / 3, 3
 TRUSTS = np.linspace(1, 0.05, 96)
 
 
-def correct_batches(X: Data, batches: np.ndarray) -> np.ndarray:
-    """A dense copy, in which each batch has the mean of all rows and nearly the pooled spread within batches."""
-    n, p = X.shape
-    require_memory(8 * 3 * n * p, "Centring batches makes a sparse table dense. Drop its rarest columns first.")
-    members = np.split(np.argsort(batches, kind="stable"), np.cumsum(np.bincount(batches))[:-1])
+def _common_target(moments: list[Moments]) -> Target:
+    """The mean of all rows, the pooled spread within batches, and the floors at zero that every batch keeps to.
+
+    Zeros are worth keeping, for the views of sparse data. Another floor is not, since the model has yet to learn it.
+    """
+    whole = merge(moments)
+    floors = candidates = np.where(find_floors(whole) == 0, 0, np.nan)
+    for each in moments:
+        floors = np.where(np.isnan(shared_floors(each, candidates)), np.nan, floors)
+    return Target(whole.mean, merge(each._replace(mean=whole.mean) for each in moments).deviation, floors)
+
+
+def correct_batches(X: Data, batches: np.ndarray) -> Data:
+    """A copy in which the batches are alike. It is sparse if X is, and if most columns keep their zeros."""
+    (n, p), order = X.shape, np.argsort(batches, kind="stable")
+    members = np.split(order, np.cumsum(np.bincount(batches))[:-1])
     moments = [moments_of(X, rows) for rows in members]
-    mean = merge(moments).mean
-    deviation = merge(each._replace(mean=np.zeros(p)) for each in moments).deviation
+    target = _common_target(moments)
+    corrections = (match(each, target) for each in moments)
+    pieces = (
+        (chunk, correction.apply(Rows(X[chunk]), 1).values)
+        for rows, correction in zip(members, corrections)
+        for chunk in in_chunks(rows, p)
+    )
+    if is_sparse(X) and (target.floors == 0).mean() > 0.5:
+        return sparse.vstack([sparse.csr_array(values) for _, values in pieces], format="csr")[np.argsort(order)]
+    require_memory(8 * n * p, "Correcting the batches makes a dense copy of X. Fit on fewer columns.")
     out = np.empty((n, p))
-    for rows, own in zip(members, moments):
-        correction = BatchCorrection.matching(own, mean, deviation)
-        for chunk in in_chunks(rows, p):
-            out[chunk] = correction.apply(Rows(X[chunk]), 1).values
+    for chunk, values in pieces:
+        out[chunk] = values
     return out
 
 

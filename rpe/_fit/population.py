@@ -3,6 +3,7 @@
 import numpy as np
 
 from rpe._fit.data import Training
+from rpe._models.matching import find_floors
 from rpe._models.moments import merge, moments_of
 from rpe._models.population import Population, Summary
 
@@ -27,6 +28,7 @@ def _summarise(data: Training, held_out: np.ndarray, read: np.ndarray | None) ->
         columns=columns,
         mean=whole.mean,
         deviation=whole.deviation,
+        floors=find_floors(whole),
         row_shares=row_shares,
         offsets=np.array(offsets, np.float32),
         spreads=variances / within + 1 / data.counts,  # a class's own mean takes up one row's worth of its variance

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rpe._format.fields import BIG, Fields, State, require
+from rpe._models.mixture.rows import narrowest
 from rpe._models.population import Population, Summary
 from rpe._models.scorer import Scorer
 
@@ -16,10 +17,15 @@ def _shares(fields: Fields, name: str, n_classes: int) -> np.ndarray:
 def _read_summary(fields: Fields, n_columns: int, n_classes: int) -> Summary:
     columns = fields.array("columns", "i8", (None,), 0, n_columns - 1) if "columns" in fields else None
     width = n_columns if columns is None else len(columns)
+    floors = np.full(width, np.nan)
+    if "floored" in fields:
+        floored = fields.array("floored", "u1", (width,), 0, 1) > 0
+        floors[floored] = fields.floats("floors", (int(floored.sum()),), -np.inf, np.inf)
     return Summary(
         columns=columns,
         mean=fields.array("mean", "f8", (width,)),
         deviation=fields.array("deviation", "f8", (width,), 0),
+        floors=floors,
         row_shares=_shares(fields, "row_shares", n_classes),
         offsets=fields.array("offsets", "f4", (n_classes, width)),
         spreads=fields.array("spreads", "f8", (n_classes,), 0, BIG),
@@ -42,6 +48,13 @@ def _without_none(state: State) -> State:
     return {name: value for name, value in state.items() if value is not None}
 
 
+def _write_summary(summary: Summary) -> State:
+    state, floored = summary.__getstate__() | {"floors": None}, ~np.isnan(summary.floors)
+    if floored.any():
+        state |= {"floored": floored.astype(np.uint8), "floors": narrowest(summary.floors[floored])}
+    return _without_none(state)
+
+
 def write_population(population: Population) -> State:
-    summary = population.summary and _without_none(population.summary.__getstate__())
+    summary = population.summary and _write_summary(population.summary)
     return _without_none(population.__getstate__() | {"summary": summary})

@@ -44,7 +44,11 @@ def _write_proportions(step: Proportions) -> State:
 
 
 def _read_batch(fields: Fields, n_columns: int, n_classes: int) -> Step:
-    return BatchCorrection(fields.array("scale", "f8", (n_columns,), 0), fields.array("shift", "f8", (n_columns,)))
+    return BatchCorrection(
+        origin=fields.array("origin", "f8", (n_columns,)),
+        scale=fields.array("scale", "f8", (n_columns,), 0),
+        destination=fields.array("destination", "f8", (n_columns,)),
+    )
 
 
 def _read_resampler(fields: Fields, n_channels: int, n_classes: int) -> Step:

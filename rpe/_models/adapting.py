@@ -6,17 +6,21 @@ from typing import Any
 import numpy as np
 
 from rpe._models.contents import Contents
+from rpe._models.matching import FEW_ROWS, LEAST_ROWS, Target, match
 from rpe._models.moments import Moments, merge, moments_of
 from rpe._models.population import Summary
-from rpe._models.stage.batch import FEW_ROWS, LEAST_ROWS, BatchCorrection, UnknownBatch
+from rpe._models.stage.batch import BatchCorrection, UnknownBatch
 from rpe._models.stage.stage import Stage
+from rpe._models.typicality.typicality import Typicality
 from rpe._tables.index import warn_of_other_order
 from rpe._tables.shares import read_class_shares, shares_of_labels
 from rpe._tables.table import Data, Table
 from rpe._tables.warning import DataWarning, warn
 
-#: The reference rows that are scored to see how far a shift moves the logits. More cost time, and change little.
+#: The reference rows that are scored, to see what a correction does. More cost time, and change little.
 N_PROBES = 100
+#: A warning comes if more of them than this are atypical once adapted. Less would warn of batches that score well.
+MOST_REFUSED = 0.3
 
 
 def _place(stage: Stage) -> int:
@@ -24,15 +28,20 @@ def _place(stage: Stage) -> int:
     return sum(not (step.fills or isinstance(step, BatchCorrection | UnknownBatch)) for step in stage.steps)
 
 
-def _corrected(contents: Contents, summary: Summary, correction: BatchCorrection) -> Contents:
-    """`correction` is for the summary's columns. The others, which the scorer ignores, pass as they are."""
-    stage = contents.stage
+def _corrected(
+    contents: Contents, summary: Summary, batch: Moments, mean: np.ndarray, deviation: np.ndarray
+) -> Contents:
+    """Columns that the summary leaves out, which the scorer ignores, pass as they are."""
+    stage, correction = contents.stage, match(batch, Target(mean, deviation, summary.floors))
     if summary.columns is not None:
-        scale, shift = np.ones(contents.scorer.n_features), np.zeros(contents.scorer.n_features)
-        scale[summary.columns], shift[summary.columns] = correction.scale, correction.shift
-        correction = BatchCorrection(scale, shift)
+        fields = np.outer([0.0, 1.0, 0.0], np.ones(contents.scorer.n_features))
+        fields[:, summary.columns] = correction.origin, correction.scale, correction.destination
+        correction = BatchCorrection(*fields)
     steps = (*stage.steps[: _place(stage)], correction, *(step for step in stage.steps if step.fills))
-    return replace(contents, stage=replace(stage, steps=steps))
+    typicality = contents.typicality
+    if isinstance(typicality, Typicality):
+        typicality = replace(typicality, profile=typicality.profile.for_corrected_rows())
+    return replace(contents, stage=replace(stage, steps=steps), typicality=typicality)
 
 
 def _measure(stage: Stage, table: Table, summary: Summary) -> Moments:
@@ -51,9 +60,7 @@ def _for_mix(contents: Contents, summary: Summary, batch: Moments, mix: np.ndarr
     offset, deviation = summary.of_mix(mix)
 
     def moved(fraction: float) -> Contents:
-        return _corrected(
-            contents, summary, BatchCorrection.matching(batch, summary.mean + fraction * offset, deviation)
-        )
+        return _corrected(contents, summary, batch, summary.mean + fraction * offset, deviation)
 
     start, end = (each.scores(each.stage.run(probes, 1), 1).mean(axis=0) for each in (moved(0), moved(1)))
     whole_way = end - start - (end - start).mean()
@@ -75,6 +82,17 @@ def _check_rows(n_rows: int, batch: Moments, summary: Summary, mix_is_known: boo
         )
 
 
+def _warn_if_still_atypical(adapted: Contents, probes: Data) -> None:
+    refused = adapted.typicalities(probes, 1) < 0.05
+    if refused.mean() > MOST_REFUSED and refused.sum() > LEAST_ROWS:
+        warn(
+            f"Even after adapting, typicality refuses {refused.mean():.0%} of the reference rows. They differ from the "
+            "training rows by more than a shift and scale of each column, so scores may be wrong. Check that they are "
+            "one batch, on the training rows' kind of scale (logarithms or not). If so, test on labelled rows.",
+            DataWarning,
+        )
+
+
 def _for_batch(contents: Contents, X: Any, y: Any) -> Contents:
     assert contents.population is not None
     if (summary := contents.population.summary) is None:
@@ -92,10 +110,13 @@ def _for_batch(contents: Contents, X: Any, y: Any) -> Contents:
     warn_of_other_order(X, y=y)
     batch = _measure(contents.stage, table, summary)
     _check_rows(n_rows, batch, summary, y is not None)
-    if mix is None:
-        return _corrected(contents, summary, BatchCorrection.matching(batch, summary.mean, summary.deviation))
     _, probes = next(contents.stage.batches(table, most_rows=N_PROBES))
-    return _for_mix(contents, summary, batch, mix, probes)
+    if mix is None:
+        adapted = _corrected(contents, summary, batch, summary.mean, summary.deviation)
+    else:
+        adapted = _for_mix(contents, summary, batch, mix, probes)
+    _warn_if_still_atypical(adapted, probes)
+    return adapted
 
 
 def adapt(contents: Contents, X: Any, y: Any, class_shares: Any) -> Contents:

@@ -1,4 +1,4 @@
-"""The mean and standard deviation of each column, over the values that are present, taken a few rows at a time."""
+"""Each column's mean, standard deviation and least value, with gaps left out, taken a few rows at a time."""
 
 from collections.abc import Iterable, Iterator
 from functools import reduce
@@ -20,6 +20,8 @@ class Moments(NamedTuple):
     counts: np.ndarray
     mean: np.ndarray
     deviation: np.ndarray  # the root of the mean square, not of the sum over counts - 1
+    least: np.ndarray  # infinity without values
+    n_least: np.ndarray  # how many values equal it
 
     def merged(self, other: "Moments") -> "Moments":
         """Those of both sets of rows. Nothing is squared, so nothing overflows."""
@@ -28,18 +30,22 @@ class Moments(NamedTuple):
         half_gap = other.mean / 2 - self.mean / 2
         within = np.hypot(np.sqrt(own) * self.deviation, np.sqrt(others) * other.deviation)
         between = 2 * np.sqrt(own * others) * half_gap
-        return Moments(counts, 2 * (self.mean / 2 + others * half_gap), np.hypot(within, between))
+        least = np.minimum(self.least, other.least)
+        n_least = self.n_least * (self.least == least) + other.n_least * (other.least == least)
+        return Moments(counts, 2 * (self.mean / 2 + others * half_gap), np.hypot(within, between), least, n_least)
 
 
 def _of_chunk(rows: np.ndarray) -> Moments:
     counts, matrix = np.full(rows.shape[1], len(rows)), Matrix(rows)
+    least = np.fmin.reduce(rows, initial=np.inf)
     if matrix.first_nonfinite() is not None:  # a gap that is given its column's mean adds nothing to the squares
         gaps = np.isnan(rows)
         counts -= gaps.sum(axis=0)
-        mean = np.nansum(rows / np.maximum(counts, 1), axis=0).clip(np.fmin.reduce(rows), np.fmax.reduce(rows))
+        mean = np.nansum(rows / np.maximum(counts, 1), axis=0).clip(least, np.fmax.reduce(rows))
         matrix = Matrix(np.where(gaps, np.nan_to_num(mean), rows))
     *_, mean, deviation = summarise(matrix)
-    return Moments(counts, mean, deviation * np.sqrt(len(rows) / np.maximum(counts, 1)))
+    deviation = deviation * np.sqrt(len(rows) / np.maximum(counts, 1))
+    return Moments(counts, mean, deviation, least, np.count_nonzero(rows == least, axis=0))
 
 
 def in_chunks(rows: np.ndarray, n_columns: int) -> Iterator[np.ndarray]:

@@ -14,6 +14,7 @@ class Summary(Record):
     columns: np.ndarray | None  # those that are described, or None for all
     mean: np.ndarray
     deviation: np.ndarray
+    floors: np.ndarray  # as in `matching.Target`
     row_shares: np.ndarray  # the fraction of the rows in each class
     offsets: np.ndarray  # [class, column]: the class's mean less `mean`, in units of `deviation`
     spreads: np.ndarray  # each class's variance, over the mean variance within classes

@@ -63,6 +63,18 @@ def test_batches_are_corrected_to_one_mean_and_about_one_spread():
     assert_array_equal(correct_batches(sparse.csr_array(X), BATCHES), corrected)
 
 
+def test_a_table_of_counts_keeps_its_zeros_and_stays_sparse():
+    batches = np.arange(300) % 3
+    counts = np.random.default_rng(0).poisson(0.7, (300, 20)) * (1.0 + batches[:, None] * np.linspace(0, 4, 20))
+    corrected = correct_batches(sparse.csr_array(counts), batches)
+    assert corrected.nnz == np.count_nonzero(counts)
+    assert_array_equal(corrected.toarray(), correct_batches(counts, batches))
+    ratios = corrected[batches == 0].mean(axis=0) / corrected[batches == 2].mean(axis=0)
+    assert np.abs(np.log(ratios)).mean() < 0.15  # from 1.5, and 0.45 with one scale for all columns
+    raised = correct_batches(counts + 50 * (batches[:, None] == 1), batches)  # one batch has another zero
+    assert_allclose(raised[batches == 0].mean(axis=0), raised[batches == 1].mean(axis=0))
+
+
 @pytest.mark.parametrize(
     ("batches", "groups", "n_splits"),
     [

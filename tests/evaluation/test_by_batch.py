@@ -65,6 +65,11 @@ def test_where_it_cannot_be_adapted_a_warning_says_so():
         rpe.evaluate(CalibratedClassifierCV(auto(), cv=2), X[TWO], y[TWO], batches=CODES[TWO])
 
 
+def test_windows_are_left_out_by_batch_but_not_adapted():
+    with pytest.warns(UserWarning, match="a table rather than windows"):
+        assert rpe.evaluate(auto(), X[TWO, None], y[TWO], batches=CODES[TWO]).by_batch["rows"].tolist() == [24, 24]
+
+
 def test_samples_that_every_instrument_measured_are_never_trained_on_when_tested():
     rng, sample = np.random.default_rng(0), np.arange(120) % 60
     rows = rng.normal(size=(60, 20))[sample] + rng.normal(0, 0.01, (120, 20))

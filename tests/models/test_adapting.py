@@ -13,7 +13,8 @@ from scipy import sparse
 import rpe
 from reference.cohorts import cohort
 from rpe._models import moments
-from rpe._models.stage.batch import BatchCorrection
+from rpe._models.contents import contents_of
+from rpe._models.matching import Target, match
 
 NAMES = np.array(["ill", "well"])
 X, y = cohort(0, (40, 20), shift=0)
@@ -40,19 +41,58 @@ def test_moments_are_numpys_in_any_chunks(gaps, monkeypatch):
     assert_allclose(found.mean, np.nanmean(table, axis=0))
     assert_allclose(found.deviation[:5], np.nanstd(table, axis=0)[:5])
     assert found.deviation[5] == 0
+    assert_array_equal(found.least, np.nanmin(table, axis=0))
+    assert_array_equal(found.n_least, (table == found.least).sum(axis=0))
     assert_array_equal(found, moments.moments_of(sparse.csr_array(table), np.arange(50)))
+
+
+def scales(n_rows, spreads):
+    zeros, ones = np.zeros_like(spreads), np.ones_like(spreads)
+    return match(moments.Moments(n_rows * ones, zeros, spreads, -ones, ones), Target(zeros, ones, np.nan * ones)).scale
 
 
 def test_a_columns_own_spread_counts_more_with_more_rows():
     spreads = np.append(3, np.ones(999))
-    few, many = (moments.Moments(np.full(1000, n), np.zeros(1000), spreads) for n in (5, 2000))
-    for batch, expected in ((few, 0.58), (many, 1 / 3)):
-        assert BatchCorrection.matching(batch, np.zeros(1000), np.ones(1000)).scale[0] == pytest.approx(expected, 0.02)
+    assert [scales(5, spreads)[0], scales(2000, spreads)[0]] == pytest.approx([0.58, 1 / 3], 0.02)
 
 
 def test_one_column_in_other_units_does_not_rescale_the_rest():
-    batch = moments.Moments(np.full(200, 30), np.zeros(200), np.append(1e6, np.ones(199)))
-    assert_allclose(BatchCorrection.matching(batch, np.zeros(200), np.ones(200)).scale[1:], 1, atol=0.06)
+    assert_allclose(scales(30, np.append(1e6, np.ones(199)))[1:], 1, atol=0.06)
+
+
+def abundances(seed, sizes):
+    logs, labels = cohort(seed, sizes, n_columns=60, shift=0)
+    return np.random.default_rng(seed).poisson(0.5 * np.exp(logs)).astype(float), labels
+
+
+@pytest.mark.parametrize("floor", [0, -5])
+def test_absent_stays_absent_unless_the_batch_has_another_zero(floor):
+    (train, labels), (new, truth) = abundances(0, (40, 40)), abundances(1, (100, 100))
+    stretched, plain = new * np.geomspace(6, 1.5, 60) + floor, fit(train + floor, labels)
+    adapted = plain.adapt(stretched)
+    corrected = contents_of(adapted).stage.run(stretched, 1).values
+    assert_array_equal(corrected == floor, new == 0)
+    assert_allclose(corrected.mean(axis=0) - floor, train.mean(axis=0), rtol=0.15)
+    assert (adapted.predict(stretched) == truth).mean() > 0.85
+    raised = contents_of(plain.adapt(new + 100)).stage.run(new + 100, 1).values
+    assert_allclose(raised.mean(axis=0), train.mean(axis=0) + floor)
+
+
+@pytest.mark.parametrize("counts", [False, True])
+def test_fingerprints_and_proportions_stay_typical_and_a_blank_does_not(counts):
+    train, labels = abundances(0, (60, 60))
+    train, new = (each if counts else 1.0 * (each > 0) for each in (train, abundances(1, (100, 100))[0]))
+    plain = fit(train, labels, counts=counts)
+    adapted = plain.adapt(new[::10])
+    assert counts or (adapted.predict_proba(new) == plain.predict_proba(new)).all()
+    assert (adapted.typicality(new) < 0.05).mean() < 0.15 and adapted.typicality(0 * new[:1]) < 0.05
+
+
+def test_a_batch_that_no_shift_and_scale_can_mend_earns_a_warning():
+    rng = np.random.default_rng(0)
+    logs = rng.normal(size=(120, 2)) @ rng.normal(size=(2, 30)) + np.tile(X, (2, 1)) / 4
+    with pytest.warns(UserWarning, match="Even after adapting"):
+        fit(logs[:60], y).adapt(np.exp(logs[60:]))
 
 
 def test_it_undoes_a_batch_and_leaves_the_original_alone(model):

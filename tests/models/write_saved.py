@@ -158,12 +158,18 @@ WIDE_CASES = {
 }
 
 
-def write(path, estimator, features, labels, rows, n_shown=None):
-    """The plots and explanations are those of the first `n_shown` rows, or of all."""
+def write(path, estimator, features, labels, rows, n_shown=None, batches=None):
+    """The plots and explanations are those of the first `n_shown` rows, or of all.
+
+    With `batches`, the model is adapted to the first of them and to other class shares.
+    """
     if path.exists():
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    estimator.fit(features, labels).save(path, metadata={"case": path.stem})
+    estimator.fit(features, labels, **({} if batches is None else {"batches": batches}))
+    if batches is not None:
+        estimator.model_ = estimator.model_.adapt(features[batches == 0], class_shares=[0.2, 0.3, 0.5])
+    estimator.save(path, metadata={"case": path.stem})
     path.with_suffix(".pickle").write_bytes(pickle.dumps(estimator, protocol=4))
     predictions, probabilities = estimator.model_.predict(rows), estimator.model_.predict_proba(rows)
     expected = {"rows": rows.tolist(), "labels": predictions.tolist(), "probabilities": probabilities.tolist()}
@@ -177,6 +183,10 @@ folder = Path(__file__).parent / "saved" / f"v{VERSION}"
 fit.plan_recipes, sparse_ridge.SIZES = one_of_each, (1,)
 for name, case in CASES.items():
     write(folder / f"{name}.rpe", *case, rows)
+reads, new_reads = np.round(3 * holes**2), np.round(3 * rows**2)
+new_reads[0, 1] = np.nan
+adapted = rpe.AutoRPEnsembleClassifier(counts=True, random_state=0)
+write(folder / "mixture-adapted.rpe", adapted, reads, y, new_reads, batches=np.arange(24) % 2)
 sparse_ridge.SIZES = (5, 20)
 for name, (plan, options, gaps, n_classes) in WIDE_CASES.items():
     fit.plan_recipes, (counts, classes) = plan, wide_table(40, seed=0, gaps=gaps)

@@ -59,6 +59,8 @@ SETTINGS = {
     "auto": (rpe.AutoRPEnsembleClassifier, {}),
     "no rows": (rpe.AutoRPEnsembleClassifier, {"keep_rows": False}),
     "ordered": (rpe.AutoRPEnsembleClassifier, {"ordered": True}),
+    "counts": (rpe.AutoRPEnsembleClassifier, {"counts": True}),
+    "batches": (rpe.AutoRPEnsembleClassifier, {}),
     "lda": (rpe.RPEnsembleClassifier, {"base": "lda", **SMALL_ENSEMBLE}),
     "knn": (rpe.RPEnsembleClassifier, {"base": "knn", **SMALL_ENSEMBLE}),
     "refined": (
@@ -70,6 +72,7 @@ WEIGHTS = (None, "balanced")
 #: The settings that take windows.
 FOR_WINDOWS = ("auto", "no rows")
 EVERY_CELL = [cell for cell in product(DESIGNS, SETTINGS, WEIGHTS) if cell[0] != "windows" or cell[1] in FOR_WINDOWS]
+EVERY_CELL = [cell for cell in EVERY_CELL if cell[1] != "counts" or DESIGNS[cell[0]].counts]
 
 
 def studies(design, setting, class_weight, count, signal=0.0):
@@ -77,8 +80,12 @@ def studies(design, setting, class_weight, count, signal=0.0):
     (kind, arguments), rng = SETTINGS[setting], np.random.default_rng(0)
     for seed in range(count):
         X, y, keywords = DESIGNS[design].draw(rng, signal)
-        fit = kind(class_weight=class_weight, random_state=seed, n_jobs=1, **arguments).fit(X, y, **keywords)
         groups = keywords.get("groups", np.arange(len(y)))
+        if setting == "batches":
+            keywords["batches"] = groups % 3
+        fit = kind(class_weight=class_weight, random_state=seed, n_jobs=1, **arguments).fit(X, y, **keywords)
+        if setting == "batches":
+            fit.model_ = fit.model_.adapt(DESIGNS[design].draw(rng, signal)[0])
         yield fit, y, 1 / np.bincount(groups)[groups], DESIGNS[design].new_subjects(rng, signal)
 
 

@@ -1,6 +1,6 @@
 """What the training rows look like, and the measures of how far a row is from that. It holds no training row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,11 @@ from rpe._tables.table import Data, is_sparse
 #: The measures, as columns. The first four are the two `Subspace.measure`s, of the row's z-scores and of its shape.
 DISTANCES, Z_SCORES, SHAPE = slice(0, 4), slice(0, 2), slice(2, 4)
 LARGEST_Z_SCORE, SIZE, SUMMARIES, GAPS, N_MEASURES = 4, 5, 6, 7, 8
+#: The summaries of a channel that count its equal values: repeats, and ties at the top and at the bottom.
+TIES = slice(-3, None)
+#: The least deviation of the other summaries, most of which are logarithms, once rows are corrected for a batch. Less
+#: refuses sound rows of proportions, whose size never varied in training. More lets slight faults pass.
+CORRECTED_DEVIATION = 0.1
 #: A row's log size may be off by this times the root of the fraction that is missing, since its largest values may be.
 #: Less would refuse sound rows of abundances that have gaps.
 SIZE_ALLOWANCE = 3
@@ -138,6 +143,12 @@ class Profile(Record):
     def prepare(self) -> None:
         self.z_scores.prepare()
         self.shape.prepare()
+
+    def for_corrected_rows(self) -> "Profile":
+        """Rescaling each column for a batch parts the values that were equal, and undoes any normalising of rows."""
+        variances = np.maximum(self.channels.variances, CORRECTED_DEVIATION**2)
+        variances[:, :, TIES] = 1e12
+        return replace(self, channels=replace(self.channels, variances=variances))
 
     @property
     def cost(self) -> float:

@@ -26,7 +26,8 @@ def proportions(step, row):
 
 
 def batch(step, row):
-    return replace(row, values=np.where(step["scale"] == 0, np.nan, row.values * step["scale"] + step["shift"]))
+    values = (row.values - step["origin"]) * step["scale"] + step["destination"]
+    return replace(row, values=np.where(step["scale"] == 0, np.nan, values))
 
 
 def unknown_batch(step, row):
