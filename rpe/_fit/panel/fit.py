@@ -1,0 +1,102 @@
+"""Fits a panel, and judges it by choosing and fitting again in each fold.
+
+The chosen columns separate the rows that chose them even if the labels are noise. So nothing that the last fit holds
+out is trusted: the held-out scores, how sure the model is, the prediction sets and typicality all come from the folds.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from rpe._fit.batches import batch_splits
+from rpe._fit.data import Training
+from rpe._fit.fitted import Fitted
+from rpe._fit.panel.choice import Chooser
+from rpe._fit.population import fit_population
+from rpe._fit.ranks import group_weights
+from rpe._fit.refits import held_out_logits, tempered
+from rpe._fit.runner import Runner
+from rpe._fit.sets import fit_sets
+from rpe._fit.splits import deal_folds
+from rpe._fit.stage import StageSettings, fills_gaps, fit_with_stage, through_stage
+from rpe._fit.typicality.fit import fit_typicality, profile_of, rank_held_out
+from rpe._models.typicality.profile import N_MEASURES
+from rpe._tables.table import dense
+
+#: The folds, for up to FEW_GROUPS groups and beyond MANY_GROUPS. Each costs a choice and a small fit. With fewer, each
+#: learns from fewer rows, so the error is overstated, which matters less the more rows there are.
+MOST_FOLDS, LEAST_FOLDS, FEW_GROUPS, MANY_GROUPS = 10, 3, 300, 1000
+
+
+class Checked(NamedTuple):
+    """Each training row under the panel of a fold that did not see it."""
+
+    logits: np.ndarray
+    measures: np.ndarray | None  # of typicality; None if no row could be held out
+
+
+def _splits(data: Training, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    if data.batches is not None and data.batches.any():
+        return list(batch_splits(data.batches, data.group_of, data.y))
+    n_folds = round(np.interp(data.n_groups, [FEW_GROUPS, MANY_GROUPS], [MOST_FOLDS, LEAST_FOLDS]))
+    folds = deal_folds(data, seed, n_folds)
+    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
+
+
+def _narrowed(data: Training, columns: np.ndarray) -> Training:
+    return replace(data, X=np.ascontiguousarray(dense(data.X[:, columns])))
+
+
+def _unfilled(data: Training) -> np.ndarray:
+    return data.X if data.unfilled is None else data.unfilled
+
+
+def _check(
+    data: Training, chooser: Chooser, fit: Callable[..., Fitted], settings: StageSettings, seed: int, runner: Runner
+) -> Checked:
+    splits, n_threads = _splits(data, seed), runner.n_threads
+    logits, measures = np.empty((len(data.y), data.n_classes)), np.full((len(data.y), N_MEASURES), np.nan)
+    with runner.progress(len(splits), "fold") as bar:
+        for train, held in splits:
+            seen = through_stage(_narrowed(data, chooser.choose(train)), settings, n_threads).data
+            logits[held] = held_out_logits(seen, train, held, fit, n_threads)
+            if len(train):
+                measures[held] = profile_of(_unfilled(seen), data.y, train).measure(_unfilled(seen)[held])
+            bar.advance(1)
+    return Checked(logits, measures if all(len(train) for train, _ in splits) else None)
+
+
+def _fit_checked(data: Training, fit: Callable[[Training], Fitted], checked: Checked, seed: int) -> Fitted:
+    fitted = tempered(fit(replace(data, batches=None)), checked.logits, data)
+    assert fitted.held_out is not None
+    if checked.measures is None:
+        typicality = fit_typicality(data, seed)
+    else:
+        profile = profile_of(_unfilled(data), data.y, np.arange(len(data.y)))
+        typicality = rank_held_out(profile, checked.measures, group_weights(data.group_of))
+    return fitted._replace(
+        typicality=typicality,
+        sets=fit_sets(fitted.held_out.scores, data.y, data.group_of),
+        population=fit_population(data, fitted.held_out.scores, None),
+    )
+
+
+def fit_panel(
+    data: Training, size: int, fit: Callable[..., Fitted], settings: StageSettings, seed: int, runner: Runner
+) -> Fitted:
+    """A model, with its input stage, of at most `size` of the caller's columns.
+
+    ``fit(data, runner=...)`` fits a mixture to rows that have left the stage. Its last call is for the model itself.
+    """
+    if fills_gaps(data.X, settings.missing):  # even if the columns that are chosen happen to have none
+        settings = settings._replace(missing="fill")
+    # Each fit is too small to be worth a progress bar, or a cluster's round trip.
+    fit = partial(fit, runner=replace(runner, verbose=0, local=True))
+    chooser = Chooser(data, size, seed)
+    checked = _check(data, chooser, fit, settings, seed, runner)
+    columns = chooser.choose(np.arange(len(data.y)))
+    finish = partial(_fit_checked, fit=fit, checked=checked, seed=seed)
+    return fit_with_stage(_narrowed(data, columns), finish, settings, runner.n_threads)._replace(columns=columns)
