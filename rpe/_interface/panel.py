@@ -7,15 +7,6 @@ from rpe._models.explanation import Explanation
 from rpe._tables.cells import as_floats
 from rpe._tables.table import Table, as_data, is_sparse
 
-NEEDS_EVERY_COLUMN = (
-    "max_features cannot go with counts=True: a proportion needs its row's total, and so every column. Normalise the "
-    "counts as the panel's own assay will, such as against reference genes, and pass counts=False."
-)
-NEEDS_A_TABLE = (
-    "max_features chooses columns of a table, but X holds windows, whose filters read every channel and time. To choose "
-    "channels, compare subsets of them with rpe.evaluate. To choose single values, lay each window out as one row."
-)
-
 
 def narrow(table: Table, columns: np.ndarray, names: list[str] | None) -> Table:
     """The panel's columns of a whole table with these `names`. The other cells of a dense one are never read."""
