@@ -30,26 +30,17 @@ from rpe._tables.table import dense
 #: learns from fewer rows, so the error is overstated, which matters less the more rows there are.
 MOST_FOLDS, LEAST_FOLDS, FEW_GROUPS, MANY_GROUPS = 10, 3, 300, 1000
 
+NOT_WITH_COUNTS = (
+    "max_features cannot go with counts=True: a proportion needs its row's total, and so every column. Normalise the "
+    "counts as the panel's own assay will, such as by reference genes, and pass counts=False."
+)
+
 
 class Checked(NamedTuple):
     """Each training row under the panel of a fold that did not see it."""
 
     logits: np.ndarray
     measures: np.ndarray | None  # of typicality; None if no row could be held out
-
-
-def refuse_for_panel(*, counts: bool, windows: bool) -> None:
-    if counts:
-        raise ValueError(
-            "max_features cannot go with counts=True: a proportion needs its row's total, and so every column. "
-            "Normalise the counts as the panel's own assay will, such as by reference genes, and pass counts=False."
-        )
-    if windows:
-        raise ValueError(
-            "max_features chooses columns of a table, but X holds windows, whose filters read every channel and time. "
-            "To choose channels, compare subsets of them with rpe.evaluate. To choose single values, lay each window "
-            "out as one row."
-        )
 
 
 def _splits(data: Training, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
