@@ -206,7 +206,7 @@ def feature_importances(estimator: _Any, *, n_features: int = 20, ax: _Any = Non
     >>> ax = rpe.plot.feature_importances(rpe.RPEnsembleClassifier().fit(*rpe.datasets.make_multimodal(200)))
     """
     _figures.scorer_of(estimator, *_PROJECTING)
-    importances, names = estimator.feature_importances_, estimator.model_.feature_names_in_
+    importances, names = estimator.feature_importances_, estimator._whole_stage().feature_names
     if importances.ndim == 2:  # of windows
         importances = importances.sum(axis=1)
         names = [f"channel {j}" for j in range(len(importances))] if names is None else names
@@ -231,8 +231,7 @@ def ensemble_weights(estimator: _Any, *, ax: _Any = None) -> _Any:
     ensembles = estimator.ensembles_
     names, weights = [f"{each['name']} ({each['view']})" for each in ensembles], [each["weight"] for each in ensembles]
     ax = _canvas.bars(ax, names, weights, "Weight")
-    ax.bar_label(
-        ax.containers[-1], [f"{each['oob_error']:.1%} error" for each in ensembles], padding=3, fontsize="small"
-    )
+    errors = ["" if _np.isnan(each["oob_error"]) else f"{each['oob_error']:.1%} error" for each in ensembles]
+    ax.bar_label(ax.containers[-1], errors, padding=3, fontsize="small")
     ax.set_xlim(0, 1.3 * max(weights, default=1))
     return ax

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from rpe._estimators import arguments
 from rpe._estimators.projecting import ProjectingClassifier
@@ -12,11 +13,16 @@ from rpe._fit.data import Training
 from rpe._fit.fitted import Fitted, HeldOut
 from rpe._fit.legacy import legacy_importances
 from rpe._fit.mixture.fit import fit_mixture
+from rpe._fit.panel.fit import NOT_WITH_COUNTS, fit_panel
+from rpe._fit.panel.members import plan_panel_recipes
 from rpe._fit.population import fit_population
 from rpe._fit.runner import Runner
 from rpe._fit.sets import fit_sets
+from rpe._fit.stage import StageSettings
 from rpe._fit.typicality.fit import fit_typicality
+from rpe._fit.windows import refuse_column_settings
 from rpe._models.contents import contents_of
+from rpe._models.explanation import widen
 from rpe._models.legacy import LegacyMixture
 from rpe._models.mixture.mixture import Mixture, SumOfParts
 
@@ -38,6 +44,11 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
     counts : bool, default False
         Whether X holds sequencing counts, or their proportions. The model then depends only on each row's proportions,
         and not on how deeply the sample was sequenced. Negative values are refused.
+    max_features : int, optional
+        Use at most this many columns: a panel, which `get_support` gives. The estimator still takes the whole table,
+        but ``model_``, and the file that `save` writes, take the panel's columns alone. The held-out scores, the
+        probabilities, the prediction sets and typicality allow for the choosing. The chosen columns are never treated
+        as ordered. It cannot go with `counts`, or with windows.
     missing : {"auto", "fill", "refuse"}, default "auto"
         Whether the model fills gaps (NaN) from the other columns of the row. "auto" fills if the training data has
         gaps, and otherwise refuses them. Infinity is always refused.
@@ -51,10 +62,11 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
     ----------
     ensembles_ : list of dict
         The members in the model, heaviest first, each with its "name", the "view" of the data that it sees, its
-        "weight" (these sum to 1) and its own "oob_error". Empty if none does better than the class shares.
+        "weight" (these sum to 1) and its own "oob_error". Empty if none does better than the class shares. In a
+        panel each "oob_error" is NaN, since the choice of the columns would flatter it.
     oob_decision_function_ : ndarray of shape (n_rows, n_classes)
         Each training row's probabilities from members and weights that were fitted without its group. With
-        `batches`, from a whole fit to the other batches.
+        `batches`, from a whole fit to the other batches. With `max_features`, from a panel chosen without its fold.
     oob_score_ : float
         Their accuracy. A repeated row counts once.
     model_, classes_, n_features_in_, feature_names_in_
@@ -73,6 +85,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True, "batches": True}
 
     _takes_windows = True
+    ensembles_: list[dict[str, Any]]
     _importances_: np.ndarray  # only with keep_rows=False
     _summary_: tuple[Any, Any, Any]  # only with a LegacyMixture
 
@@ -81,6 +94,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         *,
         ordered: str | bool = "auto",
         counts: bool = False,
+        max_features: int | None = None,
         missing: str = "auto",
         keep_rows: bool = True,
         class_weight: Any = None,
@@ -90,6 +104,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
     ) -> None:
         self.ordered = ordered
         self.counts = counts
+        self.max_features = max_features
         self.missing = missing
         self.keep_rows = keep_rows
         self.class_weight = class_weight
@@ -118,6 +133,21 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
     def _counts(self) -> bool:
         return arguments.flag("counts", self.counts)
 
+    def _fit_staged(self, data: Training, settings: StageSettings, runner: Runner) -> Fitted:
+        if self.max_features is None:
+            return super()._fit_staged(data, settings, runner)
+        size = arguments.integer("max_features, unless None,", self.max_features)
+        if data.layout is not None:
+            refuse_column_settings(max_features=True)
+        if settings.counts:
+            raise ValueError(NOT_WITH_COUNTS)
+        if size >= data.X.shape[1]:
+            return super()._fit_staged(data, settings, runner)
+        seed = arguments.seed(self.random_state)
+        fitted = fit_panel(data, size, partial(self._fit_mixture, seed=seed, panel=True), settings, seed, runner)
+        self.ensembles_ = [each | {"oob_error": np.nan} for each in self.ensembles_]
+        return fitted
+
     def _fit(self, data: Training, runner: Runner) -> Fitted:
         seed = arguments.seed(self.random_state)
         fit = partial(self._fit_mixture, seed=seed, runner=runner)
@@ -129,14 +159,16 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
             population=fit_population(data, fitted.held_out.scores, fitted.scorer.kept.columns),
         )
 
-    def _fit_mixture(self, data: Training, *, seed: int, runner: Runner) -> Fitted:
+    def _fit_mixture(self, data: Training, *, seed: int, runner: Runner, panel: bool = False) -> Fitted:
         judge = arguments.is_word(self.ordered, "auto")
+        ordered = None if judge else arguments.flag("ordered, unless 'auto',", self.ordered)
         fitted = fit_mixture(
             data,
-            ordered=None if judge else arguments.flag("ordered, unless 'auto',", self.ordered),
+            ordered=False if panel else ordered,
             keep_rows=arguments.flag("keep_rows", self.keep_rows),
             seed=seed,
             runner=runner,
+            plan=plan_panel_recipes if panel else None,
         )
         self.ensembles_ = fitted.report
         if fitted.importances is not None:
@@ -146,6 +178,26 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
 
     def _keep_held_out(self, scores: np.ndarray) -> None:
         self.oob_decision_function_ = scores
+
+    def get_support(self, indices: bool = False) -> np.ndarray:
+        """The columns that ``model_`` takes: the panel or, without `max_features`, all.
+
+        Parameters
+        ----------
+        indices : bool, default False
+            Whether to give their positions, in order, and not a mask.
+
+        Examples
+        --------
+        >>> import numpy as np, rpe
+        >>> X, y = np.random.default_rng(0).normal(size=(40, 100)), np.arange(40) % 2
+        >>> X[y == 1, 7] += 3
+        >>> rpe.AutoRPEnsembleClassifier(max_features=1).fit(X, y).get_support(indices=True).tolist()
+        [7]
+        """
+        check_is_fitted(self, "model_")
+        mask = widen(np.ones(self.model_.n_features_in_), self._panel_, self.n_features_in_) > 0
+        return np.flatnonzero(mask) if indices else mask
 
     def predict_set(self, X: Any, *, coverage: float = 0.9) -> np.ndarray:
         """For each row of X, a mask of the ``classes_`` that cannot be ruled out. See `Model.predict_set`."""
@@ -163,7 +215,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
 
         For windows they are (channels, time), at the median length of the training windows.
         """
-        importances = self._importances(self._scorer(SumOfParts))
+        importances = widen(self._importances(self._scorer(SumOfParts)), self._panel_, self.n_features_in_)
         resampler = contents_of(self.model_).stage.resampler
         return importances if resampler is None else resampler.onto_steps(importances, resampler.layout.length)
 

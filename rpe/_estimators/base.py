@@ -47,6 +47,10 @@ class Classifier(Predictor):
         """It runs on a draft of the estimator, so it may set fitted attributes that are its own."""
         raise NotImplementedError
 
+    def _fit_staged(self, data: Training, settings: StageSettings, runner: Runner) -> Fitted:
+        """The input stage, and `_fit` behind it."""
+        return fit_with_stage(data, partial(self._fit, runner=runner), settings, runner.n_threads)
+
     def _keep_held_out(self, scores: np.ndarray) -> None:
         """Stores `HeldOut.scores`, which here have one row for each of the caller's."""
         raise NotImplementedError
@@ -116,9 +120,7 @@ class Classifier(Predictor):
         in_batches = sources and sources.of_kept_rows(stands_for)
         data = Training(X, codes, np.ones(len(draft.classes_)), related, unfilled, batches=in_batches, layout=layout)
         data = replace(data, class_weights=class_weights(settings.get("class_weight"), draft.classes_, data.priors))
-        fitted = fit_with_stage(
-            data, partial(draft._fit, runner=runner), StageSettings(missing, counts), runner.n_threads
-        )
+        fitted = draft._fit_staged(data, StageSettings(missing, counts), runner)
         if self._holds_rows_out:
             draft._labels_ = labels
         if fitted.held_out is not None:
@@ -132,6 +134,9 @@ class Classifier(Predictor):
             oob_score=fitted.held_out and fitted.held_out.accuracy,
         )
         stage = Stage(draft.n_features_in_, names, first_steps + fitted.steps)
+        if (columns := fitted.columns) is not None:
+            draft._panel_ = columns
+            stage = replace(stage, n_features=len(columns), feature_names=names and [names[j] for j in columns])
         draft.model_ = build_model(
             Contents(stage, fitted.scorer, draft.classes_, metadata, fitted.typicality, fitted.sets, fitted.population)
         )

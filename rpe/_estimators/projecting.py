@@ -7,6 +7,7 @@ import numpy as np
 from rpe._estimators import arguments
 from rpe._estimators.base import GroupAwareClassifier
 from rpe._fit.groups import Study, without_copies
+from rpe._interface.panel import widen_explanation
 from rpe._models.explanation import Explanation
 from rpe._tables.table import Data
 
@@ -27,8 +28,12 @@ class ProjectingClassifier(GroupAwareClassifier):
 
     def explain(self, X: Any) -> Explanation:
         """Each feature's signed share of `decision_function`, for each row of X. See `Model.explain`."""
-        X = self._read(X)
-        return self.model_.explain(X, n_jobs=self._threads())
+        if self._panel_ is None:
+            return self.model_.explain(self._read(X), n_jobs=self._threads())
+        stage = self._whole_stage()
+        table = stage.open(X)
+        found = self.model_.explain(self._read(table), n_jobs=self._threads())
+        return widen_explanation(found, table, self._panel_, stage.feature_names)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

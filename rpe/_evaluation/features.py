@@ -55,6 +55,8 @@ def usage_of(fitted: Any, X: Any, codes: np.ndarray) -> Usage | None:
         weights = np.linalg.norm(weights, axis=0) * spread
     direction[columns] = np.where(weights > 0, directions, -1)
     importance = np.bincount(columns, weights, shape[1]) / (np.abs(weights).sum() or 1)
+    if hasattr(last, "get_support") and not (panel := last.get_support()).all():
+        return Usage(importance, np.isin(np.arange(shape[1]), columns[panel]), direction)
     return Usage(importance, _top(importance), direction)
 
 
@@ -102,7 +104,9 @@ def _steps(fitted: Any) -> list[Any]:
     if isinstance(fitted, Pipeline):
         *transformers, (_, last) = fitted.steps
         return [each for _, step in transformers for each in _transformers(step)] + _steps(last)
-    if hasattr(fitted, "get_support"):  # a classifier that selects for itself, as RFE does
+    if hasattr(fitted, "get_support") and hasattr(
+        fitted, "transform"
+    ):  # it selects for another classifier, as RFE does
         return [fitted, *_steps(getattr(fitted, "estimator_", None))]
     return [fitted]
 

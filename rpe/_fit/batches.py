@@ -9,14 +9,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from rpe._fit.calibration import log_loss
 from rpe._fit.data import Training
-from rpe._fit.fitted import Fitted, HeldOut
+from rpe._fit.fitted import Fitted
+from rpe._fit.refits import held_out_logits, tempered
 from rpe._limits import require_memory
 from rpe._models.matching import Target, find_floors, match, shared_floors
-from rpe._models.mixture.mixture import Mixture
 from rpe._models.moments import Moments, in_chunks, merge, moments_of
-from rpe._models.scorer import softmax
 from rpe._models.stage.step import Rows
 from rpe._tables.table import Data, is_sparse
 
@@ -25,8 +23,6 @@ MOST_FOLDS = 5
 #: Where holding out a batch's groups would take over this fraction of the other batches' rows, as when each sample was
 #: measured on every instrument, they are held out in N_PARTS turns. More turns train on more rows, and cost a fit each.
 MOST_RELATED, N_PARTS = 1 / 3, 3
-#: The factors on the logits that are tried. Held-out batches may make a model less sure, but never more.
-TRUSTS = np.linspace(1, 0.05, 96)
 
 
 def _common_target(moments: list[Moments]) -> Target:
@@ -86,19 +82,6 @@ def batch_splits(
             yield np.flatnonzero(~held & ~related), np.flatnonzero(held & related)
 
 
-def _held_out_logits(
-    data: Training, train: np.ndarray, held: np.ndarray, fit: Callable[[Training], Fitted], n_jobs: int
-) -> np.ndarray:
-    """A class that the training rows lack keeps its prior, since nothing is known of it."""
-    probabilities = np.tile(data.priors, (len(held), 1))
-    present, codes = np.unique(data.y[train], return_inverse=True)
-    if len(present) > 1 and (weights := data.class_weights[present]).any():
-        rows = replace(data.take(train, with_X=True), y=codes, class_weights=weights / weights.max())
-        logits = fit(rows).scorer.scores(data.X[held], n_jobs)
-        probabilities[:, present] = softmax(logits) * data.priors[present].sum()
-    return np.log(np.maximum(probabilities, 1e-300))
-
-
 def fit_across_batches(data: Training, fit: Callable[[Training], Fitted], n_jobs: int) -> Fitted:
     """`data` is corrected. The held-out scores come from fits to the other batches, and set how sure the model is."""
     assert data.batches is not None
@@ -106,15 +89,5 @@ def fit_across_batches(data: Training, fit: Callable[[Training], Fitted], n_jobs
         return fit(replace(data, batches=None))
     logits = np.empty((len(data.y), data.n_classes))
     for train, held in batch_splits(data.batches, data.group_of, data.y):
-        logits[held] = _held_out_logits(data, train, held, fit, n_jobs)
-    log_priors, weights = np.log(np.maximum(data.priors, 1e-300)), data.row_weights()
-    trust = min(TRUSTS, key=lambda each: log_loss(each * logits + (1 - each) * log_priors, data.y, weights)[0])
-    scores = softmax(trust * logits + (1 - trust) * log_priors)
-    fitted = fit(replace(data, batches=None))  # last, so that the estimator keeps this fit's attributes
-    mixture = fitted.scorer
-    assert isinstance(mixture, Mixture)
-    if sharpness := float(trust * mixture.sharpness):
-        mixture = replace(
-            mixture, sharpness=sharpness, intercept=mixture.intercept + (1 - trust) * log_priors / sharpness
-        )
-    return fitted._replace(scorer=mixture, held_out=HeldOut(scores, float((scores.argmax(axis=1) == data.y).mean())))
+        logits[held] = held_out_logits(data, train, held, fit, n_jobs)
+    return tempered(fit(replace(data, batches=None)), logits, data)  # last, so the estimator keeps its attributes

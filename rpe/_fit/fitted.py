@@ -27,3 +27,4 @@ class Fitted(NamedTuple):
     typicality: Typicality | None = None  # of the scorer's columns, before they are filled
     sets: Sets | None = None
     population: Population | None = None
+    columns: np.ndarray | None = None  # those of the caller's that the stage takes, if it is a panel

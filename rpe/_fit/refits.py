@@ -38,7 +38,7 @@ def held_out_logits(
 
 
 def tempered(fitted: Fitted, logits: np.ndarray, data: Training) -> Fitted:
-    """The mixture moves toward the class priors as far as suits the refits' logits, which become its held-out scores."""
+    """Moves the mixture toward the class priors as far as suits the refits' logits, its new held-out scores."""
     log_priors, weights = np.log(np.maximum(data.priors, 1e-300)), data.row_weights()
     trust = min(TRUSTS, key=lambda each: log_loss(each * logits + (1 - each) * log_priors, data.y, weights)[0])
     scores = softmax(trust * logits + (1 - trust) * log_priors)

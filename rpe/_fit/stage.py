@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
+
+import numpy as np
 
 from rpe._core.common.matrix import Matrix
 from rpe._fit.batches import correct_batches
@@ -22,25 +25,41 @@ class StageSettings(NamedTuple):
     counts: bool = False
 
 
-def _fills(X: Data, missing: str) -> bool:
+class Staged(NamedTuple):
+    """Training rows that have passed through the stage."""
+
+    data: Training
+    steps: tuple[Step, ...]  # all but the one that fills
+    filler: Callable[[np.ndarray], Step] | None  # makes that one, from the classifier's importances
+
+
+def fills_gaps(X: Data, missing: str) -> bool:
     return missing == "fill" or (missing == "auto" and Matrix(X).first_nonfinite() is not None)
 
 
-def fit_with_stage(
-    data: Training, fit: Callable[[Training], Fitted], settings: StageSettings, n_threads: int
-) -> Fitted:
-    """No step sees a label, so `fit` may hold out any of the rows that it is given."""
+def through_stage(data: Training, settings: StageSettings, n_threads: int) -> Staged:
+    """No step sees a label, so any of the rows may be held out afterwards."""
     steps: list[Step] = []
-    fills = _fills(data.X, settings.missing)
+    fills = fills_gaps(data.X, settings.missing)
     if settings.counts:
         proportions, X = fit_proportions(data.X, fills)
         steps, data = [proportions], replace(data, X=X)
     if data.batches is not None:
         steps, data = [*steps, UnknownBatch()], replace(data, X=correct_batches(data.X, data.batches))
     if not fills:
-        return fit(data)._replace(steps=tuple(steps))
+        return Staged(data, tuple(steps), None)
     imputer = fit_imputer(data.X, n_threads)
     unfilled = data.X if data.unfilled is None else data.unfilled
-    fitted = fit(replace(data, X=imputer.fill(data.X, n_threads).rows, unfilled=unfilled))
+    filled = replace(data, X=imputer.fill(data.X, n_threads).rows, unfilled=unfilled)
+    return Staged(filled, tuple(steps), partial(fit_filler, imputer, data, n_jobs=n_threads))
+
+
+def fit_with_stage(
+    data: Training, fit: Callable[[Training], Fitted], settings: StageSettings, n_threads: int
+) -> Fitted:
+    data, steps, filler = through_stage(data, settings, n_threads)
+    fitted = fit(data)
+    if filler is None:
+        return fitted._replace(steps=steps)
     assert fitted.importances is not None
-    return fitted._replace(steps=(*steps, fit_filler(imputer, data, fitted.importances(), n_threads)))
+    return fitted._replace(steps=(*steps, filler(fitted.importances())))

@@ -10,9 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from rpe._fit.runner import Runner
+from rpe._interface.panel import narrow
 from rpe._interface.targets import accuracy
 from rpe._models.contents import contents_of
 from rpe._models.scorer import Scorer
+from rpe._models.stage.stage import Stage
 from rpe._tables.index import warn_of_other_order
 from rpe._tables.table import Data, Table
 from rpe._tables.warning import warn
@@ -31,6 +33,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
     n_features_in_: int
     feature_names_in_: np.ndarray
     n_jobs: int | None
+    _panel_: np.ndarray | None = None  # the columns of X that `model_` takes, if not all
 
     def _scorer(self, kind: type[S]) -> S:
         check_is_fitted(self, "model_")
@@ -38,9 +41,17 @@ class Predictor(ClassifierMixin, BaseEstimator):
         assert isinstance(scorer, kind)
         return scorer
 
-    def _read(self, X: Any) -> Table:
+    def _whole_stage(self) -> Stage:
+        """One that opens X as it was in `fit`."""
         check_is_fitted(self, "model_")
-        stage, estimator = contents_of(self.model_).stage, type(self).__name__
+        if self._panel_ is None:
+            return contents_of(self.model_).stage
+        names = getattr(self, "feature_names_in_", None)
+        return Stage(self.n_features_in_, None if names is None else names.tolist(), ())
+
+    def _read(self, X: Any) -> Table:
+        """X as `model_` takes it."""
+        stage, estimator = self._whole_stage(), type(self).__name__
         table, expected = stage.open(X), stage.feature_names
         # In scikit-learn's words, which callers filter by.
         if table.names is None and _are_words(expected) and self.feature_names_in_ is not None:  # shap sets None
@@ -49,7 +60,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
         elif expected is None and _are_words(table.names):
             message = f"X has feature names, but {estimator} was fitted without feature names"
             warn(message)
-        return table
+        return table if self._panel_ is None else narrow(table, self._panel_, table.names or expected)
 
     def _threads(self) -> int | None:
         return Runner(self.n_jobs).scoring_jobs
