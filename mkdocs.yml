@@ -8,7 +8,9 @@ nav:
       - Choosing settings: settings.md
       - Replicates, imbalance and gaps: studies.md
       - Evaluating: evaluation.md
+      - Panels: panels.md
       - Explaining: explaining.md
+      - When not to answer: doubt.md
       - Pictures: plots.md
       - Deployment: deployment.md
       - Clusters: clusters.md

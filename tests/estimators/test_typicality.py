@@ -51,6 +51,17 @@ def test_ordinary_rows_are_refused_at_no_more_than_the_chosen_rate(n, p, gaps):
     assert 0.03 < np.mean(np.array(values) <= 0.1) < 0.13 and 0.45 < np.mean(values) < 0.68
 
 
+@pytest.mark.parametrize(("in_training", "in_new_rows"), [(0.2, 0), (0, 0.2), (0.02, 0.02)])
+def test_rows_of_uneven_size_keep_the_level_with_more_gaps_or_fewer(in_training, in_new_rows):
+    rng, refused = np.random.default_rng(0), []
+    for _ in range(4):
+        X = rng.normal(size=(160, 3)) @ rng.normal(size=(3, 80)) + rng.normal(size=(160, 80))
+        typicality = typicality_of(with_gaps(X[:60], in_training), np.arange(60) % 2)
+        refused.append(typicality(with_gaps(X[60:], in_new_rows, seed=1)) < 0.05)
+        assert np.median(typicality(2 * rng.normal(size=(20, 80)))) < 0.05
+    assert np.mean(refused) < 0.1
+
+
 def test_new_subjects_are_refused_at_that_rate_too():
     new = replicated(300, 1, seed=99)[0]
     values = np.array([typicality_of(*replicated(50, 4, seed=seed))(new) for seed in range(8)])

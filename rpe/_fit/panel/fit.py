@@ -22,7 +22,7 @@ from rpe._fit.runner import Runner
 from rpe._fit.sets import fit_sets
 from rpe._fit.splits import deal_folds
 from rpe._fit.stage import StageSettings, fills_gaps, fit_with_stage, through_stage
-from rpe._fit.typicality.fit import fit_typicality, profile_of, rank_held_out
+from rpe._fit.typicality.fit import fit_typicality, measure_held_out, profile_of, rank_held_out
 from rpe._models.typicality.profile import N_MEASURES
 from rpe._tables.table import dense
 
@@ -69,7 +69,7 @@ def _check(
             seen = through_stage(_narrowed(data, chooser.choose(train)), settings, n_threads).data
             logits[held] = held_out_logits(seen, train, held, fit, n_threads)
             if len(train):
-                measures[held] = profile_of(_unfilled(seen), data.y, train).measure(_unfilled(seen)[held])
+                measures[held] = measure_held_out(profile_of(_unfilled(seen), data.y, train), _unfilled(seen)[held])
             bar.advance(1)
     return Checked(logits, measures if all(len(train) for train, _ in splits) else None)
 

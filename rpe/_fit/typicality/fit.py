@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from rpe._core.typicality.subspace import mean_sizes
 from rpe._fit.data import Training
 from rpe._fit.ranks import fit_ranks, group_weights
 from rpe._fit.splits import deal_folds, sample_rows
 from rpe._fit.typicality.profile import fit_profile
-from rpe._models.typicality.profile import DISTANCES, GAPS, N_MEASURES, Profile
+from rpe._models.typicality.profile import DISTANCES, GAPS, N_MEASURES, SIZE, Profile, dense_columns, log_sizes
 from rpe._models.typicality.typicality import Norms, Typicality, sum_distances
 from rpe._tables.table import Data
 
@@ -36,6 +37,13 @@ def profile_of(X: Data, y: np.ndarray, rows: np.ndarray, window: tuple[int, int]
         by_class = (rows[y[rows] == k] for k in np.flatnonzero(counts))
         rows = np.concatenate([own[np.linspace(0, len(own) - 1, min(len(own), quota)).astype(int)] for own in by_class])
     return fit_profile(X[rows], y[rows], window)
+
+
+def measure_held_out(profile: Profile, X: Data) -> np.ndarray:
+    """Sizes get no allowance for gaps. With it they would seem hardly to vary, and a complete row would be refused."""
+    measures, (sizes, _) = profile.measure(X), mean_sizes(dense_columns(X, profile.watched), profile.scale)
+    measures[:, SIZE] = np.abs(log_sizes(sizes) - profile.log_size)
+    return measures
 
 
 def _quantiles(values: np.ndarray, weights: np.ndarray, levels: list[float]) -> np.ndarray:
@@ -79,7 +87,7 @@ def typicality_from_folds(
     measures, used = np.empty((len(ranked), N_MEASURES)), np.flatnonzero(folds >= 0)
     for fold in np.unique(folds[ranked]):
         held = folds[ranked] == fold
-        measures[held] = profile_of(X, y, used[folds[used] != fold], window).measure(X[ranked[held]])
+        measures[held] = measure_held_out(profile_of(X, y, used[folds[used] != fold], window), X[ranked[held]])
     return rank_held_out(profile_of(X, y, used, window), measures, weights)
 
 
