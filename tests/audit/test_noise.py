@@ -20,6 +20,7 @@ QUICK = [
     ("a few large, loose groups", "auto", None),
     ("gaps", "ordered", "balanced"),
     ("rare, narrow", "batches", "balanced"),
+    ("rare", "panel", "balanced"),
     ("counts", "refined", "balanced"),
 ]
 

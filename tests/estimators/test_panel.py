@@ -10,18 +10,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 import rpe
-from rpe._fit.panel import fit as panel_fit
 
 REAL = [7, 23, 41]
 METHODS = ("predict", "predict_proba", "decision_function", "predict_set", "typicality")
-
-
-@pytest.fixture(autouse=True)
-def _few_folds(monkeypatch, request):
-    if "large" not in request.keywords:
-        monkeypatch.setattr(panel_fit, "MOST_FOLDS", 3)
 
 
 def panel(size=3, **settings):
@@ -40,7 +34,7 @@ def named(X):
 
 @pytest.fixture(scope="module")
 def fitted():
-    X, y = study()
+    X, y = study(120)
     X[::7, 2] = np.nan
     return panel().fit(named(X), y)
 
@@ -219,3 +213,9 @@ def test_many_rows():
     assert classifier.get_support(indices=True).tolist() == REAL
     assert classifier.oob_score_ == pytest.approx(classifier.score(new, truth), abs=0.015)
     assert classifier.predict_set(new)[np.arange(len(truth)), truth].mean() == pytest.approx(0.9, abs=0.015)
+
+
+@pytest.mark.large
+@pytest.mark.filterwarnings("ignore:Class .* rows or fewer")
+def test_scikit_learn_checks():
+    check_estimator(panel(2), on_skip=None)

@@ -61,6 +61,8 @@ SETTINGS = {
     "ordered": (rpe.AutoRPEnsembleClassifier, {"ordered": True}),
     "counts": (rpe.AutoRPEnsembleClassifier, {"counts": True}),
     "batches": (rpe.AutoRPEnsembleClassifier, {}),
+    "panel": (rpe.AutoRPEnsembleClassifier, {"max_features": 10}),
+    "panel, batches": (rpe.AutoRPEnsembleClassifier, {"max_features": 10}),
     "lda": (rpe.RPEnsembleClassifier, {"base": "lda", **SMALL_ENSEMBLE}),
     "knn": (rpe.RPEnsembleClassifier, {"base": "knn", **SMALL_ENSEMBLE}),
     "refined": (
@@ -81,11 +83,11 @@ def studies(design, setting, class_weight, count, signal=0.0):
     for seed in range(count):
         X, y, keywords = DESIGNS[design].draw(rng, signal)
         groups = keywords.get("groups", np.arange(len(y)))
-        if setting == "batches":
+        if "batches" in setting:
             keywords["batches"] = groups % 3
         fit = kind(class_weight=class_weight, random_state=seed, n_jobs=1, **arguments).fit(X, y, **keywords)
-        if setting == "batches":
-            fit.model_ = fit.model_.adapt(DESIGNS[design].draw(rng, signal)[0])
+        if "batches" in setting:
+            fit.model_ = fit.model_.adapt(DESIGNS[design].draw(rng, signal)[0][:, fit.get_support()])
         yield fit, y, 1 / np.bincount(groups)[groups], DESIGNS[design].new_subjects(rng, signal)
 
 

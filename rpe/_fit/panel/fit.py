@@ -26,9 +26,11 @@ from rpe._fit.typicality.fit import fit_typicality, measure_held_out, profile_of
 from rpe._models.typicality.profile import N_MEASURES
 from rpe._tables.table import dense
 
-#: The folds, for up to FEW_GROUPS groups and beyond MANY_GROUPS. Each costs a choice and a small fit. With fewer, each
-#: learns from fewer rows, so the error is overstated, which matters less the more rows there are.
-MOST_FOLDS, LEAST_FOLDS, FEW_GROUPS, MANY_GROUPS = 10, 3, 300, 1000
+#: Each fold costs a choice and a small fit. More overstate the error less, but so share their lucky columns that noise
+#: gets a good score more often.
+N_FOLDS = 5
+#: Beyond MANY_GROUPS, FEW_FOLDS take half the time, and a fit to fewer rows is hardly worse.
+FEW_FOLDS, MANY_GROUPS = 3, 1000
 
 NOT_WITH_COUNTS = (
     "max_features cannot go with counts=True: a proportion needs its row's total, and so every column. Normalise the "
@@ -46,8 +48,7 @@ class Checked(NamedTuple):
 def _splits(data: Training, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     if data.batches is not None and data.batches.any():
         return list(batch_splits(data.batches, data.group_of, data.y))
-    n_folds = round(np.interp(data.n_groups, [FEW_GROUPS, MANY_GROUPS], [MOST_FOLDS, LEAST_FOLDS]))
-    folds = deal_folds(data, seed, n_folds)
+    folds = deal_folds(data, seed, N_FOLDS if data.n_groups <= MANY_GROUPS else FEW_FOLDS)
     return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
 
 
