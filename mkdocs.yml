@@ -8,6 +8,7 @@ nav:
       - Choosing settings: settings.md
       - Replicates, imbalance and gaps: studies.md
       - Evaluating: evaluation.md
+      - Another study: another-study.md
       - Panels: panels.md
       - Explaining: explaining.md
       - When not to answer: doubt.md

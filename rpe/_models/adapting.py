@@ -88,7 +88,7 @@ def _warn_if_still_atypical(adapted: Contents, probes: Data) -> None:
         warn(
             f"Even after adapting, typicality refuses {refused.mean():.0%} of the reference rows. They differ from the "
             "training rows by more than a shift and scale of each column, so scores may be wrong. Check that they are "
-            "one batch, on the training rows' kind of scale (logarithms or not). If so, test on labelled rows.",
+            "one batch, hold no failed sample, and are on the training rows' kind of scale (logarithms or not).",
             DataWarning,
         )
 

@@ -43,6 +43,8 @@ def labelled_rows(estimator: Any, X: Any, y: Any) -> tuple[Data, np.ndarray]:
     table, stage = estimator._read(X), contents_of(estimator.model_).stage
     names = table.names or stage.feature_names
     X = (checked_windows if stage.layout else as_data)(table.values, names, allow_nan=stage.fills)
+    for step in stage.steps:
+        step.check(X, names, 0)
     codes = class_numbers(estimator, as_labels(y, tuples_are_rows=True).ravel())
     if X.shape[0] != len(codes):
         raise ValueError(f"X has {X.shape[0]} rows and y has {len(codes)}.")

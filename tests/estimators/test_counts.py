@@ -67,6 +67,11 @@ def test_a_negative_value_is_refused_by_its_place(classifier, container):
             use(container(table))
 
 
+def test_a_plot_refuses_it_too(classifier):
+    with pytest.raises(ValueError, match="cannot be counts"):
+        rpe.plot.vote_shares(classifier, -X, y)
+
+
 def test_the_row_is_counted_from_the_top_of_a_long_table(classifier, monkeypatch):
     monkeypatch.setattr("rpe._models.stage.stage.BATCH_VALUES", 400)
     with pytest.raises(ValueError, match="row 49, column 0"):

@@ -78,14 +78,23 @@ def test_absent_stays_absent_unless_the_batch_has_another_zero(floor):
     assert_allclose(raised.mean(axis=0), train.mean(axis=0) + floor)
 
 
-@pytest.mark.parametrize("counts", [False, True])
-def test_fingerprints_and_proportions_stay_typical_and_a_blank_does_not(counts):
-    train, labels = abundances(0, (60, 60))
-    train, new = (each if counts else 1.0 * (each > 0) for each in (train, abundances(1, (100, 100))[0]))
-    plain = fit(train, labels, counts=counts)
-    adapted = plain.adapt(new[::10])
-    assert counts or (adapted.predict_proba(new) == plain.predict_proba(new)).all()
-    assert (adapted.typicality(new) < 0.05).mean() < 0.15 and adapted.typicality(0 * new[:1]) < 0.05
+def test_a_table_of_zeros_and_ones_is_left_as_it_is():
+    (train, labels), new = abundances(0, (20, 20)), abundances(1, (5, 15))[0] > 0
+    plain = fit(train > 0, labels)
+    assert_array_equal(plain.adapt(new).predict_proba(new), plain.predict_proba(new))
+
+
+@pytest.mark.parametrize("kind", ["values that tie", "rows of one size"])
+def test_what_rescaling_undoes_does_not_make_rows_atypical(kind):
+    rng = np.random.default_rng(0)
+    if kind == "values that tie":
+        rows = rng.binomial(3, 0.8, (200, 200)).astype(float)
+    else:
+        rows = rng.dirichlet(np.full(200, 0.5), 200) ** 0.5
+        rows[100:] *= rng.uniform(0.95, 1.05, (100, 1))  # as when the columns that hold most of a row are stretched
+    new = 1.5 * rows[100:]
+    adapted = fit(rows[:100], np.arange(100) % 2).adapt(new[:40])
+    assert (adapted.typicality(new) < 0.05).mean() < 0.2 and adapted.typicality(0 * new[:1]) < 0.05
 
 
 def test_a_batch_that_no_shift_and_scale_can_mend_earns_a_warning():
