@@ -49,18 +49,9 @@ cdef void open_tracing(Convolver c, Arena* arena, idx n_outputs, Tracing* t) noe
 
 
 cdef void respond(Convolver c, Side* side, idx panel, idx n_positions) noexcept nogil:
-    cdef const float* taps = &c.taps[panel, 0, 0]
-    cdef idx position, k, lane
-    cdef float value
-    cdef float[LANES] sums
-    for position in range(n_positions):
-        memset(sums, 0, sizeof(sums))
-        for k in range(TAPS):
-            value = side.signal[position + k * c.dilations[panel]]
-            for lane in range(LANES):
-                sums[lane] += value * taps[k * LANES + lane]
-        for lane in range(LANES):
-            side.responses[position * LANES + lane] = sums[lane]
+    """A product, whose rows start one value apart and whose columns lie a dilation apart."""
+    loops_for(False).product(side.signal, 1, c.dilations[panel], n_positions, TAPS, &c.taps[panel, 0, 0], 0, 1,
+                             side.responses, 0, False)
 
 
 cdef void find_extreme(Side* side, idx feature, idx n_positions) noexcept nogil:
@@ -71,12 +62,16 @@ cdef void find_extreme(Side* side, idx feature, idx n_positions) noexcept nogil:
 
 
 cdef void find_run(Side* side, idx feature, idx n_positions, float threshold) noexcept nogil:
-    cdef idx position = 0, current = 0, longest = <idx>(side.features[feature] * n_positions + 0.5)
+    """Its length is known. Each place for it is checked from the end, so that a miss rules out many places."""
+    cdef idx longest = <idx>(side.features[feature] * n_positions + 0.5), first = 0, position = longest - 1
     cdef float sign = -1 if feature < MOST_FEATURES // 2 else 1
-    while position < n_positions and current < longest:
-        current = (current + 1) * (sign * side.responses[position * LANES + feature % LANES] > sign * threshold)
-        position += 1
-    side.first[feature], side.last[feature] = position - current, position
+    cdef idx known = 0  # the positions first:known are beyond the threshold
+    while position >= known and first + longest <= n_positions:
+        if sign * side.responses[position * LANES + feature % LANES] > sign * threshold:
+            position -= 1
+        else:
+            first, known, position = position + 1, first + longest, position + longest
+    side.first[feature], side.last[feature] = first, min(first + longest, n_positions)
 
 
 cdef inline Side* greater(Convolver c, Tracing* t, idx feature) noexcept nogil:
@@ -88,14 +83,17 @@ cdef inline Side* greater(Convolver c, Tracing* t, idx feature) noexcept nogil:
 cdef void add_wins(const float* responses, float sign, float* gains) noexcept nogil:
     """What one position adds to `tally_wins`."""
     cdef idx first, lane
-    cdef float highest, lowest
+    cdef float highest, lowest, high, low
+    cdef float[2] to_high = [0, 0], to_low = [0, sign]  # looked up, since a branch would often be mispredicted
     for first from 0 <= first < LANES by RIVALS:
         highest, lowest = 0, -FAINT_RESPONSE
         for lane in range(first, first + RIVALS):
-            highest, lowest = max(highest, responses[lane]), min(lowest, responses[lane])
+            highest = responses[lane] if responses[lane] > highest else highest
+            lowest = responses[lane] if responses[lane] < lowest else lowest
+        high, low, to_high[1] = highest * TIE, lowest * TIE, highest * sign
         for lane in range(first, first + RIVALS):
-            gains[lane] += sign * highest * (responses[lane] > highest * TIE)
-            gains[LANES + lane] += sign * (responses[lane] < lowest * TIE)
+            gains[lane] += to_high[responses[lane] > high]
+            gains[LANES + lane] += to_low[responses[lane] < low]
 
 
 cdef void locate(Convolver c, Tracing* t, idx panel, idx n_positions) noexcept nogil:
@@ -122,14 +120,19 @@ cdef void place_fractions(Convolver c, Tracing* t, idx panel, idx n_positions, c
     cdef const float* taps = &c.taps[panel, 0, 0]
     cdef const float* thresholds = &c.thresholds[panel, 0, 0]
     cdef idx dilation = c.dilations[panel], position, i
+    cdef float[LANES] changes
+    cdef double[4] sums
     for i in range(c.n_features):
         t.slopes[i] = bounded(slopes[i] / n_positions)
     loops_for(False).weigh_responses(t.row.signal, n_positions, dilation, taps, thresholds, t.slopes, t.row.responses)
     loops_for(False).weigh_responses(t.baseline.signal, n_positions, dilation, taps, thresholds, t.slopes,
                                      t.baseline.responses)
     for position in range(n_positions):
-        for i in range(position * LANES, (position + 1) * LANES):
-            t.amounts[position] += t.row.responses[i] - t.baseline.responses[i]
+        for i in range(LANES):
+            changes[i] = t.row.responses[position * LANES + i] - t.baseline.responses[position * LANES + i]
+        for i in range(4):  # four short sums, which run side by side
+            sums[i] = (<double>changes[i] + changes[i + 4]) + (<double>changes[i + 8] + changes[i + 12])
+        t.amounts[position] = (sums[0] + sums[1]) + (sums[2] + sums[3])
 
 
 cdef void place_wins(Tracing* t, idx n_positions, const double* slopes) noexcept nogil:
