@@ -183,7 +183,6 @@ def _by_channel(ax: Any, shares: np.ndarray, values: np.ndarray, names: list[str
         panel.tick_params(labelbottom=place == 0, labelsize="small")
     others = f" ({len(shares) - len(drawn)} other channels: {np.delete(shares, drawn, axis=0).sum():+.2f})"
     ax.child_axes[0].set_xlabel("Step" + others * (len(shares) > len(drawn)))
-    canvas.legend(
-        ax, handles, ["for", "against", "the window"], loc="lower right", bbox_to_anchor=(1, 1), fontsize="small"
-    )
+    labels = ["for", "against", "the window, not to scale"]
+    canvas.legend(ax, handles, labels, loc="lower right", bbox_to_anchor=(1, 1), fontsize="small")
     return ax

@@ -1,5 +1,5 @@
 """The one reader of X and of labels, for the estimators and `rpe.Model` alike. NumPy only.
 
-`table` reads X and `labels` reads y. Under them, `containers` gets arrays out of frames, rows and columns,
-`names` compares column names, and `cells` decides what one value is: a number, missing, or neither.
+`table` and `windows` read X, and `labels` reads y. Under them, `containers` gets arrays out of frames, rows and
+columns, `names` compares column names, and `cells` decides what one value is: a number, missing, or neither.
 """

@@ -166,7 +166,10 @@ def _row_values(rows: Sequence[Any], names: list[str] | None) -> np.ndarray:
     try:
         values = np.asarray(rows)
     except ValueError as error:
-        raise ValueError(f"X must have rows of one length, with one number in each cell. {error}") from None
+        raise ValueError(
+            "X must have rows of one length, with one number in each cell. AutoRPEnsembleClassifier takes recordings "
+            f"of unequal lengths as windows of one channel: [[row] for row in X]. NumPy says: {error}"
+        ) from None
     if values.dtype.kind not in REAL and values.dtype != object and values.ndim == 2:
         # One text or complex cell turns the others into its own kind, so look for it among the cells as given.
         as_floats(np.array([list(row) for row in rows], object), names)

@@ -1,6 +1,6 @@
 """Reads windows: rows that each hold several channels over time, and may differ in length."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,7 @@ SWAPPED = (
 class Windows:
     """Like a table, it has a `shape` of (rows, features). The features are the channels."""
 
-    rows: Sequence[np.ndarray]  # each (channels, time)
+    rows: Any  # a list of (channels, time) arrays, or one array of them
     n_channels: int
     names: list[str] | None  # of the channels
 
@@ -31,6 +31,8 @@ class Windows:
 
     @property
     def lengths(self) -> np.ndarray:
+        if isinstance(self.rows, np.ndarray):
+            return np.full(len(self.rows), self.rows.shape[2], np.int64)
         return np.array([window.shape[1] for window in self.rows], np.int64)
 
     @property
@@ -46,9 +48,6 @@ class Windows:
     def has_gaps(self) -> bool:
         """Whether a checked window lacks a value, or is empty."""
         return any(not window.size or np.isnan(window).any() for window in self.rows)
-
-    def take(self, rows: np.ndarray) -> "Windows":
-        return Windows([self.rows[i] for i in rows], self.n_channels, self.names)
 
     def copy_into(self, out: np.ndarray) -> None:
         """Fills out[row, channel, step], in which short windows end in NaN."""
@@ -131,7 +130,7 @@ def _unchecked(X: Any) -> Windows:
     names, cells = _channel_names(X), as_array(X)
     if cells.ndim != 3:
         raise ValueError(f"X is a {type(X).__name__}, which does not convert to a NumPy array.")
-    return Windows(list(cells), cells.shape[1], names)
+    return Windows(cells, cells.shape[1], names)
 
 
 def _checked(cells: np.ndarray, number: int, names: list[str] | None, allow_nan: bool) -> np.ndarray:
@@ -192,7 +191,7 @@ def open_windows(X: Any, n_channels: int, expected: list[str] | None) -> Windows
             f"(channels, time) arrays. X {has}. Pass one window as [window].{hint}"
         )
     windows = _unchecked(X)
-    if windows.n_channels != n_channels and windows.rows and all(w.shape[1] == n_channels for w in windows.rows):
+    if windows.n_channels != n_channels and len(windows.rows) and all(w.shape[1] == n_channels for w in windows.rows):
         raise ValueError(f"X has {windows.n_channels} channels, but this model takes {n_channels}. {SWAPPED}")
     if windows.names is not None and windows.names != expected:
         check_names(windows.names, windows.n_channels, expected, n_channels)
@@ -203,7 +202,10 @@ def open_windows(X: Any, n_channels: int, expected: list[str] | None) -> Windows
 
 def checked_windows(windows: Windows, names: list[str] | None, first_row: int = 0, *, allow_nan: bool) -> Windows:
     """They may share memory with the given ones. `names` and `first_row` are for messages."""
-    rows = [_checked(cells, number, names, allow_nan) for number, cells in enumerate(windows.rows, first_row)]
+    given = windows.rows
+    if isinstance(given, np.ndarray) and given.dtype == np.float64 and given.size and np.isfinite(given).all():
+        return Windows(given, windows.n_channels, names)
+    rows = [_checked(cells, number, names, allow_nan) for number, cells in enumerate(given, first_row)]
     return Windows(rows, windows.n_channels, names)
 
 

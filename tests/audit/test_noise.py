@@ -19,6 +19,7 @@ QUICK = [
     ("loose groups in one class", "auto", None),
     ("a few large, loose groups", "auto", None),
     ("gaps", "ordered", "balanced"),
+    ("windows", "auto", "balanced"),
     ("rare, narrow", "batches", "balanced"),
     ("rare", "panel", "balanced"),
     ("counts", "refined", "balanced"),

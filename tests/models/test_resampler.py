@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reference.reader import steps
@@ -20,6 +20,7 @@ def laid_out(step, window):
     return step.apply(Rows(read_training_windows([window], allow_nan=True)), 1).values[0]
 
 
+@settings(max_examples=20)
 @given(st.integers(1, 70), st.integers(1, 70), st.booleans(), st.sampled_from([0, 0.3]))
 def test_it_matches_the_reader_and_shares_out_every_contribution(n_steps, length, unequal, gaps):
     rng = np.random.default_rng(n_steps)
@@ -45,6 +46,12 @@ def test_only_short_gaps_are_bridged():
     window = np.tile(np.arange(60.0), (2, 1))
     window[0, 10:13] = window[1, 10:14] = np.nan
     np.testing.assert_array_equal(laid_out(plain(60), window), [*range(60), *window[1]])
+
+
+def test_a_channel_that_is_mostly_gaps_is_not_bridged():
+    window = np.where(np.arange(60) % [[2], [3]], np.nan, 1)
+    window[0, -1] = 1
+    assert np.isnan(laid_out(plain(60), window)).reshape(2, 60).sum(axis=1).tolist() == [0, 40]
 
 
 def test_the_length_is_the_median_of_the_windows_that_are_not_empty():

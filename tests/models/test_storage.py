@@ -56,7 +56,9 @@ def assert_refused_or_usable(path, content):
         assert str(error).startswith("Cannot load")
         return
     if model.n_features_in_ < 100:
-        rows = np.resize(X, (9, model.n_features_in_))
+        layout = model._contents.stage.layout
+        shape = (9, model.n_features_in_, layout.length) if layout else (9, model.n_features_in_)
+        rows = np.resize(np.abs(X), shape)  # a model of counts refuses negative values
         rows[0, 0] = np.nan if model._contents.stage.fills else 0
         assert np.abs(model.predict_proba(rows).sum(axis=1) - 1).max() < 1e-9
         for method in (model.typicality, lambda rows: model.explain(rows).values):

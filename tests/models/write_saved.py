@@ -192,7 +192,8 @@ for name, (plan, options, gaps, n_classes) in WIDE_CASES.items():
     fit.plan_recipes, (counts, classes) = plan, wide_table(40, seed=0, gaps=gaps)
     estimator = rpe.AutoRPEnsembleClassifier(random_state=0, **options)
     write(folder / "wide" / f"{name}.rpe", estimator, counts, classes % n_classes, wide_rows(gaps), n_shown=2)
-for path, n_panels, lengths in ((folder, 1, (16, 16)), (folder / "wide", 3, (30, 90))):
+WINDOW_CASES = [(folder, 1, (16, 16), (16, 20)), (folder / "wide", 3, (30, 90), (16, 180))]
+for path, n_panels, lengths, new_lengths in WINDOW_CASES:
     fit.plan_recipes, (windows, classes) = partial(window_recipes, n_panels=n_panels), gestures(10, 0, lengths)
     estimator = rpe.AutoRPEnsembleClassifier(missing="fill", random_state=0)
-    write(path / "mixture-windows.rpe", estimator, windows, classes, window_rows((16, 2 * lengths[1])), n_shown=2)
+    write(path / "mixture-windows.rpe", estimator, windows, classes, window_rows(new_lengths), n_shown=2)

@@ -109,6 +109,16 @@ def test_a_model_of_tables_refuses_windows():
         rpe.BaggedNeighborClassifier().fit(X[:, 0, :3], Y).predict(WINDOWS)
 
 
+def test_a_model_that_has_seen_one_length_warns_of_others(fitted):
+    model = auto(ordered=False).fit(X[:, :, :20], Y).model_
+    for length in (15, 26):
+        with pytest.warns(DataWarning, match="Every training window had 20 steps"):
+            model.predict([np.ones((3, length))])
+    with warnings.catch_warnings(action="error"):
+        model.predict([np.ones((3, 16)), np.ones((3, 25))])
+        fitted.predict([np.ones((3, 200))])
+
+
 def test_a_table_of_padded_rows_is_shown_the_form_of_windows():
     (message,) = heard(X[:, 0])
     assert "differ in length" in message and "[:, None]" in message

@@ -23,16 +23,19 @@ CONVOLUTIONS: dict[str, dict[str, Any]] = {
     "fractions": {"pooling": "fractions", "n_panels": 16, "smoothed": True},
     "levels": {"pooling": "fractions", "n_panels": 12, "smoothed": True, "centred": False},
 }
-#: Beyond this many channels the panels grow as their square root, to at most MOST_GROWTH times as many. More would
-#: read each channel more often, and widen the kernels' rows.
+#: The panels grow as the square root of the channels beyond FEW_CHANNELS, to at most MOST_GROWTH times as many. More
+#: would read each channel more often, and widen the kernels' rows.
 FEW_CHANNELS, MOST_GROWTH = 8, 3
+#: Shorter channels than this have few dilations to offer, and get fewer panels in proportion, but at least half.
+SHORT = 64
 #: Of a channel's typical variance. Quieter stretches than this are all alike to the summaries.
 QUIET = 1e-6
 
 
 def _convolutions(s: Situation, name: str, suffix: str = "", **where: Any) -> Recipe:
     settings = CONVOLUTIONS[name] | where
-    growth = np.clip(np.sqrt((s.layout.n_channels if s.layout else 1) / FEW_CHANNELS), 1, MOST_GROWTH)
+    n_channels, length = s.layout[:2] if s.layout else (1, s.n_kept)
+    growth = np.clip(np.sqrt(n_channels / FEW_CHANNELS), 1, MOST_GROWTH) * np.clip(length / SHORT, 0.5, 1)
     draw = partial(draw_convolutions, **settings | {"n_panels": round(settings["n_panels"] * growth)})
     return Recipe(f"convolutions: {name}{suffix}", draw, s.kernels("wide Gaussian", "Gaussian"))
 

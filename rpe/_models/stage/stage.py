@@ -58,7 +58,9 @@ class Stage(Record):
         """Checks the cells, a bounded number of rows at a time."""
         if (layout := self.layout) is not None:
             size = max(1, min(most_rows, BATCH_VALUES // max(layout.width, layout.n_channels * table.values.longest)))
-            yield from window_batches(table.values, self.feature_names, allow_nan=self.fills, size=size)
+            for rows, windows in window_batches(table.values, self.feature_names, allow_nan=self.fills, size=size):
+                self.steps[0].check(windows, windows.names, rows.start)
+                yield rows, windows
             return
         if any(step.makes_dense or not is_sparse(table.values) for step in self.steps):  # a step copies its rows
             most_rows = min(most_rows, max(1, BATCH_VALUES // self.n_features))

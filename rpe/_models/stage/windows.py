@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rpe._models.stage.step import Rows, Step
+from rpe._tables.warning import DataWarning, warn
 from rpe._tables.windows import Windows
 
 #: Standardised values are held within this of zero, so that float32 holds them.
@@ -14,6 +15,12 @@ FARTHEST = 1e30
 #: A gap is bridged by a straight line if it is at most the window's length over this, or one step. A longer line would
 #: pass for a real, quiet stretch, so such a gap is left to the filler, which lowers the row's confidence.
 BRIDGE_DIVISOR = 20
+#: Nor is a channel bridged that has less than this fraction of its values. It would be mostly straight lines.
+LEAST_KNOWN = 0.4
+#: A model that has seen one length warns of windows that are longer or shorter by more than this factor.
+MOST_STRETCH = 1.25
+#: Windows are laid out about this many values at a time. More would fall out of the cache, and fewer cost more calls.
+PIECE_VALUES = 2**15
 
 
 class Layout(NamedTuple):
@@ -65,22 +72,33 @@ def own_steps(n_steps: int, length: int) -> np.ndarray:
     return np.minimum(steps, 2 * n_steps - 1 - steps)
 
 
-def _bridge_gaps(window: np.ndarray) -> None:
+def _resampled(values: np.ndarray, length: int) -> np.ndarray:
+    if values.shape[-1] == length:
+        return values
+    steps, weights = resampling(values.shape[-1], length)
+    # `take` keeps the last axis contiguous, so the order of the sum does not depend on the other axes.
+    return (values.take(steps, axis=-1) * weights).sum(axis=-1)
+
+
+def _bridge_gaps(channels: np.ndarray) -> None:
     """In place. A short gap at either end takes the nearest value."""
-    n_steps = window.shape[1]
-    for channel in np.flatnonzero(np.isnan(window).any(axis=1)):
-        values, is_gap = window[channel], np.isnan(window[channel])
+    n_steps = channels.shape[1]
+    for channel in np.flatnonzero(np.isnan(channels).any(axis=1)):
+        values, is_gap = channels[channel], np.isnan(channels[channel])
         known, gaps = np.flatnonzero(~is_gap), np.flatnonzero(is_gap)
-        if len(known):
+        if len(known) >= LEAST_KNOWN * n_steps:
             sizes = np.diff(known, prepend=-1, append=n_steps)[np.searchsorted(known, gaps)] - 1
             short = gaps[sizes <= max(1, n_steps // BRIDGE_DIVISOR)]
             values[short] = np.interp(short, known, values[known])
 
 
 def _by_length(windows: Windows) -> Iterator[tuple[int, np.ndarray]]:
-    """Each length but 0, and the positions of the windows that have it."""
+    """Each length but 0, with the positions of the windows that have it, a few at a time."""
     lengths = windows.lengths
-    return ((n_steps, np.flatnonzero(lengths == n_steps)) for n_steps in np.unique(lengths[lengths > 0]).tolist())
+    for n_steps in np.unique(lengths[lengths > 0]).tolist():
+        members, size = np.flatnonzero(lengths == n_steps), max(1, PIECE_VALUES // (windows.n_channels * n_steps))
+        for first in range(0, len(members), size):
+            yield n_steps, members[first : first + size]
 
 
 def _add_up(values: np.ndarray, steps: np.ndarray, n_steps: int) -> np.ndarray:
@@ -101,12 +119,25 @@ class Resampler(Step):
     def width(self, n_columns: int) -> int:
         return self.layout.width
 
-    def _standardised(self, window: np.ndarray) -> np.ndarray:
+    def check(self, given: Windows, names: list[str] | None, first_row: int) -> None:
+        length, lengths = self.layout.length, given.lengths[given.lengths > 0]
+        if not self.layout.unequal and (np.maximum(lengths / length, length / lengths) > MOST_STRETCH).any():
+            warn(
+                f"Every training window had {length} steps, and some in X are much longer or shorter. They are "
+                "resampled, which changes their frequencies, so the scores may be sure and wrong. If the sampling "
+                f"rate is the same, cut them to {length} steps, or fit on windows of varied lengths.",
+                DataWarning,
+            )
+
+    def _standardised(self, windows: list[np.ndarray]) -> np.ndarray:
+        """[window, channel, step], for windows of one length."""
+        values = np.array(windows)
         with np.errstate(over="ignore"):
-            values = (window / 2 - self.centre[:, None] / 2) * self.scale[:, None] * 2  # halves cannot overflow
+            values /= 2  # so that no difference overflows
+            values -= self.centre[:, None] / 2
+            values *= self.scale[:, None] * 2
         values.clip(-FARTHEST, FARTHEST, out=values)
-        if np.isnan(values).any():
-            _bridge_gaps(values)
+        _bridge_gaps(values.reshape(-1, values.shape[2]))
         return values
 
     def apply(self, rows: Rows, n_jobs: int | None) -> Rows:
@@ -115,13 +146,11 @@ class Resampler(Step):
         table = np.full((len(windows.rows), layout.width), np.nan)
         resampled, at_own_rate = layout.resampled(table), layout.at_own_rate(table)
         for n_steps, members in _by_length(windows):
-            steps, weights = (None, None) if n_steps == layout.length else resampling(n_steps, layout.length)
-            own = own_steps(n_steps, layout.length)
-            for i in members:
-                values = self._standardised(windows.rows[i])
-                resampled[i] = np.float32(values if steps is None else (values[:, steps] * weights).sum(axis=2))
-                if layout.unequal:
-                    at_own_rate[i], table[i, -1] = np.float32(values[:, own]), np.float32(np.log(n_steps / len(own)))
+            values = self._standardised([windows.rows[i] for i in members])
+            resampled[members] = _resampled(values, layout.length).astype(np.float32)
+            if layout.unequal:
+                at_own_rate[members] = values[:, :, own_steps(n_steps, layout.length)].astype(np.float32)
+                table[members, -1] = np.float32(np.log(n_steps / layout.length))
         return rows._replace(values=table)
 
     def apply_keeping_gaps(self, rows: Rows, n_jobs: int | None) -> Rows:

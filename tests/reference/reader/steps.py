@@ -51,7 +51,7 @@ def fill(step, row):
 def bridged(channel):
     known, result = np.flatnonzero(~np.isnan(channel)), channel.copy()
     for before, after in zip([-1, *known], [*known, len(channel)]):
-        if len(known) and after - before - 1 <= max(1, len(channel) // 20):
+        if len(known) >= 0.4 * len(channel) and after - before - 1 <= max(1, len(channel) // 20):
             result[before + 1 : after] = np.interp(range(before + 1, after), known, channel[known])
     return result
 
