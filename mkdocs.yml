@@ -7,6 +7,7 @@ nav:
   - Guide:
       - Choosing settings: settings.md
       - Replicates, imbalance and gaps: studies.md
+      - Sensors and recordings: windows.md
       - Evaluating: evaluation.md
       - Another study: another-study.md
       - Panels: panels.md
