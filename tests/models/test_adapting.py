@@ -90,11 +90,11 @@ def test_what_rescaling_undoes_does_not_make_rows_atypical(kind):
     if kind == "values that tie":
         rows = rng.binomial(3, 0.8, (200, 200)).astype(float)
     else:
-        rows = rng.dirichlet(np.full(200, 0.5), 200) ** 0.5
-        rows[100:] *= rng.uniform(0.95, 1.05, (100, 1))  # as when the columns that hold most of a row are stretched
+        rows = rng.normal(size=(200, 60))
+        rows = (rows - rows.mean(axis=1, keepdims=True)) / rows.std(axis=1, keepdims=True)
     new = 1.5 * rows[100:]
     adapted = fit(rows[:100], np.arange(100) % 2).adapt(new[:40])
-    assert (adapted.typicality(new) < 0.05).mean() < 0.2 and adapted.typicality(0 * new[:1]) < 0.05
+    assert (adapted.typicality(new) < 0.05).mean() < 0.15 and adapted.typicality(0 * new[:1]) < 0.05
 
 
 def test_a_batch_that_no_shift_and_scale_can_mend_earns_a_warning():
