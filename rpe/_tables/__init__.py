@@ -2,4 +2,5 @@
 
 `table` and `windows` read X, and `labels` reads y. Under them, `containers` gets arrays out of frames, rows and
 columns, `names` compares column names, and `cells` decides what one value is: a number, missing, or neither.
+`aligning` and `shares` read the arguments of `Model.align` and `Model.adapt`.
 """
