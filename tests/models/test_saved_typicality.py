@@ -16,7 +16,9 @@ from reference import reader
 from rpe._fit.filler import fit_imputer
 from rpe._fit.typicality.upgrade import restore_gaps
 from rpe._format import container
+from rpe._models.contents import contents_of
 from rpe._models.record import Record, cached_property
+from rpe._models.typicality.profile import GAPS
 
 SAVED = Path(__file__).parent / "saved"
 CURRENT = [path for path in sorted(SAVED.glob("v3/**/*.rpe")) if "typicality" in reader.load(path)]
@@ -47,6 +49,11 @@ def test_a_model_of_format_2_gets_a_new_typicality_from_its_rows(name, tmp_path)
     assert reader.load(tmp_path / "again")["typicality"]["kind"] == "profile"
     for same in (rpe.load(tmp_path / "again"), pickle.loads(path.with_suffix(".pickle").read_bytes()).model_):
         np.testing.assert_array_equal(same.typicality(rows), values)
+
+
+def test_its_typicality_knows_that_the_stored_rows_had_gaps():
+    typicality = contents_of(rpe.load(SAVED / "v2" / "wide" / "mixture-gaps.rpe")).typicality
+    assert typicality.norms.usual[GAPS] == pytest.approx(0.05, abs=0.01)
 
 
 def test_the_gaps_of_stored_rows_are_found_again():
