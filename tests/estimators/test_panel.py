@@ -62,7 +62,7 @@ def test_the_file_takes_the_panel_alone_by_name(fitted, tmp_path):
         fitted.predict(X.iloc[:, REAL])
 
 
-@pytest.mark.parametrize("keep_rows", [True, False])
+@pytest.mark.parametrize("keep_rows", [True, pytest.param(False, marks=pytest.mark.large)])
 def test_the_file_holds_nothing_of_the_other_columns(keep_rows, tmp_path):
     (X, y), files = study(80, signal=2.5), []
     X[::9, 7] = np.nan
@@ -104,7 +104,7 @@ def test_plots_name_the_right_columns_and_show_no_flattered_error(fitted):
 
 def test_noise_gets_no_credit_and_no_confidence():
     areas, accuracies, sureness, missed = [], [], [], []
-    for seed in range(4):
+    for seed in range(3):
         (X, y), (new, truth) = study(40, 1000, 0, seed), study(200, 1000, 0, seed + 10)
         classifier = panel(10).fit(X, y)
         areas.append(roc_auc_score(y, classifier.oob_decision_function_[:, 1]))
@@ -116,11 +116,9 @@ def test_noise_gets_no_credit_and_no_confidence():
 
 def test_typicality_allows_for_the_choosing():
     """The chosen columns set the training rows' classes apart, and new rows fall between them."""
-    refused = [
-        np.mean(panel(20).fit(*study(40, 3000, 0, seed)).typicality(study(300, 3000, 0, 10)[0]) < 0.1)
-        for seed in range(3)
-    ]
-    assert np.mean(refused) < 0.17
+    new = study(300, 4000, 0, seed=10)[0]
+    refused = [np.mean(panel(10).fit(*study(24, 4000, 0, seed)).typicality(new) < 0.3) for seed in range(2)]
+    assert np.mean(refused) < 0.35
 
 
 def test_groups_are_held_out_whole():

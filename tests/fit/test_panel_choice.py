@@ -108,7 +108,8 @@ def test_class_weights_say_which_classes_matter():
 
 def test_a_large_group_counts_once():
     (X, y), subject = noise(40, 1500), np.r_[np.arange(40), np.repeat([0, 1], 150)]
-    X[2:, 1200] += 2.5 * y[2:]
+    X[:, 1200] += 2.5 * y
+    X[:2, 1200] = 1.25
     X[0, :1000], X[1, :1000] = -3, 3
     assert chosen(X[subject], y[subject], 1, groups=subject) == [1200]
 
