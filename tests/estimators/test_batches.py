@@ -92,6 +92,7 @@ def test_a_split_shares_no_batch_and_no_group(batches, groups, n_splits):
         assert not np.isin(batches[train], batches[held]).any() and not np.isin(groups[train], groups[held]).any()
 
 
+@pytest.mark.large
 def test_with_groups_copies_gaps_and_class_weights():
     rows, labels, batches = cohorts(2, sizes=(24, 8), n_columns=12, signal=2)
     rows[np.random.default_rng(0).random(rows.shape) < 0.1] = np.nan
@@ -104,6 +105,7 @@ def test_with_groups_copies_gaps_and_class_weights():
     assert min(right[truth == 0].mean(), right[truth == 1].mean()) > 0.85
 
 
+@pytest.mark.large
 def test_a_class_that_only_one_batch_has_keeps_its_prior_when_that_is_held_out():
     (first, one), (second, two) = cohort(0, (15, 15), 12), cohort(1, (15, 15, 10), 12)
     with pytest.warns(UserWarning, match="class 2 is 25% of batch 1 and 0% of batch 0"):

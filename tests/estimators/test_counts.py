@@ -32,6 +32,7 @@ def test_depth_plays_no_part_in_scoring(classifier):
     assert classifier.oob_score_ > 0.85
 
 
+@pytest.mark.large
 def test_nor_in_fitting_even_where_it_gives_the_class_away(classifier):
     assert_allclose(fit(X * DEPTHS, missing="fill").predict_proba(X), classifier.predict_proba(X), atol=1e-6)
 

@@ -46,6 +46,7 @@ def test_any_classifier_leaves_out_one_batch_at_a_time(result):
     assert rpe.evaluate(GaussianNB(), X, y, n_repeats=1).by_batch is None
 
 
+@pytest.mark.large
 def test_our_classifier_is_fitted_with_its_batches_and_adapted_without_labels():
     last = CODES == 2
     model = auto().fit(X[~last], y[~last], batches=CODES[~last]).model_
@@ -53,18 +54,26 @@ def test_our_classifier_is_fitted_with_its_batches_and_adapted_without_labels():
     assert_array_equal(found[last], model.adapt(X[last]).predict_proba(X[last]))
 
 
-@pytest.mark.parametrize(("routing", "groups"), [(True, None), (True, np.arange(48)), (False, np.arange(48))])
+@pytest.mark.parametrize(
+    ("routing", "groups"),
+    [
+        (True, np.arange(48)),
+        *(pytest.param(*each, marks=pytest.mark.large) for each in [(True, None), (False, np.arange(48))]),
+    ],
+)
 def test_so_it_is_at_the_end_of_a_pipeline(routing, groups):
     shifted, pipeline = (X + 50 * CODES[:, None])[TWO], make_pipeline(StandardScaler(), "passthrough", auto())
     with sklearn.config_context(enable_metadata_routing=routing):
         assert rpe.evaluate(pipeline, shifted, y[TWO], groups=groups, batches=CODES[TWO]).accuracy.value > 0.85
 
 
+@pytest.mark.large
 def test_where_it_cannot_be_adapted_a_warning_says_so():
     with pytest.warns(UserWarning, match="neither fitted with them nor adapted"):
         rpe.evaluate(CalibratedClassifierCV(auto(), cv=2), X[TWO], y[TWO], batches=CODES[TWO])
 
 
+@pytest.mark.large
 def test_windows_are_left_out_by_batch_but_not_adapted():
     with pytest.warns(UserWarning, match="a table rather than windows"):
         assert rpe.evaluate(auto(), X[TWO, None], y[TWO], batches=CODES[TWO]).by_batch["rows"].tolist() == [24, 24]

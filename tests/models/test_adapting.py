@@ -78,6 +78,7 @@ def test_absent_stays_absent_unless_the_batch_has_another_zero(floor):
     assert_allclose(raised.mean(axis=0), train.mean(axis=0) + floor)
 
 
+@pytest.mark.large
 def test_a_table_of_zeros_and_ones_is_left_as_it_is():
     (train, labels), new = abundances(0, (20, 20)), abundances(1, (5, 15))[0] > 0
     plain = fit(train > 0, labels)
@@ -85,6 +86,7 @@ def test_a_table_of_zeros_and_ones_is_left_as_it_is():
 
 
 @pytest.mark.parametrize("kind", ["values that tie", "rows of one size"])
+@pytest.mark.large
 def test_what_rescaling_undoes_does_not_make_rows_atypical(kind):
     rng = np.random.default_rng(0)
     if kind == "values that tie":
@@ -97,6 +99,7 @@ def test_what_rescaling_undoes_does_not_make_rows_atypical(kind):
     assert (adapted.typicality(new) < 0.05).mean() < 0.15 and adapted.typicality(0 * new[:1]) < 0.05
 
 
+@pytest.mark.large
 def test_a_batch_that_no_shift_and_scale_can_mend_earns_a_warning():
     rng = np.random.default_rng(0)
     logs = rng.normal(size=(120, 2)) @ rng.normal(size=(2, 30)) + np.tile(X, (2, 1)) / 4
@@ -167,6 +170,7 @@ def test_a_column_that_the_reference_lacks_is_a_gap_from_then_on(model):
     assert (adapted.predict(NEW) == NAMES[TRUTH]).mean() > 0.85
 
 
+@pytest.mark.large
 def test_a_wide_sparse_table_is_described_only_where_it_is_read():
     def widened(rows):
         return sparse.hstack([sparse.csr_array((len(rows), 5000)), sparse.csr_array(rows)], format="csr")
@@ -176,6 +180,7 @@ def test_a_wide_sparse_table_is_described_only_where_it_is_read():
     assert (wide.adapt(widened(NEW)).predict(widened(NEW)) == TRUTH).mean() > 0.9
 
 
+@pytest.mark.large
 def test_it_needs_neither_the_training_rows_nor_scipy(tmp_path):
     bare = fit(X, y, keep_rows=False)
     bare.save(tmp_path / "model.rpe", metadata="mine")
