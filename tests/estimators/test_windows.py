@@ -6,6 +6,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 
 import rpe
 from reference.windows import gestures, padded
+from rpe._fit.mixture.recipes import plan_recipes
 
 (WINDOWS, Y), (NEW, Y_NEW) = gestures(30, 0, (30, 60), 3), gestures(60, 1, (25, 90), 3)
 
@@ -55,7 +56,13 @@ def test_length_can_be_the_signal():
     assert accuracy_on(ramp) > 0.95
 
 
-def test_a_frequency_survives_unequal_lengths():
+@pytest.mark.parametrize("kept", ["at their own rate", "summaries"])
+def test_a_frequency_survives_unequal_lengths(kept, monkeypatch):
+    def plan(situation):
+        return [recipe for recipe in plan_recipes(situation) if kept in recipe.name]
+
+    monkeypatch.setattr("rpe._fit.mixture.fit.plan_recipes", plan)
+
     def tone(rng, label):
         steps = np.arange(rng.integers(40, 200))
         return np.sin(steps * (0.8 + 0.15 * label) + rng.uniform(0, 7))[None] + rng.normal(0, 0.4, len(steps))
@@ -68,6 +75,13 @@ def test_how_two_channels_move_together_can_be_the_signal():
         return rng.normal(size=40) * np.array([[1], [2 * label - 1]]) + rng.normal(0, 0.7, (2, 40))
 
     assert accuracy_on(pair) > 0.95
+
+
+def test_a_signal_is_found_under_noise_that_the_channels_share():
+    def pair(rng, label):
+        return 3 * rng.normal(size=40) + np.outer([0, 1], np.sin(np.arange(40) * (0.8 + label) + rng.uniform(0, 7)))
+
+    assert accuracy_on(pair) > 0.9
 
 
 def test_one_loud_channel_is_found_among_many():
