@@ -150,11 +150,15 @@ def test_sparse_rows_and_threads_give_the_same_model():
     np.testing.assert_array_equal(one.oob_decision_function_, other.oob_decision_function_)
 
 
-def test_balanced_weights_raise_a_rare_class():
-    (X, _), y = study(120, signal=0), (np.arange(120) < 15).astype(int)
-    X[:, REAL] += 1.2 * y[:, None]
-    plain, balanced = (panel(class_weight=each).fit(X, y).oob_decision_function_[:, 1] for each in (None, "balanced"))
-    assert plain.mean() < 0.2 < balanced.mean()
+def test_balanced_weights_hold_though_the_choice_overfits_a_rare_class():
+    (X, _), y = study(120, 1000, signal=0), (np.arange(120) < 15).astype(int)
+    X[:, REAL] += 1.5 * y[:, None]
+    plain, balanced = (panel(10, class_weight=each).fit(X, y) for each in (None, "balanced"))
+    rare = balanced.oob_decision_function_[:, 1]
+    assert (rare[y == 0].mean() + rare[y == 1].mean()) / 2 == pytest.approx(0.5, abs=0.04)
+    new = study(300, 1000, 0, seed=1)[0]
+    assert balanced.predict_proba(new)[:, 1].mean() == pytest.approx(rare[y == 0].mean(), abs=0.1)
+    assert plain.oob_decision_function_[:, 1].mean() == pytest.approx(15 / 120, abs=0.03)
 
 
 def test_evaluate_gives_the_share_of_folds_that_chose_each_column():

@@ -15,6 +15,7 @@ from rpe._fit.batches import batch_splits
 from rpe._fit.data import Training
 from rpe._fit.fitted import Fitted
 from rpe._fit.panel.choice import Chooser
+from rpe._fit.panel.offsets import with_offsets
 from rpe._fit.population import fit_population
 from rpe._fit.ranks import group_weights
 from rpe._fit.refits import held_out_logits, tempered
@@ -76,7 +77,7 @@ def _check(
 
 
 def _fit_checked(data: Training, fit: Callable[[Training], Fitted], checked: Checked, seed: int) -> Fitted:
-    fitted = tempered(fit(replace(data, batches=None)), checked.logits, data)
+    fitted = with_offsets(tempered(fit(replace(data, batches=None)), checked.logits, data), data)
     assert fitted.held_out is not None
     if checked.measures is None:
         typicality = fit_typicality(data, seed)
