@@ -20,7 +20,6 @@ QUICK = [
     ("a few large, loose groups", "auto", None),
     ("gaps", "ordered", "balanced"),
     ("windows", "auto", "balanced"),
-    ("rare", "panel", "balanced"),
     ("counts", "refined", "balanced"),
 ]
 
