@@ -176,7 +176,7 @@ def projections(estimator: _Any, X: _Any, y: _Any, *, n_projections: int = 3, ax
     X, codes = _figures.labelled_rows(estimator, X, y)
     if isinstance(scorer, _Mixture):
         scorer, X = _figures.heaviest_ensemble(scorer, X)
-    count = min(_arguments.integer("n_projections", n_projections), scorer.n_members, _figures.PANEL)
+    count = min(_arguments.integer("n_projections", n_projections), scorer.n_members, _figures.PACK)
     ax = _canvas.axes(ax, (2.3 * count + 0.4, 5))
     ax.set_axis_off()
     for row, views in enumerate(_figures.selected_and_unselected(scorer, X, count)):

@@ -1,7 +1,7 @@
 """Compiled kernels. They trust their arrays: `rpe._fit` and `rpe._format` check them first.
 
 There is one package for each family of classifier, and `common` for what they share. Sixteen candidates, members
-or rows form a *panel* and lie side by side in the last axis of an array, one per *lane*, so the same vector loops
+or rows form a *pack* and lie side by side in the last axis of an array, one per *lane*, so the same vector loops
 (``simd/``) serve both fitting and scoring, for one row or many.
 
 Each ``def`` driver releases the GIL and owns its ``prange``. What it calls is serial and

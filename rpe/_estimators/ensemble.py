@@ -20,7 +20,7 @@ from rpe._models.contents import contents_of
 from rpe._models.ensemble.ensemble import Ensemble, vote_logits
 from rpe._models.ensemble.members import ForeignMembers
 from rpe._models.ensemble.projections import AxisProjections
-from rpe._models.panels import by_member
+from rpe._models.packs import by_member
 from rpe._models.scorer import softmax
 from rpe._tables.table import Data, unit_scale
 

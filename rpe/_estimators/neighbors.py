@@ -11,7 +11,7 @@ from rpe._fit.data import Training
 from rpe._fit.fitted import Fitted
 from rpe._fit.runner import Runner
 from rpe._models.neighbors import Neighbors
-from rpe._tables.table import BATCH_VALUES
+from rpe._tables.table import CHUNK_VALUES
 
 #: A query can cost the square of the rows, so beyond this many the rule is refused rather than left to seem to hang.
 MOST_LAYERED_ROWS = 50_000
@@ -31,7 +31,7 @@ class NeighborClassifier(Classifier):
         """
         scorer, n_jobs = self._scorer(Neighbors), self._threads()
         n = len(scorer.labels)
-        return self._stack_sparse(X, lambda rows: scorer.row_weights(rows, n_jobs), n, max(1, BATCH_VALUES // n))
+        return self._stack_sparse(X, lambda rows: scorer.row_weights(rows, n_jobs), n, max(1, CHUNK_VALUES // n))
 
 
 class PerturbedNeighborClassifier(NeighborClassifier, GroupAwareClassifier):

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._core.ensemble import sampling
 from rpe._estimators import arguments
 from rpe._limits import require_memory
-from rpe._models.panels import by_member, count_panels
+from rpe._models.packs import by_member, count_packs
 from rpe._parallel import run_whole
 
 
@@ -41,13 +41,13 @@ def sample_projections(
     size, kind = arguments.integer("size", size, 0), arguments.choice("kind", kind, ("haar", "gaussian", "axis"))
     if d > p:
         arguments.refuse("n_components", d, f"at most n_features, {p}")
-    require_memory(16 * (size + PANEL) * d * p, "Lower size or n_components.")
+    require_memory(16 * (size + PACK) * d * p, "Lower size or n_components.")
     sampler = sampling.Sampler(kind, p, d, arguments.seed(random_state))
     blocks, candidates = np.arange(size, dtype=np.int64), np.zeros(size, np.int64)
     if kind == "axis":
-        features = np.empty((count_panels(size), d, PANEL), np.int64)
+        features = np.empty((count_packs(size), d, PACK), np.int64)
         sampling.draw_features(sampler, blocks, candidates, features)
         return (by_member(features, size)[:, :, None] == np.arange(p)).astype(float)
-    matrices = np.empty((count_panels(size), d, p, PANEL))
+    matrices = np.empty((count_packs(size), d, p, PACK))
     run_whole(partial(sampling.draw_matrices, sampler, blocks, candidates, matrices))
     return np.ascontiguousarray(by_member(matrices, size))

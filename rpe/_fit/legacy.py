@@ -6,12 +6,12 @@ from rpe._fit.ensemble.importances import N_PROBES, ensemble_importances, normal
 from rpe._models.legacy import EveryColumn, LegacyMixture, OwnRowsKernelRidge
 from rpe._models.mixture.kernel_ridge import kernel_values, squared_distances
 from rpe._models.mixture.parts import EnsemblePart
-from rpe._models.panels import by_member
+from rpe._models.packs import by_member
 
 
 def kernel_importances(part: OwnRowsKernelRidge, weights: np.ndarray) -> np.ndarray:
     """The same measure for kernel discriminants, whose slopes are exact, at some of their own rows."""
-    rows, total = by_member(part.panels, part.n_rows), np.zeros(len(part.centre))
+    rows, total = by_member(part.packs, part.n_rows), np.zeros(len(part.centre))
     probes = rows[:: -(-len(rows) // N_PROBES)]
     products = probes @ rows.T
     distances = squared_distances(products, (probes * probes).sum(axis=1, keepdims=True), part.lengths)

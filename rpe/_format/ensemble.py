@@ -3,20 +3,20 @@
 from collections.abc import Callable
 from functools import partial
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._format.fields import Fields, State
 from rpe._models.ensemble.ensemble import Ensemble
 from rpe._models.ensemble.members import ForeignMembers, GaussianMembers, Members, NeighborMembers
 from rpe._models.ensemble.projections import AxisProjections, DenseProjections, Projections
-from rpe._models.panels import count_panels
+from rpe._models.packs import count_packs
 
 
-def _read_projections(fields: Fields, n_panels: int, p: int) -> Projections:
+def _read_projections(fields: Fields, n_packs: int, p: int) -> Projections:
     if "features" in fields:
-        features = fields.array("features", "i8", (n_panels, None, PANEL), 0, p - 1)
+        features = fields.array("features", "i8", (n_packs, None, PACK), 0, p - 1)
         centre, scale = fields.array("centre", "f8", features.shape), fields.array("scale", "f8", features.shape, 0)
         return AxisProjections(centre=centre, scale=scale, features=features)
-    matrices = fields.array("projections", "f4", (n_panels, None, p, PANEL))
+    matrices = fields.array("projections", "f4", (n_packs, None, p, PACK))
     centre, scale = fields.array("centre", "f8", (p,)), fields.array("scale", "f8", (p,), 0)
     return DenseProjections(centre=centre, scale=scale, matrices=matrices)
 
@@ -27,19 +27,19 @@ def _write_projections(projections: Projections) -> State:
 
 
 def _read_gaussians(fields: Fields, n_members: int, d: int, n_classes: int, *, pooled: bool) -> Members:
-    n_panels, n_covariances = count_panels(n_members), 1 if pooled else n_classes
+    n_packs, n_covariances = count_packs(n_members), 1 if pooled else n_classes
     return GaussianMembers(
-        means=fields.array("means", "f8", (n_panels, n_classes, d, PANEL)),
-        factors=fields.array("factors", "f8", (n_panels, n_covariances, d * (d + 1) // 2, PANEL)),
-        offsets=fields.array("offsets", "f8", (n_panels, n_classes, PANEL)),
+        means=fields.array("means", "f8", (n_packs, n_classes, d, PACK)),
+        factors=fields.array("factors", "f8", (n_packs, n_covariances, d * (d + 1) // 2, PACK)),
+        offsets=fields.array("offsets", "f8", (n_packs, n_classes, PACK)),
     )
 
 
 def _read_neighbors(fields: Fields, n_members: int, d: int, n_classes: int) -> Members:
-    points = fields.array("points", "f4 f8", (count_panels(n_members), d, None, PANEL), -1e15, 1e15)
+    points = fields.array("points", "f4 f8", (count_packs(n_members), d, None, PACK), -1e15, 1e15)
     return NeighborMembers(
         points=points,
-        ks=fields.array("ks", "i4", (len(points), PANEL), 1, points.shape[2]),
+        ks=fields.array("ks", "i4", (len(points), PACK), 1, points.shape[2]),
         starts=fields.starts("starts", n_classes, points.shape[2]),
         class_weights=fields.array("class_weights", "f8", (n_classes,), 0, 1),
     )
@@ -71,7 +71,7 @@ def _write_members(members: Members) -> State:
 
 def read_ensemble(fields: Fields, n_features: int, n_classes: int) -> Ensemble:
     read_members, n_members = BASES[fields.choice("base", BASES)], fields.integer("n_members", 1)
-    projections = _read_projections(fields, count_panels(n_members), n_features)
+    projections = _read_projections(fields, count_packs(n_members), n_features)
     return Ensemble(
         n_features=n_features,
         n_classes=n_classes,

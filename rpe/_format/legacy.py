@@ -1,31 +1,31 @@
 """The saved form of a mixture that release 0.1.0 fitted."""
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._format import mixture
 from rpe._format.fields import BIG, Fields, State, require
 from rpe._format.views import read_view, write_view
 from rpe._models.legacy import EveryColumn, LegacyMixture, OwnRowsKernelRidge
 from rpe._models.mixture.parts import Part
 from rpe._models.mixture.views.view import View
-from rpe._models.panels import count_panels
+from rpe._models.packs import count_packs
 
 
 def _read_kernels(fields: Fields, setting: mixture.Setting) -> Part:
     require(not isinstance(setting.view, EveryColumn), "kernels cannot take the view 'all'")
     discriminants, p = mixture.read_discriminants(fields, setting.n_classes, None), setting.width
-    n_panels = count_panels(discriminants["coefficients"].shape[2])
+    n_packs = count_packs(discriminants["coefficients"].shape[2])
     return OwnRowsKernelRidge(
         view=setting.view,
         weight=fields.number("weight", 0, BIG),
         centre=fields.array("centre", "f8", (p,), -BIG, BIG),
         scale=fields.array("scale", "f8", (p,), 0),
-        panels=fields.array("rows", "f8", (n_panels, p, PANEL), -BIG, BIG),
+        packs=fields.array("rows", "f8", (n_packs, p, PACK), -BIG, BIG),
         **discriminants,
     )
 
 
 def _write_kernels(part: OwnRowsKernelRidge) -> State:
-    own = {"weight": part.weight, "centre": part.centre, "scale": part.scale, "rows": part.panels}
+    own = {"weight": part.weight, "centre": part.centre, "scale": part.scale, "rows": part.packs}
     return own | mixture.write_discriminants(part)
 
 

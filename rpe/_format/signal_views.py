@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._core.mixture.convolution import N_TAPS, N_THRESHOLDS, POOLINGS
 from rpe._format.fields import NARROW, Fields, State, require
 from rpe._models.mixture.views.convolutions import THRESHOLDED, ChannelConvolutions, Convolutions
@@ -23,12 +23,12 @@ def _derivative(fields: Fields, n_kept: int) -> State:
 
 
 def _filters(fields: Fields, length: int, pooling: str = "fractions") -> State:
-    taps = fields.array("taps", "f4", (None, N_TAPS, PANEL), -4, 4)
+    taps = fields.array("taps", "f4", (None, N_TAPS, PACK), -4, 4)
     dilations = fields.array("dilations", "i8", (len(taps),), 1, length)
     differenced, padded = (fields.array(name, "i8", (len(taps),), 0, 1) for name in ("differenced", "padded"))
     require(((padded == 1) | ((N_TAPS - 1) * dilations < length - differenced)).all(), "a filter outgrows the row")
     if pooling in THRESHOLDED:
-        thresholds = fields.array("thresholds", "f4", (len(taps), N_THRESHOLDS, PANEL))
+        thresholds = fields.array("thresholds", "f4", (len(taps), N_THRESHOLDS, PACK))
     else:
         thresholds = fields.raw("thresholds", type(None))
     return {

@@ -84,7 +84,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
         """The rows that `function` gives for X, taken `n_rows` at a time, as one sparse matrix."""
         parts = [sparse.csr_array((0, n_columns))]
         table = self._read(X)
-        for _, rows in contents_of(self.model_).stage.batches(table):
+        for _, rows in contents_of(self.model_).stage.chunks(table):
             for first in range(0, rows.shape[0], n_rows):
                 parts.append(sparse.csr_array(function(rows[first : first + n_rows])))
         return sparse.vstack(parts, format="csr")

@@ -47,7 +47,7 @@ def _corrected(
 def _measure(stage: Stage, table: Table, summary: Summary) -> Moments:
     """The moments of the reference rows where they would meet the batch's step."""
     before = replace(stage, steps=stage.steps[: _place(stage)])
-    chunks = (before.run(given, 1).values for _, given in stage.batches(table))
+    chunks = (before.run(given, 1).values for _, given in stage.chunks(table))
     return merge(moments_of(each, np.arange(each.shape[0]), summary.columns) for each in chunks)
 
 
@@ -110,7 +110,7 @@ def _for_batch(contents: Contents, X: Any, y: Any) -> Contents:
     warn_of_other_order(X, y=y)
     batch = _measure(contents.stage, table, summary)
     _check_rows(n_rows, batch, summary, y is not None)
-    _, probes = next(contents.stage.batches(table, most_rows=N_PROBES))
+    _, probes = next(contents.stage.chunks(table, most_rows=N_PROBES))
     if mix is None:
         adapted = _corrected(contents, summary, batch, summary.mean, summary.deviation)
     else:

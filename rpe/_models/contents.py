@@ -19,7 +19,7 @@ from rpe._models.stage.stage import Stage
 from rpe._models.stage.step import Rows
 from rpe._models.typicality.legacy import Folds, LegacyTypicality
 from rpe._models.typicality.typicality import Typicality
-from rpe._tables.table import BATCH_VALUES, dense
+from rpe._tables.table import CHUNK_VALUES, dense
 from rpe._tables.windows import Windows
 
 
@@ -52,8 +52,8 @@ class Contents(Record):
         stage = self.stage
         table = stage.open(X)
         out = np.empty((table.values.shape[0], *shape), dtype)
-        for batch, given in stage.batches(table):
-            out[batch] = function(stage.run(given, n_jobs, fill))
+        for chunk, given in stage.chunks(table):
+            out[chunk] = function(stage.run(given, n_jobs, fill))
         return out
 
     @property
@@ -96,18 +96,18 @@ class Contents(Record):
         size = math.prod(shape)
         require_memory(8 * n * size * (n_outputs + 1), "Explain fewer rows at a time.", "This explanation")
         values, bases, data = np.zeros((n, *shape, n_outputs)), np.tile(base_values, (n, 1)), np.empty((n, *shape))
-        most_rows = max(1, BATCH_VALUES // (max(size, self.scorer.n_features) * n_outputs))
-        for batch, given in stage.batches(table, most_rows):
+        most_rows = max(1, CHUNK_VALUES // (max(size, self.scorer.n_features) * n_outputs))
+        for chunk, given in stage.chunks(table, most_rows):
             if isinstance(given, Windows):
-                given.copy_into(data[batch])
+                given.copy_into(data[chunk])
             else:
-                data[batch] = dense(given)
+                data[chunk] = dense(given)
             trace = stage.trace(given, n_jobs)
             contributions = stage.carry_back(self.scorer.attribute(trace[-1].values, n_jobs), trace)
-            # The windows of this batch may be shorter than the longest.
-            values[batch, ..., : contributions.shape[-1], :] = np.moveaxis(contributions, 1, -1)
+            # The windows of this chunk may be shorter than the longest.
+            values[chunk, ..., : contributions.shape[-1], :] = np.moveaxis(contributions, 1, -1)
             if (gaps := trace[-1].gaps) is not None:
-                bases[batch] = gaps.temper(base_values, as_outputs(gaps.log_priors[None]))
+                bases[chunk] = gaps.temper(base_values, as_outputs(gaps.log_priors[None]))
         if self.logit_shift is not None:
             bases += as_outputs(self.logit_shift[None])
         if n_outputs == 1:

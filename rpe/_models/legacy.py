@@ -32,7 +32,7 @@ class OwnRowsKernelRidge(KernelSum):
     weight: float
     centre: np.ndarray
     scale: np.ndarray
-    panels: np.ndarray  # the rows, centred and scaled
+    packs: np.ndarray  # the rows, centred and scaled
 
     @property
     def n_rows(self) -> int:
@@ -40,20 +40,20 @@ class OwnRowsKernelRidge(KernelSum):
 
     @property
     def cost(self) -> float:
-        return self.panels.size + self.coefficients.size
+        return self.packs.size + self.coefficients.size
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        return np.einsum("qjl,qjl->ql", self.panels, self.panels).ravel()[: self.n_rows]
+        return np.einsum("qjl,qjl->ql", self.packs, self.packs).ravel()[: self.n_rows]
 
     @cached_property
     def _projector(self) -> Projector:
-        return Projector(self.panels[:, None], np.zeros_like(self.centre), np.ones_like(self.centre))
+        return Projector(self.packs[:, None], np.zeros_like(self.centre), np.ones_like(self.centre))
 
     def class_scores(self, seen: Data) -> np.ndarray:
         rows, total = Scaling(self.centre, self.scale).apply(seen), np.zeros((len(seen), self.intercepts.shape[1]))
-        by_panel = self._projector.project(Matrix(rows), 0, len(self.panels))[:, 0]
-        products = by_panel.transpose(1, 0, 2).reshape(len(rows), -1)[:, : self.n_rows]
+        by_pack = self._projector.project(Matrix(rows), 0, len(self.packs))[:, 0]
+        products = by_pack.transpose(1, 0, 2).reshape(len(rows), -1)[:, : self.n_rows]
         distances = squared_distances(products, (rows * rows).sum(axis=1, keepdims=True), self.lengths)
         for i, gamma in enumerate(self.gammas.tolist()):
             scores = matmul(kernel_values(products, distances, gamma), self.coefficients[i].T) + self.intercepts[i]

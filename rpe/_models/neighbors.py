@@ -8,7 +8,7 @@ import numpy as np
 from rpe._core.common.matrix import Matrix
 from rpe._core.neighbors.averaging import Averager
 from rpe._core.neighbors.ranking import Points
-from rpe._models.panels import in_panels
+from rpe._models.packs import in_packs
 from rpe._models.record import cached_property
 from rpe._models.scorer import Scorer, score_rows
 from rpe._tables.table import Data, unit_scale
@@ -27,7 +27,7 @@ def index_points(rows: Any) -> Points:
     dense = isinstance(rows, np.ndarray)
     values = rows if dense else rows.data
     scale = unit_scale(values)
-    return Points(Matrix(rows), scale, in_panels(rows * scale) if dense else None)
+    return Points(Matrix(rows), scale, in_packs(rows * scale) if dense else None)
 
 
 def cumulate(weights: np.ndarray) -> np.ndarray:

@@ -46,23 +46,23 @@ class Record:
 
 
 @dataclass(frozen=True, eq=False)
-class PanelRecord(Record):
-    """A record with arrays that have one entry for each panel of members."""
+class PackRecord(Record):
+    """A record with arrays that have one entry for each pack of members."""
 
-    def by_panel(self) -> tuple[str, ...]:
+    def by_pack(self) -> tuple[str, ...]:
         """The names of those fields."""
         raise NotImplementedError
 
-    def first_panels(self, n_panels: int) -> Self:
-        return replace(self, **{name: getattr(self, name)[:n_panels] for name in self.by_panel()})
+    def first_packs(self, n_packs: int) -> Self:
+        return replace(self, **{name: getattr(self, name)[:n_packs] for name in self.by_pack()})
 
     def followed_by(self, others: list[Self]) -> Self:
-        """This record's panels, and then those of the others."""
+        """This record's packs, and then those of the others."""
         if not others:
             return self
         records = [self, *others]
         joined: dict[str, Any] = {
-            name: np.concatenate([getattr(each, name) for each in records]) for name in self.by_panel()
+            name: np.concatenate([getattr(each, name) for each in records]) for name in self.by_pack()
         }
         return replace(self, **joined)
 

@@ -68,7 +68,7 @@ def score_rows(kernel: RowKernel, X: Data, width: int, cost: float, n_jobs: int 
     return out
 
 
-def in_batches(
+def by_chunks(
     function: Callable[[Data], np.ndarray], X: Data, shape: tuple[int, ...], size: int, cost: float, n_jobs: int | None
 ) -> np.ndarray:
     """Applies a serial function, which gives an array of `shape` for each row, to `size` rows at a time."""

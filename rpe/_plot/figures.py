@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._estimators.projections import sample_projections
 from rpe._model import Model
 from rpe._models.contents import contents_of
@@ -14,7 +14,7 @@ from rpe._models.ensemble.projections import AxisProjections, DenseProjections
 from rpe._models.mixture.mixture import SumOfParts
 from rpe._models.mixture.parts import EnsemblePart
 from rpe._models.mixture.views.view import View
-from rpe._models.panels import in_panels
+from rpe._models.packs import in_packs
 from rpe._tables.labels import as_labels, factorize
 from rpe._tables.table import Data, as_data, is_sparse, some
 from rpe._tables.windows import checked_windows
@@ -126,9 +126,9 @@ def selected_and_unselected(ensemble: Ensemble, X: Data, count: int) -> list[lis
     if isinstance(projections, AxisProjections):
         drawn = [X[:, rng.choice(p, projections.d, replace=False)] for _ in selected]
         return [selected, [each.toarray() if is_sparse(each) else each for each in drawn]]
-    matrices = sample_projections(p, projections.d, PANEL, random_state=rng)
-    panel = np.stack([in_panels(matrices[:, a]) for a in range(projections.d)], axis=1)
-    unselected = DenseProjections(centre=projections.centre, scale=projections.scale, matrices=panel)
+    matrices = sample_projections(p, projections.d, PACK, random_state=rng)
+    pack = np.stack([in_packs(matrices[:, a]) for a in range(projections.d)], axis=1)
+    unselected = DenseProjections(centre=projections.centre, scale=projections.scale, matrices=pack)
     return [selected, list(unselected.project(X, 0)[:count])]
 
 

@@ -12,11 +12,11 @@ from rpe._tables.names import check_names, feature_names
 from rpe._tables.warning import warn
 
 __all__ = [
-    "BATCH_VALUES",
+    "CHUNK_VALUES",
     "Data",
     "Table",
     "as_data",
-    "batches",
+    "chunks",
     "dense",
     "is_sparse",
     "open_table",
@@ -29,8 +29,8 @@ __all__ = [
 Data = Any
 
 #: The most rows, and copied values, that are scored at once. More spend less time in Python, and take more memory.
-BATCH_ROWS = 2**15
-BATCH_VALUES = 2**22
+CHUNK_ROWS = 2**15
+CHUNK_VALUES = 2**22
 
 
 class Table(NamedTuple):
@@ -158,8 +158,8 @@ def as_data(X: Any, names: list[str] | None = None, first_row: int = 0, *, allow
     raise ValueError(f"X holds infinity at {where}. rpe needs finite values.")
 
 
-def batches(
-    table: Table, expected: list[str] | None, *, allow_nan: bool = False, most_rows: int = BATCH_ROWS
+def chunks(
+    table: Table, expected: list[str] | None, *, allow_nan: bool = False, most_rows: int = CHUNK_ROWS
 ) -> Iterator[tuple[slice, Data]]:
     """The rows of a table as checked data, a bounded number at a time. They may share memory with it."""
     X, names = table.values, table.names or expected
@@ -167,7 +167,7 @@ def batches(
         yield slice(1), as_data(X, names, allow_nan=allow_nan)
         return
     copied = isinstance(X, np.ndarray) and (allow_nan or not _is_ready(X))  # filling gaps copies too
-    size = min(most_rows, BATCH_ROWS, max(1, BATCH_VALUES // X.shape[1]) if copied else BATCH_ROWS)
+    size = min(most_rows, CHUNK_ROWS, max(1, CHUNK_VALUES // X.shape[1]) if copied else CHUNK_ROWS)
     for first in range(0, X.shape[0], size):
         rows = slice(first, first + size)
         yield rows, as_data(X if X.shape[0] <= size else X[rows], names, first, allow_nan=allow_nan)

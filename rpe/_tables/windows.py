@@ -180,7 +180,7 @@ def read_training_windows(X: Any, *, allow_nan: bool) -> Windows:
 
 
 def open_windows(X: Any, n_channels: int, expected: list[str] | None) -> Windows:
-    """X as windows for a model with these channels. Their cells are checked by `window_batches`."""
+    """X as windows for a model with these channels. Their cells are checked by `window_chunks`."""
     if is_list(X) and not len(X):
         return Windows([], n_channels, expected)
     if not are_windows(X):
@@ -209,7 +209,7 @@ def checked_windows(windows: Windows, names: list[str] | None, first_row: int = 
     return Windows(rows, windows.n_channels, names)
 
 
-def window_batches(
+def window_chunks(
     windows: Windows, expected: list[str] | None, *, allow_nan: bool, size: int
 ) -> Iterator[tuple[slice, Windows]]:
     """Checked windows, `size` at a time."""

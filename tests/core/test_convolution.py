@@ -16,9 +16,9 @@ def walks(n, length, seed=0):
     return np.random.default_rng(seed).standard_normal((n, length)).cumsum(axis=1) / 100
 
 
-def fitted(rows, seed=0, n_channels=1, smoothed=True, n_panels=4, **options):
+def fitted(rows, seed=0, n_channels=1, smoothed=True, n_packs=4, **options):
     shape = n_channels, rows.shape[1] // n_channels
-    return draw_convolutions(rows, seed, n_panels=n_panels, smoothed=smoothed, shape=shape, **options)
+    return draw_convolutions(rows, seed, n_packs=n_packs, smoothed=smoothed, shape=shape, **options)
 
 
 @EACH_POOLING
@@ -54,7 +54,7 @@ def test_the_units_and_offset_of_a_channel_do_not_matter(pooling, factor, shift)
 
 def test_no_filter_runs_from_one_channel_into_the_next():
     rows = walks(8, 150)
-    view, changed = fitted(rows, n_channels=3, n_panels=12), rows.copy()
+    view, changed = fitted(rows, n_channels=3, n_packs=12), rows.copy()
     changed[:, 50:100] = walks(8, 50, 1)
     differs = (view.transform(rows) != view.transform(changed)).reshape(8, 24, -1).any(axis=(0, 2))
     np.testing.assert_array_equal(differs, ((view.channels == 1) & (view.signs != 0)).any(axis=1))
@@ -64,7 +64,7 @@ def test_no_filter_runs_from_one_channel_into_the_next():
 def test_every_channel_that_varies_is_read_about_as_often():
     rows = walks(4, 40 * 20)
     rows[:, 60:80] = 1
-    view = fitted(rows, n_channels=40, n_panels=24, first_channel=2)
+    view = fitted(rows, n_channels=40, n_packs=24, first_channel=2)
     counts = np.bincount(view.channels[view.signs != 0])
     assert not counts[[0, 1, 3]].any() and counts[4:].min() >= max(1, counts.max() - 2)
 

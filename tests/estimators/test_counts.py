@@ -74,6 +74,6 @@ def test_a_plot_refuses_it_too(classifier):
 
 
 def test_the_row_is_counted_from_the_top_of_a_long_table(classifier, monkeypatch):
-    monkeypatch.setattr("rpe._models.stage.stage.BATCH_VALUES", 400)
+    monkeypatch.setattr("rpe._models.stage.stage.CHUNK_VALUES", 400)
     with pytest.raises(ValueError, match="row 49, column 0"):
         classifier.predict(np.vstack([X[:49], -np.ones(40)]))

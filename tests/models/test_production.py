@@ -37,7 +37,7 @@ def test_without_rows_the_file_holds_none(sample, tmp_path):
     assert rows_found(saved(estimator, tmp_path), X) == rows_found(pickle.dumps(estimator), X) == 0
     state = dict(leaves(estimator.model_.__getstate__()))
     by_row = [path[-1] for path, value in state.items() if 67 in np.shape(value)]
-    assert by_row == ["held_out", "weights"] and "points" not in [path[-1] for path in state]
+    assert set(by_row) == {"scores", "weights"} and "points" not in [path[-1] for path in state]
     for vectors in (value for path, value in state.items() if path[-1] == "vectors"):
         assert np.abs(np.corrcoef(vectors, X)[: len(vectors), len(vectors) :]).max() < 0.95
 

@@ -79,7 +79,7 @@ def test_summaries_of_unequal_windows_are_at_their_own_rate_and_hold_the_length(
 VIEWS = [Raw(), Root(), Shape(), fit_clipped(ROWS, 0), Presence(0.3), Derivative(1, 7, False), Derivative(2, 9, True)]
 VIEWS += [
     Correlated(np.array([2, 9, 11]), np.array([1, 0.5, 0.2])),
-    *(draw_convolutions(ROWS, 0, n_panels=3, smoothed=True, shape=(2, 14), pooling=each) for each in POOLINGS),
+    *(draw_convolutions(ROWS, 0, n_packs=3, smoothed=True, shape=(2, 14), pooling=each) for each in POOLINGS),
     Summaries(3, 10, unequal=False, floor=1e-3),
     fit_cosines(ROWS, 0, make_inner=fit_clipped, count=9),
 ]

@@ -43,7 +43,7 @@ holes = np.where(rng.random(X.shape) < 0.1, np.nan, X)
 def one_of_each(situation):
     """Small recipes, which between them use every view and every kind of part."""
     kernels, linear = situation.kernels("Gaussian"), situation.kernels()
-    convolutions = partial(draw_convolutions, n_panels=1, smoothed=False)
+    convolutions = partial(draw_convolutions, n_packs=1, smoothed=False)
     cosines = partial(fit_cosines, make_inner=fit_clipped, count=4)
     return [
         recipes.fixed(recipes.Raw(), linear),
@@ -109,7 +109,7 @@ def every_view(situation):
     fitted = {
         "clipped": fit_clipped,
         "presence": fit_presence,
-        "convolutions": partial(draw_convolutions, n_panels=3, smoothed=True),
+        "convolutions": partial(draw_convolutions, n_packs=3, smoothed=True),
         "cosines": partial(fit_cosines, make_inner=fit_clipped, count=8),
     }
     return [
@@ -133,11 +133,11 @@ def every_base(situation):
     ]
 
 
-def window_recipes(situation, n_panels):
-    """The usual convolutions, with few panels, and the summaries."""
+def window_recipes(situation, n_packs):
+    """The usual convolutions, with few packs, and the summaries."""
     planned = signal_recipes.plan_window_recipes(situation, situation.layout)
     convolutions = [each for each in planned if "convolutions" in each.name]
-    few = [each._replace(make_view=partial(each.make_view, n_panels=n_panels)) for each in convolutions]
+    few = [each._replace(make_view=partial(each.make_view, n_packs=n_packs)) for each in convolutions]
     return [each._replace(kinds=situation.kernels("Gaussian")) for each in [*few, planned[-1]]]
 
 
@@ -193,7 +193,7 @@ for name, (plan, options, gaps, n_classes) in WIDE_CASES.items():
     estimator = rpe.AutoRPEnsembleClassifier(random_state=0, **options)
     write(folder / "wide" / f"{name}.rpe", estimator, counts, classes % n_classes, wide_rows(gaps), n_shown=2)
 WINDOW_CASES = [(folder, 1, (16, 16), (16, 20)), (folder / "wide", 3, (30, 90), (16, 180))]
-for path, n_panels, lengths, new_lengths in WINDOW_CASES:
-    fit.plan_recipes, (windows, classes) = partial(window_recipes, n_panels=n_panels), gestures(10, 0, lengths)
+for path, n_packs, lengths, new_lengths in WINDOW_CASES:
+    fit.plan_recipes, (windows, classes) = partial(window_recipes, n_packs=n_packs), gestures(10, 0, lengths)
     estimator = rpe.AutoRPEnsembleClassifier(missing="fill", random_state=0)
     write(path / "mixture-windows.rpe", estimator, windows, classes, window_rows(new_lengths), n_shown=2)

@@ -9,7 +9,7 @@ from rpe._fit.ensemble.fit import plan_blocks
 from rpe._fit.ensemble.settings import Settings
 from rpe._fit.runner import Runner
 from rpe._models.ensemble.projections import AxisProjections
-from rpe._models.panels import by_member
+from rpe._models.packs import by_member
 from rpe._parallel import new_flags
 
 

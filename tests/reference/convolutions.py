@@ -5,21 +5,21 @@ from itertools import groupby
 import numpy as np
 
 
-def responses(view, row, panel):
+def responses(view, row, pack):
     """[lane, position]"""
     channels = row[: view.gains.shape[1] * view.length].reshape(-1, view.length)
-    differenced, dilation = view.differenced[panel], view.dilations[panel]
+    differenced, dilation = view.differenced[pack], view.dilations[pack]
     if differenced:
         channels = np.diff(channels) if view.length > 1 else 0 * channels
     if view.centred:
         channels = channels - channels.mean(axis=1, keepdims=True)
-    signal = view.signs[panel] @ (channels * view.gains[differenced, :, None])[view.channels[panel]]
+    signal = view.signs[pack] @ (channels * view.gains[differenced, :, None])[view.channels[pack]]
     if view.smoothed:
         starts = np.arange(len(signal)) - dilation // 2
         signal = np.array([signal[max(start, 0) : start + dilation].sum() / dilation for start in starts])
     spread_out = np.zeros((16, 8 * dilation + 1))
-    spread_out[:, ::dilation] = view.taps[panel].T
-    signal = np.pad(signal, 4 * dilation * view.padded[panel])
+    spread_out[:, ::dilation] = view.taps[pack].T
+    signal = np.pad(signal, 4 * dilation * view.padded[pack])
     return np.array([np.correlate(signal, taps, "valid") for taps in spread_out])
 
 

@@ -14,7 +14,7 @@ from scipy import sparse
 import rpe
 from reference.estimators import ensemble
 from reference.samples import blobs
-from rpe._tables.table import batches, open_table, read_training
+from rpe._tables.table import chunks, open_table, read_training
 
 X, Y = blobs(30, 4, gap=3)
 NAMES = list("abcd")
@@ -119,7 +119,7 @@ def test_the_same_bad_cell_gives_the_same_message(container, tmp_path):
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_nan_can_be_allowed_and_infinity_cannot(container):
     def scored(rows):
-        ((_, data),) = batches(open_table(rows, 4, None), None, allow_nan=True)
+        ((_, data),) = chunks(open_table(rows, 4, None), None, allow_nan=True)
         return data
 
     for read in (scored, lambda rows: read_training(rows, allow_nan=True)[0]):

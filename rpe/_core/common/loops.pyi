@@ -1,4 +1,4 @@
-PANEL: int
+PACK: int
 HAS_OPENMP: bool
 AVAILABLE: tuple[str, ...]
 ACTIVE: str

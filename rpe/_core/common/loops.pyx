@@ -19,7 +19,7 @@ cdef extern from *:
     bint RPE_OPENMP
     int omp_get_max_threads()
 
-PANEL = LANES
+PACK = LANES
 HAS_OPENMP = RPE_OPENMP
 AVAILABLE = ("baseline", "avx2", "avx512")[:rpe_best_isa() + 1]
 ACTIVE = os.environ.get("RPE_SIMD") or AVAILABLE[len(AVAILABLE) - 1]

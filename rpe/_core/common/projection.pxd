@@ -16,14 +16,14 @@ cdef struct Scaling:  # the kernels see (x - centre) * scale
 
 @cython.final
 cdef class Projector:
-    cdef idx n_panels, d
+    cdef idx n_packs, d
     cdef Scaling scaling
     cdef const void* matrices
     cdef bint in_float32
     cdef const int64_t* features
     cdef tuple owners
 
-    cdef void apply(self, const Rows* X, const int64_t* rows, idx first, idx n_rows, idx first_panel, idx n_panels,
+    cdef void apply(self, const Rows* X, const int64_t* rows, idx first, idx n_rows, idx first_pack, idx n_packs,
                     double* out, idx step, double* buffer) noexcept nogil
 
 

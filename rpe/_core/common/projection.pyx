@@ -49,15 +49,15 @@ cdef void multiply(const Rows* X, Scaling scaling, const int64_t* rows, idx firs
 cdef class Projector:
     """The projections of fitted members.
 
-    Either matrices[panel, dimension, feature, lane] with a centre and scale for each feature, or
-    features[panel, dimension, lane] with a centre and scale of the same shape.
+    Either matrices[pack, dimension, feature, lane] with a centre and scale for each feature, or
+    features[pack, dimension, lane] with a centre and scale of the same shape.
     """
 
     def __init__(self, array, centre, scale):
         cdef const double[::1] centres = centre.reshape(-1), scales = scale.reshape(-1)
         cdef const uint8_t[::1] raw = array.reshape(-1).view(np.uint8)
         self.owners = raw, centres, scales
-        self.n_panels, self.d = array.shape[0], array.shape[1]
+        self.n_packs, self.d = array.shape[0], array.shape[1]
         self.scaling = Scaling(&centres[0], &scales[0])
         self.in_float32 = array.dtype == np.float32
         if array.dtype == np.int64:
@@ -65,34 +65,34 @@ cdef class Projector:
         else:
             self.matrices = &raw[0]
 
-    cdef void apply(self, const Rows* X, const int64_t* rows, idx first, idx n_rows, idx first_panel, idx n_panels,
+    cdef void apply(self, const Rows* X, const int64_t* rows, idx first, idx n_rows, idx first_pack, idx n_packs,
                     double* out, idx step, double* buffer) noexcept nogil:
-        """out[panel * d + dimension][i][lane], in float64."""
-        cdef idx skipped = first_panel * self.d * LANES, i, strip, lane, at, row
+        """out[pack * d + dimension][i][lane], in float64."""
+        cdef idx skipped = first_pack * self.d * LANES, i, strip, lane, at, row
         cdef double value
         if self.features == NULL:
             skipped *= X.n_columns * (sizeof(float) if self.in_float32 else sizeof(double))
             multiply(X, self.scaling, rows, first, n_rows, <const char*>self.matrices + skipped, self.in_float32,
-                     X.n_columns * LANES, n_panels * self.d, out, step, buffer)
+                     X.n_columns * LANES, n_packs * self.d, out, step, buffer)
             return
         for i in range(n_rows):
             row = first + i if rows == NULL else rows[first + i]
-            for strip in range(n_panels * self.d):
+            for strip in range(n_packs * self.d):
                 for lane in range(LANES):
                     at = skipped + strip * LANES + lane
                     value = (value_at(X, row, self.features[at]) - self.scaling.centre[at]) * self.scaling.scale[at]
                     out[strip * step + i * LANES + lane] = value if fabs(value) < 1e100 else copysign(1e100, value)
 
-    def project(self, Matrix X, idx first_panel, idx n_panels):
-        """The rows under some panels, as an array [panel, dimension, row, lane]."""
+    def project(self, Matrix X, idx first_pack, idx n_packs):
+        """The rows under some packs, as an array [pack, dimension, row, lane]."""
         cdef idx n = X.rows.n_rows
-        cdef double[:, :, :, ::1] out = np.empty((n_panels, self.d, n, LANES))
+        cdef double[:, :, :, ::1] out = np.empty((n_packs, self.d, n, LANES))
         cdef uint8_t[2] flags = [0, 0]
         cdef Arena arena = open_arena(flags)
         cdef double* buffer = take_row_buffer(&arena, n)
         if stopped(flags):
             raise MemoryError
         with nogil:
-            self.apply(&X.rows, NULL, 0, n, first_panel, n_panels, &out[0, 0, 0, 0], n * LANES, buffer)
+            self.apply(&X.rows, NULL, 0, n, first_pack, n_packs, &out[0, 0, 0, 0], n * LANES, buffer)
         close_arena(&arena)
         return out.base

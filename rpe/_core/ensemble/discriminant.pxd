@@ -9,7 +9,7 @@ cdef struct ClassTerms:
     double prior_loss  # what leaving one row out adds to that
     double stretch  # what it adds to the log determinant, through the divisor
 
-# A panel of LDA or QDA classifiers. Each `void*` is in the panel's precision, with lanes last.
+# A pack of LDA or QDA classifiers. Each `void*` is in the pack's precision, with lanes last.
 cdef struct Gaussians:
     idx d
     idx n_classes

@@ -1,4 +1,4 @@
-"""LDA and QDA in closed form, for a panel of candidates or members at once.
+"""LDA and QDA in closed form, for a pack of candidates or members at once.
 
 A row goes to the class of least cost: its squared Mahalanobis distance q, plus log det covariance,
 minus 2 log prior. A covariance is a scatter matrix over dof = n - K (LDA) or n_r - 1 (QDA).
@@ -168,7 +168,7 @@ cdef bint fit_gaussians(Gaussians* g, const real* z, idx step, const int64_t* st
                         const int64_t* sizes, const double* weights, int count) noexcept nogil:
     """Fits each lane to the sizes[k] rows of z[:, starts[k]:starts[k + 1]] that `mask` (NULL: all) keeps.
 
-    Returns False if the panel is too ill-conditioned for float32.
+    Returns False if the pack is too ill-conditioned for float32.
     """
     cdef const Loops* loops = loops_for(real is double)
     cdef idx d = g.d, K = g.n_classes, packed = d * (d + 1) // 2 * LANES, n = 0, k, i, lane

@@ -132,7 +132,7 @@ cdef double least_knn_error(Neighbors* nb, const real* z, idx step, const int64_
 
 cdef void knn_votes(Neighbors* nb, const real* points, const int32_t* ks, const double* z, idx step, idx n_rows,
                     const int64_t* leave_out, bint soft, double* votes) noexcept nogil:
-    """votes[class][CHUNK][lane] of a panel of members, which hold points[d][point][lane] and use ks[lane].
+    """votes[class][CHUNK][lane] of a pack of members, which hold points[d][point][lane] and use ks[lane].
 
     Row i does not see point leave_out[i][lane], unless that is -1 or `leave_out` is NULL.
     """

@@ -76,7 +76,7 @@ cdef void store_points(Work* work, Plan plan, bint training_only, real* points) 
                 found += 1
 
 
-cdef void fit_panel(Work* work, Plan plan, bint training_only) noexcept nogil:
+cdef void fit_pack(Work* work, Plan plan, bint training_only) noexcept nogil:
     cdef const int64_t* sizes = &plan.bags.training[0] if training_only else &plan.bags.kept[0]
     cdef idx n = plan.bags.n_rows, i, lane
     if plan.knn:
@@ -124,19 +124,19 @@ cdef void add_votes(Work* work, Plan plan, uint8_t role, bint leave_out, int64_t
                             row[k] += <int64_t>(work.votes[k * CHUNK_STEP + i * LANES + lane] * UNIT + 0.5)
 
 
-cdef void finish_panel(Work* work, Plan plan, Projector projector, Matrix X, idx first_block, idx n_blocks,
-                       idx panel, void* points, const int32_t* ks, int64_t* out_of_bag,
-                       int64_t* counted) noexcept nogil:
+cdef void finish_pack(Work* work, Plan plan, Projector projector, Matrix X, idx first_block, idx n_blocks,
+                      idx pack, void* points, const int32_t* ks, int64_t* out_of_bag,
+                      int64_t* counted) noexcept nogil:
     cdef idx n = plan.bags.n_rows, lane
-    work.points, work.ks, work.n_members = points, ks, min(<idx>LANES, n_blocks - panel * LANES)
+    work.points, work.ks, work.n_members = points, ks, min(<idx>LANES, n_blocks - pack * LANES)
     for lane in range(LANES):
-        plan.bags.draw(first_block + min(panel * LANES + lane, n_blocks - 1), work.roles + lane * n, work.pool)
-    projector.apply(&X.rows, &plan.bags.order[0], 0, n, panel, 1, work.projected, work.step, work.buffer)
+        plan.bags.draw(first_block + min(pack * LANES + lane, n_blocks - 1), work.roles + lane * n, work.pool)
+    projector.apply(&X.rows, &plan.bags.order[0], 0, n, pack, 1, work.projected, work.step, work.buffer)
     if counted != NULL:
-        fit_panel(work, plan, True)
+        fit_pack(work, plan, True)
         add_votes(work, plan, VALIDATION if plan.split else TRAINING, plan.leave_one_out, counted)
     if counted == NULL or plan.split:
-        fit_panel(work, plan, False)
+        fit_pack(work, plan, False)
     if plan.n_kept < n:
         add_votes(work, plan, LEFT_OUT, False, out_of_bag)
 
@@ -145,25 +145,25 @@ def fit_members(Plan plan, Projector projector, Matrix X, *, idx first_block, id
                 const int32_t[:, ::1] ks, int64_t[:, :, ::1] out_of_bag, int64_t[:, :, ::1] counted, int n_threads,
                 uint8_t[::1] flags, uint8_t[:, ::1] points=None, double[:, ::1] means=None,
                 double[:, ::1] factors=None, double[:, ::1] offsets=None):
-    """Fills `points` (kNN, as bytes) or means, factors and offsets, each flattened to one row a panel.
+    """Fills `points` (kNN, as bytes) or means, factors and offsets, each flattened to one row a pack.
 
     out_of_bag[thread, row, class] gains the votes on rows left out. `counted`, unless None, gains the votes
     that the error estimate counted.
     """
     cdef Arena arena
     cdef Work work
-    cdef idx panel
+    cdef idx pack
     with nogil, parallel(num_threads=n_threads):
         arena = open_arena(&flags[0])
         work = open_work(&arena, plan)
-        for panel in prange(projector.n_panels, schedule="dynamic"):
+        for pack in prange(projector.n_packs, schedule="dynamic"):
             if stopped(&flags[0]):
                 continue
-            finish_panel(&work, plan, projector, X, first_block, n_blocks, panel,
-                         &points[panel, 0] if plan.knn else NULL, &ks[panel, 0], &out_of_bag[threadid(), 0, 0],
-                         NULL if counted is None else &counted[threadid(), 0, 0])
+            finish_pack(&work, plan, projector, X, first_block, n_blocks, pack,
+                        &points[pack, 0] if plan.knn else NULL, &ks[pack, 0], &out_of_bag[threadid(), 0, 0],
+                        NULL if counted is None else &counted[threadid(), 0, 0])
             if not plan.knn:
-                memcpy(&means[panel, 0], work.gaussians.means, means.shape[1] * sizeof(double))
-                memcpy(&factors[panel, 0], work.gaussians.factors, factors.shape[1] * sizeof(double))
-                memcpy(&offsets[panel, 0], work.gaussians.offsets, offsets.shape[1] * sizeof(double))
+                memcpy(&means[pack, 0], work.gaussians.means, means.shape[1] * sizeof(double))
+                memcpy(&factors[pack, 0], work.gaussians.factors, factors.shape[1] * sizeof(double))
+                memcpy(&offsets[pack, 0], work.gaussians.offsets, offsets.shape[1] * sizeof(double))
         close_arena(&arena)

@@ -19,5 +19,5 @@ cdef class Sampler:
 cdef void draw_dense(Sampler sampler, const uint32_t* blocks, const uint32_t* candidates, int count, bint exact,
                      real* out) noexcept nogil
 
-cdef void panel_keys(const int64_t[::1] all_blocks, const int64_t[::1] winners, idx panel, uint32_t* blocks,
-                     uint32_t* candidates) noexcept nogil
+cdef void pack_keys(const int64_t[::1] all_blocks, const int64_t[::1] winners, idx pack, uint32_t* blocks,
+                    uint32_t* candidates) noexcept nogil

@@ -54,7 +54,7 @@ cdef inline idx weighted(Stream* stream, const double* cumulative, idx n) noexce
 
 cdef void draw_dense(Sampler sampler, const uint32_t* blocks, const uint32_t* candidates, int count, bint exact,
                      real* out) noexcept nogil:
-    """A panel out[d][length][lane]. Unless `exact`, it is right only up to an invertible map of the d axes."""
+    """A pack out[d][length][lane]. Unless `exact`, it is right only up to an invertible map of the d axes."""
     cdef const Loops* loops = loops_for(real is double)
     cdef idx step = sampler.length * LANES, a, i
     for a in range(sampler.d):
@@ -107,31 +107,31 @@ cdef void orthonormalise(real* strips, idx d, idx length) noexcept nogil:
         loops.lane_axpy(strips + a * step, 0, factor, strips + a * step, length)
 
 
-cdef void panel_keys(const int64_t[::1] all_blocks, const int64_t[::1] winners, idx panel, uint32_t* blocks,
-                     uint32_t* candidates) noexcept nogil:
-    """The keys of a panel's winners. Lanes past the last block repeat it."""
+cdef void pack_keys(const int64_t[::1] all_blocks, const int64_t[::1] winners, idx pack, uint32_t* blocks,
+                    uint32_t* candidates) noexcept nogil:
+    """The keys of a pack's winners. Lanes past the last block repeat it."""
     cdef idx lane, at
     for lane in range(LANES):
-        at = min(panel * LANES + lane, winners.shape[0] - 1)
+        at = min(pack * LANES + lane, winners.shape[0] - 1)
         blocks[lane], candidates[lane] = <uint32_t>all_blocks[at], <uint32_t>winners[at]
 
 
 def draw_features(Sampler sampler, const int64_t[::1] all_blocks, const int64_t[::1] winners,
                   int64_t[:, :, ::1] out):
-    """Redraws candidate winners[i] of block all_blocks[i] as out[panel, dimension, lane]."""
+    """Redraws candidate winners[i] of block all_blocks[i] as out[pack, dimension, lane]."""
     cdef uint32_t[LANES] blocks, candidates
-    cdef idx panel, lane
+    cdef idx pack, lane
     with nogil:
-        for panel in range(out.shape[0]):
-            panel_keys(all_blocks, winners, panel, blocks, candidates)
+        for pack in range(out.shape[0]):
+            pack_keys(all_blocks, winners, pack, blocks, candidates)
             for lane in range(LANES):
-                sampler.draw_axes(blocks[lane], candidates[lane], &out[panel, 0, lane])
+                sampler.draw_axes(blocks[lane], candidates[lane], &out[pack, 0, lane])
 
 
 def draw_matrices(Sampler sampler, const int64_t[::1] all_blocks, const int64_t[::1] winners,
                   real[:, :, :, ::1] out, int n_threads, uint8_t[::1] flags):
-    """The same for dense projections, as out[panel, dimension, feature, lane], computed in float64."""
-    cdef idx size = sampler.d * sampler.length * LANES, panel, i
+    """The same for dense projections, as out[pack, dimension, feature, lane], computed in float64."""
+    cdef idx size = sampler.d * sampler.length * LANES, pack, i
     cdef Arena arena
     cdef double* exact
     cdef uint32_t* keys
@@ -139,10 +139,10 @@ def draw_matrices(Sampler sampler, const int64_t[::1] all_blocks, const int64_t[
         arena = open_arena(&flags[0])
         exact = <double*>take(&arena, size, sizeof(double))
         keys = <uint32_t*>take(&arena, 2 * LANES, sizeof(uint32_t))
-        for panel in prange(out.shape[0], schedule="dynamic"):
+        for pack in prange(out.shape[0], schedule="dynamic"):
             if not stopped(&flags[0]):
-                panel_keys(all_blocks, winners, panel, keys, keys + LANES)
+                pack_keys(all_blocks, winners, pack, keys, keys + LANES)
                 draw_dense(sampler, keys, keys + LANES, LANES, True, exact)
                 for i in range(size):
-                    (&out[panel, 0, 0, 0])[i] = <real>exact[i]
+                    (&out[pack, 0, 0, 0])[i] = <real>exact[i]
         close_arena(&arena)

@@ -15,7 +15,7 @@ from rpe._core.ensemble.sampling cimport Sampler, draw_dense
 from rpe._core.common.workspace cimport DONE, Arena, close_arena, open_arena, stopped, take
 
 cdef enum:
-    GROUP_VALUES = 1 << 22  # up to four panels are projected together, while their scratch stays under this
+    GROUP_VALUES = 1 << 22  # up to four packs are projected together, while their scratch stays under this
 
 cdef struct Winner:
     double error
@@ -42,8 +42,8 @@ cdef struct Work:
 cdef Work open_work(Arena* arena, Plan plan, Sampler sampler) noexcept nogil:
     cdef Work work
     cdef idx n = plan.bags.n_rows, K = plan.bags.n_classes, length = 0 if sampler.axis else sampler.length
-    cdef idx panels = max(1, min(4, GROUP_VALUES // (plan.d * LANES * max(plan.n_kept, length))))
-    work.group = LANES * (1 if sampler.axis else min(panels, (plan.n_candidates + LANES - 1) // LANES))
+    cdef idx packs = max(1, min(4, GROUP_VALUES // (plan.d * LANES * max(plan.n_kept, length))))
+    work.group = LANES * (1 if sampler.axis else min(packs, (plan.n_candidates + LANES - 1) // LANES))
     work.step = ((plan.n_kept + ROW_BLOCK) | 1) * LANES
     work.flags = arena.flags
     work.roles = <uint8_t*>take(arena, n, sizeof(uint8_t))
@@ -99,7 +99,7 @@ cdef inline void move_lane(real* strips, idx step, idx n_rows, idx source, idx t
 
 cdef void project_group(Work* work, Plan plan, Sampler sampler, Matrix X, Scaling scaling, idx block, idx first,
                         idx count, real* out) noexcept nogil:
-    """Projects the block's rows by `count` candidates in one product, as out[panel][d][row][lane]."""
+    """Projects the block's rows by `count` candidates in one product, as out[pack][d][row][lane]."""
     cdef uint32_t[LANES] blocks, candidates
     cdef idx d = plan.d, step = sampler.length * LANES, full = count // LANES, left = count % LANES, done, lane, i
     cdef real* strips = <real*>work.strips
@@ -109,7 +109,7 @@ cdef void project_group(Work* work, Plan plan, Sampler sampler, Matrix X, Scalin
         # LDA and QDA are affine invariant, so only kNN needs its candidates orthonormal.
         draw_dense(sampler, blocks, candidates, <int>min(<idx>LANES, count - done), plan.knn,
                    strips + done // LANES * d * step)
-    # A part-filled last panel is squeezed for the product, and spread out again after it.
+    # A part-filled last pack is squeezed for the product, and spread out again after it.
     cdef idx columns = left * d if (left * d + LANES - 1) // LANES < d else 0
     cdef idx n_strips = full * d + ((columns + LANES - 1) // LANES if columns or not left else d)
     for i in range(left, columns):

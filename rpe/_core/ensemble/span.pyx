@@ -19,7 +19,7 @@ from rpe._core.common.algebra cimport solve_lower
 from rpe._core.common.loops cimport LANES, Loops, idx, loops_for
 from rpe._core.common.matrix cimport Matrix
 from rpe._core.common.projection cimport DEPTH, Scaling, load_rows
-from rpe._core.ensemble.sampling cimport Sampler, draw_dense, panel_keys
+from rpe._core.ensemble.sampling cimport Sampler, draw_dense, pack_keys
 from rpe._core.common.workspace cimport Arena, close_arena, open_arena, stopped, take
 
 cdef enum:
@@ -81,8 +81,8 @@ cdef void solve_mixing(Work* work, idx d, idx rank, idx lane) noexcept nogil:
             M[(a * d + b) * LANES] = total / R[(b * d + b) * LANES]
 
 
-cdef void lift_panel(Work* work, Sampler sampler, Matrix X, Scaling scaling, const int64_t* pivots,
-                     const double* factor, float* out) noexcept nogil:
+cdef void lift_pack(Work* work, Sampler sampler, Matrix X, Scaling scaling, const int64_t* pivots,
+                    const double* factor, float* out) noexcept nogil:
     cdef const Loops* loops = loops_for(True)
     cdef idx d = sampler.d, r = sampler.rank, p = sampler.n_features, drawn_step = (r + d) * LANES
     cdef idx start, depth, a, b, i
@@ -131,16 +131,16 @@ cdef void lift_panel(Work* work, Sampler sampler, Matrix X, Scaling scaling, con
 def lift(Sampler sampler, Matrix X, *, const double[::1] centre, const double[::1] scale, const int64_t[::1] pivots,
          const double[:, ::1] factor, const int64_t[::1] all_blocks, const int64_t[::1] winners,
          float[:, :, :, ::1] out, int n_threads, uint8_t[::1] flags):
-    """Writes the winners' projections as out[panel, dimension, feature, lane]. `factor` is L."""
+    """Writes the winners' projections as out[pack, dimension, feature, lane]. `factor` is L."""
     cdef Scaling scaling = Scaling(&centre[0], &scale[0])
     cdef Arena arena
     cdef Work work
-    cdef idx panel
+    cdef idx pack
     with nogil, parallel(num_threads=n_threads):
         arena = open_arena(&flags[0])
         work = open_work(&arena, sampler.d, sampler.rank)
-        for panel in prange(out.shape[0], schedule="dynamic"):
+        for pack in prange(out.shape[0], schedule="dynamic"):
             if not stopped(&flags[0]):
-                panel_keys(all_blocks, winners, panel, work.blocks, work.candidates)
-                lift_panel(&work, sampler, X, scaling, &pivots[0], &factor[0, 0], &out[panel, 0, 0, 0])
+                pack_keys(all_blocks, winners, pack, work.blocks, work.candidates)
+                lift_pack(&work, sampler, X, scaling, &pivots[0], &factor[0, 0], &out[pack, 0, 0, 0])
         close_arena(&arena)

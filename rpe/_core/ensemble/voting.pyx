@@ -37,7 +37,7 @@ cdef struct Work:
 
 @cython.final
 cdef class Voters:
-    """A fitted ensemble, with each array flattened to one row a panel. Build one with a static method."""
+    """A fitted ensemble, with each array flattened to one row a pack. Build one with a static method."""
 
     cdef Kind kind
     cdef Projector projector
@@ -59,20 +59,20 @@ cdef class Voters:
     def gaussian(projector, *, n_members, soft, means, factors, offsets):
         cdef Voters self = Voters(GAUSSIAN, projector, n_members, means.shape[1], soft)
         self.pooled = factors.shape[1] == 1
-        self.means, self.factors, self.offsets = by_panel(means), by_panel(factors), by_panel(offsets)
+        self.means, self.factors, self.offsets = by_pack(means), by_pack(factors), by_pack(offsets)
         return self
 
     @staticmethod
     def contrasts(projector, *, n_members, soft, offsets):
         """LDA members whose K - 1 projections give each later class's cost less the first's."""
         cdef Voters self = Voters(CONTRASTS, projector, n_members, offsets.shape[1], soft)
-        self.offsets = by_panel(offsets)
+        self.offsets = by_pack(offsets)
         return self
 
     @staticmethod
     def neighbors(projector, *, n_members, soft, points, ks, starts, weights):
         cdef Voters self = Voters(NEIGHBORS, projector, n_members, len(weights), soft)
-        self.use_float64, self.points = points.dtype == np.float64, by_panel(points).view(np.uint8)
+        self.use_float64, self.points = points.dtype == np.float64, by_pack(points).view(np.uint8)
         self.ks, self.largest_k, self.starts, self.weights = ks, ks.max(), starts, weights
         return self
 
@@ -92,13 +92,13 @@ cdef class Voters:
             work.neighbors.starts = &self.starts[0]
         return work
 
-    cdef void vote(self, Work* work, idx panel, const double* z, idx n_rows, bint new_panel) noexcept nogil:
+    cdef void vote(self, Work* work, idx pack, const double* z, idx n_rows, bint new_pack) noexcept nogil:
         cdef idx k
         if self.kind == GAUSSIAN:
-            if new_panel:
-                work.gaussians.means = <void*>&self.means[panel, 0]
-                work.gaussians.factors = <void*>&self.factors[panel, 0]
-                work.gaussians.offsets = <void*>&self.offsets[panel, 0]
+            if new_pack:
+                work.gaussians.means = <void*>&self.means[pack, 0]
+                work.gaussians.factors = <void*>&self.factors[pack, 0]
+                work.gaussians.offsets = <void*>&self.offsets[pack, 0]
                 if self.pooled:
                     whiten_means(&work.gaussians, work.votes, LANES)
             gaussian_votes(&work.gaussians, z, work.step, n_rows, LANES, -1, self.soft, work.votes)
@@ -106,31 +106,31 @@ cdef class Voters:
             memset(work.votes, 0, n_rows * LANES * sizeof(double))
             for k in range(1, self.n_classes):
                 memcpy(work.votes + k * CHUNK_STEP, z + (k - 1) * work.step, n_rows * LANES * sizeof(double))
-            loops_for(True).to_votes(work.votes, CHUNK_STEP, self.n_classes, n_rows, LANES, &self.offsets[panel, 0],
+            loops_for(True).to_votes(work.votes, CHUNK_STEP, self.n_classes, n_rows, LANES, &self.offsets[pack, 0],
                                      VOTE_POSTERIOR if self.soft else VOTE_HARD)
         elif self.use_float64:
-            knn_votes(&work.neighbors, <double*>&self.points[panel, 0], &self.ks[panel, 0], z, work.step, n_rows,
+            knn_votes(&work.neighbors, <double*>&self.points[pack, 0], &self.ks[pack, 0], z, work.step, n_rows,
                       NULL, self.soft, work.votes)
         else:
-            knn_votes(&work.neighbors, <float*>&self.points[panel, 0], &self.ks[panel, 0], z, work.step, n_rows,
+            knn_votes(&work.neighbors, <float*>&self.points[pack, 0], &self.ks[pack, 0], z, work.step, n_rows,
                       NULL, self.soft, work.votes)
 
     cdef void score_batch(self, Work* work, const Rows* X, idx first, idx n_rows, double* out) noexcept nogil:
-        cdef idx K = self.n_classes, n_panels = self.projector.n_panels, panel, top, size, k, i, lane
+        cdef idx K = self.n_classes, n_packs = self.projector.n_packs, pack, top, size, k, i, lane
         cdef double[LANES] present
         cdef double total
         memset(work.totals, 0, K * work.step * sizeof(double))
-        for panel in range(n_panels):
+        for pack in range(n_packs):
             if stopped(work.flags):
                 return
-            if panel % work.group == 0:
-                self.projector.apply(X, NULL, first, n_rows, panel, min(work.group, n_panels - panel),
+            if pack % work.group == 0:
+                self.projector.apply(X, NULL, first, n_rows, pack, min(work.group, n_packs - pack),
                                      work.projected, work.step, work.buffer)
             for lane in range(LANES):
-                present[lane] = panel * LANES + lane < self.n_members
+                present[lane] = pack * LANES + lane < self.n_members
             for top from 0 <= top < n_rows by CHUNK:
                 size = min(<idx>CHUNK, n_rows - top)
-                self.vote(work, panel, work.projected + panel % work.group * self.projector.d * work.step
+                self.vote(work, pack, work.projected + pack % work.group * self.projector.d * work.step
                           + top * LANES, size, top == 0)
                 for k in range(K):
                     loops_for(True).lane_axpy(work.totals + k * work.step + top * LANES, 1, present,
@@ -155,22 +155,22 @@ cdef class Voters:
             close_arena(&arena)
 
     def member_votes(self, Matrix X, double[:, :, :, ::1] out, uint8_t[::1] flags):
-        """Each member's own vote, as out[row, panel, class, lane]."""
-        cdef idx n = X.rows.n_rows, panel, top, size, i, k
+        """Each member's own vote, as out[row, pack, class, lane]."""
+        cdef idx n = X.rows.n_rows, pack, top, size, i, k
         cdef Arena arena = open_arena(&flags[0])
         cdef Work work = self.open_work(&arena, CHUNK)
         with nogil:
-            for panel in range(0 if stopped(&flags[0]) else self.projector.n_panels):
+            for pack in range(0 if stopped(&flags[0]) else self.projector.n_packs):
                 for top from 0 <= top < n by CHUNK:
                     size = min(<idx>CHUNK, n - top)
-                    self.projector.apply(&X.rows, NULL, top, size, panel, 1, work.projected, work.step, work.buffer)
-                    self.vote(&work, panel, work.projected, size, top == 0)
+                    self.projector.apply(&X.rows, NULL, top, size, pack, 1, work.projected, work.step, work.buffer)
+                    self.vote(&work, pack, work.projected, size, top == 0)
                     for i in range(size):
                         for k in range(self.n_classes):
-                            memcpy(&out[top + i, panel, k, 0], work.votes + k * CHUNK_STEP + i * LANES,
+                            memcpy(&out[top + i, pack, k, 0], work.votes + k * CHUNK_STEP + i * LANES,
                                    LANES * sizeof(double))
             close_arena(&arena)
 
 
-cdef by_panel(array):
+cdef by_pack(array):
     return array.reshape(len(array), -1)

@@ -13,9 +13,9 @@ from rpe._core.common.workspace cimport Arena, close_arena, open_arena, stopped,
 from rpe._core.mixture.convolution cimport EXTREMES, FRACTIONS, RUNS, WINS, Convolver, Slide, Work, bounded
 
 cdef enum:
-    MOST_FEATURES = THRESHOLDS * LANES  # of a panel
+    MOST_FEATURES = THRESHOLDS * LANES  # of a pack
 
-cdef struct Side:  # the row or the baseline, under the panel in hand
+cdef struct Side:  # the row or the baseline, under the pack in hand
     Work work
     const float* signal
     float* responses  # [position][lane]
@@ -48,9 +48,9 @@ cdef void open_tracing(Convolver c, Arena* arena, idx n_outputs, Tracing* t) noe
     t.signal_rates = <double*>c.take_with_margins(arena, sizeof(double))
 
 
-cdef void respond(Convolver c, Side* side, idx panel, idx n_positions) noexcept nogil:
+cdef void respond(Convolver c, Side* side, idx pack, idx n_positions) noexcept nogil:
     """A product, whose rows start one value apart and whose columns lie a dilation apart."""
-    loops_for(False).product(side.signal, 1, c.dilations[panel], n_positions, TAPS, &c.taps[panel, 0, 0], 0, 1,
+    loops_for(False).product(side.signal, 1, c.dilations[pack], n_positions, TAPS, &c.taps[pack, 0, 0], 0, 1,
                              side.responses, 0, False)
 
 
@@ -96,13 +96,13 @@ cdef void add_wins(const float* responses, float sign, float* gains) noexcept no
             gains[LANES + lane] += to_low[responses[lane] < low]
 
 
-cdef void locate(Convolver c, Tracing* t, idx panel, idx n_positions) noexcept nogil:
+cdef void locate(Convolver c, Tracing* t, idx pack, idx n_positions) noexcept nogil:
     """Finds what every output needs: the features, and where their changes lie."""
     cdef idx feature, position
-    c.pool(&t.row.work, t.row.signal, panel, t.row.features)
-    c.pool(&t.baseline.work, t.baseline.signal, panel, t.baseline.features)
-    respond(c, &t.row, panel, n_positions)
-    respond(c, &t.baseline, panel, n_positions)
+    c.pool(&t.row.work, t.row.signal, pack, t.row.features)
+    c.pool(&t.baseline.work, t.baseline.signal, pack, t.baseline.features)
+    respond(c, &t.row, pack, n_positions)
+    respond(c, &t.baseline, pack, n_positions)
     if c.pooling == WINS:
         memset(t.gains, 0, n_positions * 2 * LANES * sizeof(float))
         for position in range(n_positions):
@@ -111,15 +111,15 @@ cdef void locate(Convolver c, Tracing* t, idx panel, idx n_positions) noexcept n
         return
     for feature in range(c.n_features):
         if c.pooling == RUNS:
-            find_run(greater(c, t, feature), feature, n_positions, (&c.thresholds[panel, 0, 0])[feature])
+            find_run(greater(c, t, feature), feature, n_positions, (&c.thresholds[pack, 0, 0])[feature])
         else:
             find_extreme(greater(c, t, feature), feature, n_positions)
 
 
-cdef void place_fractions(Convolver c, Tracing* t, idx panel, idx n_positions, const double* slopes) noexcept nogil:
-    cdef const float* taps = &c.taps[panel, 0, 0]
-    cdef const float* thresholds = &c.thresholds[panel, 0, 0]
-    cdef idx dilation = c.dilations[panel], position, i
+cdef void place_fractions(Convolver c, Tracing* t, idx pack, idx n_positions, const double* slopes) noexcept nogil:
+    cdef const float* taps = &c.taps[pack, 0, 0]
+    cdef const float* thresholds = &c.thresholds[pack, 0, 0]
+    cdef idx dilation = c.dilations[pack], position, i
     cdef float[LANES] changes
     cdef double[4] sums
     for i in range(c.n_features):
@@ -160,26 +160,26 @@ cdef void place_located(Convolver c, Tracing* t, const double* slopes) noexcept 
                 t.amounts[position] += rate * t.totals[position]
 
 
-cdef void sum_squares(Convolver c, Tracing* t, idx panel, Slide slide) noexcept nogil:
+cdef void sum_squares(Convolver c, Tracing* t, idx pack, Slide slide) noexcept nogil:
     """Fills t.totals, by the steps that make the signal."""
     cdef Work* work = &t.row.work
     cdef idx i, j, k, shift
     cdef const double* squares
     memset(work.summed, 0, c.length * sizeof(double))
     for i in range(c.signs.shape[1]):
-        if c.signs[panel, i]:
-            squares = t.squares + c.offset(panel, i)
+        if c.signs[pack, i]:
+            squares = t.squares + c.offset(pack, i)
             for j in range(c.length):
                 work.summed[j] += squares[j]
     squares = c.smooth(work, work.summed, slide, slide.span // 2)
     memset(t.totals, 0, slide.n_positions * sizeof(double))
     for k in range(TAPS):
-        shift = slide.start + k * c.dilations[panel]
+        shift = slide.start + k * c.dilations[pack]
         for j in range(max(0, -shift), min(slide.n_positions, slide.size - shift)):
             t.totals[j] += squares[j + shift]
 
 
-cdef void add_rates(Convolver c, Tracing* t, idx panel, Slide slide, double* rates) noexcept nogil:
+cdef void add_rates(Convolver c, Tracing* t, idx pack, Slide slide, double* rates) noexcept nogil:
     """Shares out t.amounts, by the transpose of `sum_squares`."""
     cdef idx i, j, k, shift
     cdef const double* summed
@@ -188,36 +188,36 @@ cdef void add_rates(Convolver c, Tracing* t, idx panel, Slide slide, double* rat
         t.amounts[j] = t.amounts[j] / t.totals[j] if t.totals[j] > 0 else 0
     memset(t.signal_rates, 0, c.length * sizeof(double))
     for k in range(TAPS):
-        shift = slide.start + k * c.dilations[panel]
+        shift = slide.start + k * c.dilations[pack]
         for j in range(max(0, -shift), min(slide.n_positions, slide.size - shift)):
             t.signal_rates[j + shift] += t.amounts[j]
     summed = c.smooth(&t.row.work, t.signal_rates, slide, (slide.span - 1) // 2)
     for i in range(c.signs.shape[1]):
-        if c.signs[panel, i]:
-            out = rates + c.offset(panel, i)
+        if c.signs[pack, i]:
+            out = rates + c.offset(pack, i)
             for j in range(slide.size):
                 out[j] += summed[j]
 
 
-cdef void trace_panel(Convolver c, Tracing* t, idx panel, const double[:, ::1] slopes) noexcept nogil:
-    cdef Slide slide = c.slide(panel)
+cdef void trace_pack(Convolver c, Tracing* t, idx pack, const double[:, ::1] slopes) noexcept nogil:
+    cdef Slide slide = c.slide(pack)
     cdef const double* own
     cdef idx output
-    t.row.signal = c.make_signal(&t.row.work, t.row.work.channels, panel)
-    t.baseline.signal = c.make_signal(&t.baseline.work, t.baseline.work.channels, panel)
-    sum_squares(c, t, panel, slide)
+    t.row.signal = c.make_signal(&t.row.work, t.row.work.channels, pack)
+    t.baseline.signal = c.make_signal(&t.baseline.work, t.baseline.work.channels, pack)
+    sum_squares(c, t, pack, slide)
     if c.pooling != FRACTIONS:
-        locate(c, t, panel, slide.n_positions)
+        locate(c, t, pack, slide.n_positions)
     for output in range(slopes.shape[0]):
-        own = &slopes[output, panel * c.n_features]
+        own = &slopes[output, pack * c.n_features]
         memset(t.amounts, 0, slide.n_positions * sizeof(double))
         if c.pooling == FRACTIONS:
-            place_fractions(c, t, panel, slide.n_positions, own)
+            place_fractions(c, t, pack, slide.n_positions, own)
         elif c.pooling == WINS:
             place_wins(t, slide.n_positions, own)
         else:
             place_located(c, t, own)
-        add_rates(c, t, panel, slide, t.rates + output * 2 * c.n_channels * c.length)
+        add_rates(c, t, pack, slide, t.rates + output * 2 * c.n_channels * c.length)
 
 
 cdef void write_contributions(const double* rates, const double* squares, idx size, double* out) noexcept nogil:
@@ -234,7 +234,7 @@ cdef void write_contributions(const double* rates, const double* squares, idx si
 def attribute(Convolver c, *, const double[:, ::1] rows, const double[::1] baseline, const double[:, :, ::1] slopes,
               double[:, :, ::1] out, uint8_t[::1] flags):
     """Splits slopes[row, output] times (a row's features less the baseline's) among out[row, output, column]."""
-    cdef idx size = c.n_channels * c.length, n_outputs = slopes.shape[1], i, j, panel, output
+    cdef idx size = c.n_channels * c.length, n_outputs = slopes.shape[1], i, j, pack, output
     cdef Arena arena = open_arena(&flags[0])
     cdef Tracing t
     with nogil:
@@ -246,8 +246,8 @@ def attribute(Convolver c, *, const double[:, ::1] rows, const double[::1] basel
                 for j in range(2 * size):
                     t.squares[j] = (<double>t.row.work.channels[j] - t.baseline.work.channels[j]) ** 2
                 memset(t.rates, 0, n_outputs * 2 * size * sizeof(double))
-                for panel in range(c.taps.shape[0]):
-                    trace_panel(c, &t, panel, slopes[i])
+                for pack in range(c.taps.shape[0]):
+                    trace_pack(c, &t, pack, slopes[i])
                 for output in range(n_outputs):
                     write_contributions(t.rates + output * 2 * size, t.squares, size, &out[i, output, 0])
         close_arena(&arena)

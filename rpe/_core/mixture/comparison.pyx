@@ -16,7 +16,7 @@ cdef struct Work:
     idx step
     double* loaded  # [row][DEPTH]
     double* spare
-    double* strips  # [panel][row][lane]: inner products
+    double* strips  # [pack][row][lane]: inner products
     double* lengths  # squared, of the rows in hand
     double* products  # of one of them, with every landmark
     double* values  # of its kernel
@@ -24,44 +24,44 @@ cdef struct Work:
 
 @cython.final
 cdef class Landmarks:
-    """Training rows as (x - centre) * scale, rounded to float32, in panels[panel, column, lane].
+    """Training rows as (x - centre) * scale, rounded to float32, in packs[pack, column, lane].
 
-    `panels` is filled here, and must start on a cache line. Products are summed in float64.
+    `packs` is filled here, and must start on a cache line. Products are summed in float64.
     """
 
     cdef readonly idx n_rows
-    cdef float[:, :, ::1] panels
+    cdef float[:, :, ::1] packs
     cdef double[::1] lengths  # squared
     cdef const double[::1] centre
     cdef const double[::1] scale
 
-    def __init__(self, *, Matrix rows, centre, scale, panels):
-        self.n_rows, self.centre, self.scale, self.panels = rows.rows.n_rows, centre, scale, panels
-        self.lengths = np.zeros(self.panels.shape[0] * LANES)
+    def __init__(self, *, Matrix rows, centre, scale, packs):
+        self.n_rows, self.centre, self.scale, self.packs = rows.rows.n_rows, centre, scale, packs
+        self.lengths = np.zeros(self.packs.shape[0] * LANES)
         cdef double[::1] buffer = np.zeros((2 * LANES + 1) * DEPTH)
-        cdef idx panel
+        cdef idx pack
         with nogil:
-            for panel in range(self.panels.shape[0]):
-                self.fill_panel(&rows.rows, panel, &buffer[0])
+            for pack in range(self.packs.shape[0]):
+                self.fill_pack(&rows.rows, pack, &buffer[0])
 
     cdef inline Scaling scaling(self) noexcept nogil:
         return Scaling(&self.centre[0], &self.scale[0])
 
-    cdef void fill_panel(self, const Rows* X, idx panel, double* loaded) noexcept nogil:
-        cdef idx count = min(<idx>LANES, X.n_rows - panel * LANES), start, depth, j, lane
+    cdef void fill_pack(self, const Rows* X, idx pack, double* loaded) noexcept nogil:
+        cdef idx count = min(<idx>LANES, X.n_rows - pack * LANES), start, depth, j, lane
         cdef double* strip = loaded + LANES * DEPTH
         cdef float* out
         for j in range(count * DEPTH, LANES * DEPTH):
             loaded[j] = 0
         for start from 0 <= start < X.n_columns by DEPTH:
-            depth, out = min(<idx>DEPTH, X.n_columns - start), &self.panels[panel, start, 0]
-            load_rows(X, self.scaling(), NULL, panel * LANES, count, start, depth, loaded, strip + LANES * DEPTH)
+            depth, out = min(<idx>DEPTH, X.n_columns - start), &self.packs[pack, start, 0]
+            load_rows(X, self.scaling(), NULL, pack * LANES, count, start, depth, loaded, strip + LANES * DEPTH)
             for j in range(depth):
                 for lane in range(LANES):
                     out[j * LANES + lane] = <float>loaded[lane * DEPTH + j]
             for j in range(depth * LANES):
                 strip[j] = out[j]
-            loops_for(True).lane_dot(strip, strip, depth, &self.lengths[panel * LANES])
+            loops_for(True).lane_dot(strip, strip, depth, &self.lengths[pack * LANES])
 
     @property
     def squared_lengths(self):
@@ -69,14 +69,14 @@ cdef class Landmarks:
 
     def rows(self):
         """The landmarks as [row, column]."""
-        by_lane = np.ascontiguousarray(np.transpose(self.panels, (0, 2, 1)), float)
-        return by_lane.reshape(-1, self.panels.shape[1])[:self.n_rows]
+        by_lane = np.ascontiguousarray(np.transpose(self.packs, (0, 2, 1)), float)
+        return by_lane.reshape(-1, self.packs.shape[1])[:self.n_rows]
 
     def gram(self, uint8_t[::1] flags):
         """The landmarks' products with each other."""
-        cdef idx n_panels = self.panels.shape[0], p = self.panels.shape[1], tile = LANES * LANES
-        cdef idx start, depth, panel, i, j
-        cdef double[:, ::1] tiles = np.zeros((n_panels, n_panels * tile)), out = np.empty((self.n_rows, self.n_rows))
+        cdef idx n_packs = self.packs.shape[0], p = self.packs.shape[1], tile = LANES * LANES
+        cdef idx start, depth, pack, i, j
+        cdef double[:, ::1] tiles = np.zeros((n_packs, n_packs * tile)), out = np.empty((self.n_rows, self.n_rows))
         cdef double[::1] strip = np.empty(DEPTH * LANES)
         cdef const float* source
         with nogil:
@@ -84,12 +84,12 @@ cdef class Landmarks:
                 if stopped(&flags[0]):
                     break
                 depth = min(<idx>DEPTH, p - start)
-                for panel in range(n_panels):
-                    source = &self.panels[panel, start, 0]
+                for pack in range(n_packs):
+                    source = &self.packs[pack, start, 0]
                     for j in range(depth * LANES):
                         strip[j] = source[j]
-                    loops_for(True).product_float32(&strip[0], 1, LANES, LANES, depth, &self.panels[0, start, 0],
-                                                    p * LANES, panel + 1, &tiles[panel, 0], tile, True)
+                    loops_for(True).product_float32(&strip[0], 1, LANES, LANES, depth, &self.packs[0, start, 0],
+                                                    p * LANES, pack + 1, &tiles[pack, 0], tile, True)
             for i in range(self.n_rows):
                 for j in range(i + 1):
                     out[i, j] = out[j, i] = tiles[i // LANES, j // LANES * tile + i % LANES * LANES + j % LANES]
@@ -97,14 +97,14 @@ cdef class Landmarks:
 
     cdef Work open_work(self, Arena* arena, idx n_rows) noexcept nogil:
         cdef Work work
-        cdef idx height = min(n_rows, <idx>HEIGHT), n_panels = self.panels.shape[0]
+        cdef idx height = min(n_rows, <idx>HEIGHT), n_packs = self.packs.shape[0]
         work.step = (height | 1) * LANES
         work.loaded = <double*>take(arena, height * DEPTH, sizeof(double))
         work.spare = <double*>take(arena, DEPTH, sizeof(double))
-        work.strips = <double*>take(arena, n_panels * work.step, sizeof(double))
+        work.strips = <double*>take(arena, n_packs * work.step, sizeof(double))
         work.lengths = <double*>take(arena, height, sizeof(double))
-        work.products = <double*>take(arena, n_panels * LANES, sizeof(double))
-        work.values = <double*>take(arena, n_panels * LANES, sizeof(double))
+        work.products = <double*>take(arena, n_packs * LANES, sizeof(double))
+        work.values = <double*>take(arena, n_packs * LANES, sizeof(double))
         return work
 
     cdef void multiply(self, Work* work, const Rows* X, idx first, idx height) noexcept nogil:
@@ -118,13 +118,13 @@ cdef class Landmarks:
             load_rows(X, self.scaling(), NULL, first, height, start, depth, work.loaded, work.spare)
             for i in range(height):
                 work.lengths[i] += loops.dot(work.loaded + i * DEPTH, work.loaded + i * DEPTH, depth)
-            loops.product_float32(work.loaded, DEPTH, 1, height, depth, &self.panels[0, start, 0],
-                                  X.n_columns * LANES, self.panels.shape[0], work.strips, work.step, start > 0)
+            loops.product_float32(work.loaded, DEPTH, 1, height, depth, &self.packs[0, start, 0],
+                                  X.n_columns * LANES, self.packs.shape[0], work.strips, work.step, start > 0)
 
     cdef void take_products(self, Work* work, idx i) noexcept nogil:
-        cdef idx panel
-        for panel in range(self.panels.shape[0]):
-            memcpy(work.products + panel * LANES, work.strips + panel * work.step + i * LANES, LANES * sizeof(double))
+        cdef idx pack
+        for pack in range(self.packs.shape[0]):
+            memcpy(work.products + pack * LANES, work.strips + pack * work.step + i * LANES, LANES * sizeof(double))
 
     def compare(self, Matrix X, double[:, ::1] out, int n_threads, uint8_t[::1] flags):
         """out[row] = its product with each landmark, and then its own squared length."""

@@ -7,7 +7,7 @@ from rpe._core.common.workspace cimport Arena
 cdef enum Pooling:  # in the order of POOLINGS
     FRACTIONS, RUNS, EXTREMES, WINS
 
-cdef struct Slide:  # a panel's way along its signal
+cdef struct Slide:  # a pack's way along its signal
     idx size  # of the signal
     idx start  # where the first tap begins: before the signal, if padded
     idx n_positions
@@ -41,12 +41,12 @@ cdef class Convolver:
     cdef bint centred, smoothed
     cdef idx n_channels, length, margin, n_features
 
-    cdef Slide slide(self, idx panel) noexcept nogil
-    cdef idx offset(self, idx panel, idx i) noexcept nogil
+    cdef Slide slide(self, idx pack) noexcept nogil
+    cdef idx offset(self, idx pack, idx i) noexcept nogil
     cdef void* take_with_margins(self, Arena* arena, size_t size) noexcept nogil
     cdef Work open_work(self, Arena* arena) noexcept nogil
     cdef void load(self, const double* row, float* channels) noexcept nogil
     cdef const double* smooth(self, Work* work, const double* values, Slide slide, idx before) noexcept nogil
-    cdef const float* make_signal(self, Work* work, const float* channels, idx panel) noexcept nogil
-    cdef void pool(self, Work* work, const float* signal, idx panel, double* out) noexcept nogil
+    cdef const float* make_signal(self, Work* work, const float* channels, idx pack) noexcept nogil
+    cdef void pool(self, Work* work, const float* signal, idx pack, double* out) noexcept nogil
     cdef void transform_row(self, Work* work, const double* row, double* out, const uint8_t* flags) noexcept nogil

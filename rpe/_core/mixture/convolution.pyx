@@ -1,13 +1,13 @@
 """Random convolutions: slides many short filters along a row, and pools each one's responses into a few features.
 
-A filter is a random projection of every TAPS values that lie a dilation apart. The filters of a panel share one
+A filter is a random projection of every TAPS values that lie a dilation apart. The filters of a pack share one
 dilation, and slide along one *signal*, which is made in three steps:
 
 1. Take each channel of the row, or its differences, less their mean, times a gain.
 2. Add up a few of those channels, each with a sign.
 3. If *smoothed*, replace each value by the mean of as many neighbours as the dilation, so that a filter skips none.
 
-A panel either keeps inside its signal or is *padded*, and then runs over both ends into zeros, with one position for
+A pack either keeps inside its signal or is *padded*, and then runs over both ends into zeros, with one position for
 each value. No filter runs from one channel into the next.
 
 The poolings, with their features for each filter, are:
@@ -58,11 +58,11 @@ cdef void moving_sums(const double* values, idx n, idx span, double* out) noexce
 
 @cython.final
 cdef class Convolver:
-    """taps[panel, tap, lane] apply to rows that begin with their channels, end to end, each of `length` steps.
+    """taps[pack, tap, lane] apply to rows that begin with their channels, end to end, each of `length` steps.
 
-    A panel's signal sums channels[panel, i] times signs[panel, i], where a sign of 0 leaves the channel out. Gains are
-    [differenced, channel]. Unless `centred`, a channel keeps its mean. A panel that is not padded must fit its signal.
-    thresholds[panel, threshold, lane] may be None if the pooling has no use for them.
+    A pack's signal sums channels[pack, i] times signs[pack, i], where a sign of 0 leaves the channel out. Gains are
+    [differenced, channel]. Unless `centred`, a channel keeps its mean. A pack that is not padded must fit its signal.
+    thresholds[pack, threshold, lane] may be None if the pooling has no use for them.
     """
 
     def __init__(self, *, taps, thresholds, dilations, differenced, padded, channels, signs, gains, length, centred,
@@ -73,14 +73,14 @@ cdef class Convolver:
         self.pooling, self.n_features = <Pooling>list(POOLINGS).index(pooling), POOLINGS[pooling] * LANES
         self.n_channels, self.margin = self.gains.shape[1], TAPS // 2 * dilations.max() + LANES
 
-    cdef Slide slide(self, idx panel) noexcept nogil:
-        cdef idx size = max(1, self.length - self.differenced[panel]), reach = TAPS // 2 * self.dilations[panel]
-        cdef idx span = self.dilations[panel] if self.smoothed else 1
-        return Slide(size, -reach, size, span) if self.padded[panel] else Slide(size, 0, size - 2 * reach, span)
+    cdef Slide slide(self, idx pack) noexcept nogil:
+        cdef idx size = max(1, self.length - self.differenced[pack]), reach = TAPS // 2 * self.dilations[pack]
+        cdef idx span = self.dilations[pack] if self.smoothed else 1
+        return Slide(size, -reach, size, span) if self.padded[pack] else Slide(size, 0, size - 2 * reach, span)
 
-    cdef idx offset(self, idx panel, idx i) noexcept nogil:
-        """Where the panel's i-th channel lies in Work.channels."""
-        return (self.differenced[panel] * self.n_channels + self.channels[panel, i]) * self.length
+    cdef idx offset(self, idx pack, idx i) noexcept nogil:
+        """Where the pack's i-th channel lies in Work.channels."""
+        return (self.differenced[pack] * self.n_channels + self.channels[pack, i]) * self.length
 
     cdef void* take_with_margins(self, Arena* arena, size_t size) noexcept nogil:
         cdef char* memory = <char*>take(arena, self.length + 2 * self.margin, size)
@@ -122,9 +122,9 @@ cdef class Convolver:
         moving_sums(values - before, slide.size, slide.span, work.averaged)
         return work.averaged
 
-    cdef const float* make_signal(self, Work* work, const float* channels, idx panel) noexcept nogil:
+    cdef const float* make_signal(self, Work* work, const float* channels, idx pack) noexcept nogil:
         """Steps 2 and 3, into work.signal. Returns where the first tap begins."""
-        cdef Slide slide = self.slide(panel)
+        cdef Slide slide = self.slide(pack)
         cdef idx n = self.length, i, j
         cdef double sign, scale = 1.0 / slide.span
         cdef double* summed = work.summed
@@ -133,7 +133,7 @@ cdef class Convolver:
         cdef const double* sums
         memset(summed, 0, n * sizeof(double))
         for i in range(self.signs.shape[1]):
-            channel, sign = channels + self.offset(panel, i), self.signs[panel, i]
+            channel, sign = channels + self.offset(pack, i), self.signs[pack, i]
             if sign:
                 for j in range(n):
                     summed[j] += sign * channel[j]
@@ -143,18 +143,18 @@ cdef class Convolver:
             signal[j] = <float>(sums[j] * scale)
         return signal + slide.start
 
-    cdef void pool(self, Work* work, const float* signal, idx panel, double* out) noexcept nogil:
+    cdef void pool(self, Work* work, const float* signal, idx pack, double* out) noexcept nogil:
         """out[feature of a filter][lane]"""
         cdef const Loops* loops = loops_for(False)
-        cdef const float* taps = &self.taps[panel, 0, 0]
-        cdef idx n = self.slide(panel).n_positions, dilation = self.dilations[panel], i, j
+        cdef const float* taps = &self.taps[pack, 0, 0]
+        cdef idx n = self.slide(pack).n_positions, dilation = self.dilations[pack], i, j
         cdef double share = 1.0 / n, total
         if self.pooling == FRACTIONS:
-            loops.count_responses(signal, n, dilation, taps, &self.thresholds[panel, 0, 0], work.counts)
+            loops.count_responses(signal, n, dilation, taps, &self.thresholds[pack, 0, 0], work.counts)
             for i in range(THRESHOLDS * LANES):
                 out[i] = work.counts[i] * share
         elif self.pooling == RUNS:
-            loops.longest_runs(signal, n, dilation, taps, &self.thresholds[panel, 0, 0], work.pooled)
+            loops.longest_runs(signal, n, dilation, taps, &self.thresholds[pack, 0, 0], work.pooled)
             for i in range(THRESHOLDS * LANES):
                 out[i] = work.pooled[i] * share
         elif self.pooling == EXTREMES:
@@ -171,14 +171,14 @@ cdef class Convolver:
                 out[i] = sqrt(min(total, 1e38) * share)
 
     cdef void transform_row(self, Work* work, const double* row, double* out, const uint8_t* flags) noexcept nogil:
-        cdef idx panel
+        cdef idx pack
         self.load(row, work.channels)
-        for panel in range(self.taps.shape[0]):
+        for pack in range(self.taps.shape[0]):
             if not stopped(flags):
-                self.pool(work, self.make_signal(work, work.channels, panel), panel, out + panel * self.n_features)
+                self.pool(work, self.make_signal(work, work.channels, pack), pack, out + pack * self.n_features)
 
     def transform(self, Matrix X, double[:, ::1] out, int n_threads, uint8_t[::1] flags):
-        """out[row, (panel, threshold, lane)] = the share of positions whose response is above. X is dense."""
+        """out[row, (pack, threshold, lane)] = the share of positions whose response is above. X is dense."""
         cdef Arena arena
         cdef Work work
         cdef idx i
@@ -192,23 +192,23 @@ cdef class Convolver:
 
     def sample_responses(self, *, const double[:, ::1] rows, const int64_t[::1] picks, const double[:, ::1] places,
                          uint8_t[::1] flags):
-        """[panel, lane, draw]: the response to rows[picks[draw]], at places[panel, draw] (0 to 1) of the way along."""
+        """[pack, lane, draw]: the response to rows[picks[draw]], at places[pack, draw] (0 to 1) of the way along."""
         cdef double[:, :, ::1] out = np.zeros((self.taps.shape[0], <idx>LANES, picks.shape[0]))
         cdef Arena arena = open_arena(&flags[0])
         cdef Work work = self.open_work(&arena)
-        cdef idx draw, panel, lane, tap
+        cdef idx draw, pack, lane, tap
         cdef const float* first
         with nogil:
             for draw in range(picks.shape[0]):
                 if stopped(&flags[0]):
                     break
                 self.load(&rows[picks[draw], 0], work.channels)
-                for panel in range(self.taps.shape[0]):
-                    first = self.make_signal(&work, work.channels, panel)
-                    first += <idx>(places[panel, draw] * self.slide(panel).n_positions)
+                for pack in range(self.taps.shape[0]):
+                    first = self.make_signal(&work, work.channels, pack)
+                    first += <idx>(places[pack, draw] * self.slide(pack).n_positions)
                     for tap in range(TAPS):
                         for lane in range(LANES):
-                            out[panel, lane, draw] += self.taps[panel, tap, lane] * first[tap * self.dilations[panel]]
+                            out[pack, lane, draw] += self.taps[pack, tap, lane] * first[tap * self.dilations[pack]]
             close_arena(&arena)
         return out.base
 

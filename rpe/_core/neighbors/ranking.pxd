@@ -26,7 +26,7 @@ cdef struct Ranker:
 cdef class Points:
     cdef Matrix matrix
     cdef double scale
-    cdef const double[:, :, ::1] panels
+    cdef const double[:, :, ::1] packs
 
     cdef Ranker open_ranker(self, Arena* arena, idx n_queries) noexcept nogil
     cdef void measure(self, Ranker* ranker, const Rows* X, idx first, idx n_queries) noexcept nogil

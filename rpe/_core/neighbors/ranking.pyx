@@ -19,17 +19,17 @@ cdef enum:
 cdef class Points:
     """Training rows, and a power of two that brings them within 1 of zero.
 
-    Dense rows also come as panels[panel, feature, lane], already scaled.
+    Dense rows also come as packs[pack, feature, lane], already scaled.
     """
 
-    def __init__(self, Matrix matrix, scale, panels):
-        self.matrix, self.scale, self.panels = matrix, scale, panels
+    def __init__(self, Matrix matrix, scale, packs):
+        self.matrix, self.scale, self.packs = matrix, scale, packs
 
     cdef Ranker open_ranker(self, Arena* arena, idx n_queries) noexcept nogil:
         cdef idx n = round_up(self.matrix.rows.n_rows, LANES), p = self.matrix.rows.n_columns
         n_queries = min(n_queries, <idx>QUERIES)
         return Ranker(
-            n, <double*>take(arena, p * (1 if self.panels is None else n_queries), sizeof(double)),
+            n, <double*>take(arena, p * (1 if self.packs is None else n_queries), sizeof(double)),
             <double*>take(arena, p, sizeof(double)), <double*>take(arena, QUERIES * LANES, sizeof(double)),
             <double*>take(arena, n_queries * n, sizeof(double)),
             <Ranked*>take(arena, n, sizeof(Ranked)), <Ranked*>take(arena, n, sizeof(Ranked)),
@@ -37,21 +37,21 @@ cdef class Points:
 
     cdef void measure(self, Ranker* ranker, const Rows* X, idx first, idx n_queries) noexcept nogil:
         """The squared distances of up to QUERIES rows of X from every point."""
-        cdef idx p = X.n_columns, step = 1 if self.panels is None else n_queries, i, j, panel
+        cdef idx p = X.n_columns, step = 1 if self.packs is None else n_queries, i, j, pack
         cdef const double* row
         cdef double* query
         for i in range(n_queries):
             row, query = segment(X, first + i, 0, p, ranker.row), ranker.queries + i % step
             for j in range(p):
                 query[j * step] = max(min(row[j] * self.scale, 1e100), -1e100)
-            if self.panels is None:
+            if self.packs is None:
                 measure_sparse(&self.matrix.rows, self.scale, query, ranker.distances + i * ranker.stride)
-        if self.panels is not None:
-            for panel in range(self.panels.shape[0]):
-                loops_for(True).distances(&self.panels[panel, 0, 0], LANES, ranker.queries, n_queries, p, n_queries,
+        if self.packs is not None:
+            for pack in range(self.packs.shape[0]):
+                loops_for(True).distances(&self.packs[pack, 0, 0], LANES, ranker.queries, n_queries, p, n_queries,
                                           True, 0, ranker.tile)
                 for i in range(n_queries):
-                    memcpy(ranker.distances + i * ranker.stride + panel * LANES, ranker.tile + i * LANES,
+                    memcpy(ranker.distances + i * ranker.stride + pack * LANES, ranker.tile + i * LANES,
                            LANES * sizeof(double))
 
     cdef idx rank(self, Ranker* ranker, idx query, const int64_t* groups, idx skipped, idx wanted) noexcept nogil:

@@ -122,25 +122,25 @@ cdef double from_class(const double* products, idx n_axes, const double* priors,
 
 
 def distances(const double[:, ::1] rows, const double[::1] centre, const double[::1] scale,
-              const float[:, :, ::1] panels, idx n_axes, const double[::1] priors, double[:, :] out):
+              const float[:, :, ::1] packs, idx n_axes, const double[::1] priors, double[:, :] out):
     """out[row] = the logarithms of two squared distances of z = (x - centre) * scale.
 
-    panels[panel, column, lane] holds orthonormal axes, and then each class's ridge coefficients. The first distance
+    packs[pack, column, lane] holds orthonormal axes, and then each class's ridge coefficients. The first distance
     is from the span of the axes, over the number of columns. The second is that of the ridge scores from the nearest
     class's indicator.
     """
     cdef const Loops* loops = loops_for(True)
     cdef idx n = rows.shape[0], p = rows.shape[1], first, height, i
-    cdef double[::1] scratch = np.empty(HEIGHT * panels.shape[0] * LANES + min(n, <idx>HEIGHT) * p)
-    cdef double* products = &scratch[0]  # [panel][row][lane]
-    cdef double* z = products + HEIGHT * panels.shape[0] * LANES
+    cdef double[::1] scratch = np.empty(HEIGHT * packs.shape[0] * LANES + min(n, <idx>HEIGHT) * p)
+    cdef double* products = &scratch[0]  # [pack][row][lane]
+    cdef double* z = products + HEIGHT * packs.shape[0] * LANES
     cdef double length
     with nogil:
         for first from 0 <= first < n by HEIGHT:
             height = min(<idx>HEIGHT, n - first)
             for i in range(height):
                 loops.normalise(&rows[first + i, 0], &centre[0], &scale[0], p, z + i * p)
-            loops.product_float32(z, p, 1, height, p, &panels[0, 0, 0], p * LANES, panels.shape[0], products,
+            loops.product_float32(z, p, 1, height, p, &packs[0, 0, 0], p * LANES, packs.shape[0], products,
                                   HEIGHT * LANES, False)
             for i in range(height):
                 length = loops.dot(z + i * p, z + i * p, p)

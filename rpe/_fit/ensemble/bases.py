@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._models.ensemble.members import GaussianMembers, Members, NeighborMembers
 from rpe._models.record import aligned_empty
 
@@ -41,11 +41,11 @@ class Base:
         return 3
 
     def empty_members(self, sizes: Sizes, ks: np.ndarray, class_weights: np.ndarray) -> tuple[Members, dict[str, Any]]:
-        """Members for the panels of ks[panel, lane], and their arrays as the arguments that `fit_members` fills."""
+        """Members for the packs of ks[pack, lane], and their arrays as the arguments that `fit_members` fills."""
         raise NotImplementedError
 
 
-def _by_panel(array: np.ndarray) -> np.ndarray:
+def _by_pack(array: np.ndarray) -> np.ndarray:
     return array.reshape(len(array), -1)
 
 
@@ -53,11 +53,11 @@ class _Gaussian(Base):
     pooled: ClassVar[bool]
 
     def empty_members(self, sizes: Sizes, ks: np.ndarray, class_weights: np.ndarray) -> tuple[Members, dict[str, Any]]:
-        n_panels, K, d = len(ks), sizes.n_classes, sizes.d
-        means = aligned_empty((n_panels, K, d, PANEL), np.float64)
-        factors = aligned_empty((n_panels, 1 if self.pooled else K, d * (d + 1) // 2, PANEL), np.float64)
-        offsets = aligned_empty((n_panels, K, PANEL), np.float64)
-        outputs = {"means": _by_panel(means), "factors": _by_panel(factors), "offsets": _by_panel(offsets)}
+        n_packs, K, d = len(ks), sizes.n_classes, sizes.d
+        means = aligned_empty((n_packs, K, d, PACK), np.float64)
+        factors = aligned_empty((n_packs, 1 if self.pooled else K, d * (d + 1) // 2, PACK), np.float64)
+        offsets = aligned_empty((n_packs, K, PACK), np.float64)
+        outputs = {"means": _by_pack(means), "factors": _by_pack(factors), "offsets": _by_pack(offsets)}
         return GaussianMembers(means=means, factors=factors, offsets=offsets), outputs
 
 
@@ -89,10 +89,10 @@ class Knn(Base):
         return 8 * sizes.d * int(sizes.class_starts[-1])
 
     def empty_members(self, sizes: Sizes, ks: np.ndarray, class_weights: np.ndarray) -> tuple[Members, dict[str, Any]]:
-        shape = len(ks), sizes.d, int(sizes.class_starts[-1]), PANEL
+        shape = len(ks), sizes.d, int(sizes.class_starts[-1]), PACK
         points = aligned_empty(shape, np.float64 if sizes.use_float64 else np.float32)
         members = NeighborMembers(points=points, ks=ks, starts=sizes.class_starts, class_weights=class_weights)
-        return members, {"points": _by_panel(points).view(np.uint8)}
+        return members, {"points": _by_pack(points).view(np.uint8)}
 
 
 @dataclass(frozen=True)

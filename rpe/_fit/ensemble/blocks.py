@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._core.common.matrix import Matrix
 from rpe._core.ensemble import sampling, search, span
 from rpe._core.ensemble.members import fit_members
@@ -16,7 +16,7 @@ from rpe._fit.ensemble.span import Span
 from rpe._fit.splits import Subsample, edges
 from rpe._models.ensemble.members import Members
 from rpe._models.ensemble.projections import AxisProjections, DenseProjections, Projections
-from rpe._models.panels import count_panels
+from rpe._models.packs import count_packs
 from rpe._models.record import aligned_empty
 from rpe._models.scaling import Scaling
 from rpe._parallel import STOP
@@ -41,7 +41,7 @@ class FittedBlocks(NamedTuple):
 
 @dataclass(frozen=True)
 class Blocks:
-    """All that a worker needs to fit any range of blocks. Ranges must start on a panel."""
+    """All that a worker needs to fit any range of blocks. Ranges must start on a pack."""
 
     settings: Settings
     X: Data
@@ -101,13 +101,13 @@ class Blocks:
 
     def draw(self, blocks: np.ndarray, candidates: np.ndarray, n_threads: int, flags: np.ndarray) -> Projections:
         """The projections of candidates[i] in blocks[i]."""
-        shape, sampler = (count_panels(len(candidates)), self.settings.d), self.sampler()
+        shape, sampler = (count_packs(len(candidates)), self.settings.d), self.sampler()
         centre, scale = self.scaling
         if self.settings.projection == "axis":
-            features = np.empty((*shape, PANEL), np.int64)
+            features = np.empty((*shape, PACK), np.int64)
             sampling.draw_features(sampler, blocks, candidates, features)
             return AxisProjections(centre=centre[features], scale=scale[features], features=features)
-        matrices = aligned_empty((*shape, self.X.shape[1], PANEL), np.float32)
+        matrices = aligned_empty((*shape, self.X.shape[1], PACK), np.float32)
         if self.span:
             span.lift(
                 sampler,
@@ -136,9 +136,9 @@ class Blocks:
         if flags[STOP]:
             return None
         projections = self.draw(np.arange(first, last, dtype=np.int64), winners.candidates, n_threads, flags)
-        ks = np.pad(winners.ks, (0, -len(winners.ks) % PANEL), "edge").reshape(-1, PANEL)
+        ks = np.pad(winners.ks, (0, -len(winners.ks) % PACK), "edge").reshape(-1, PACK)
         members, outputs = self.settings.base.empty_members(self.sizes, ks, self.class_weights)
-        n_threads = min(n_threads, projections.n_panels)
+        n_threads = min(n_threads, projections.n_packs)
         out_of_bag = np.zeros((n_threads, len(self.y), len(self.class_weights)), np.int64)
         counted = np.zeros_like(out_of_bag) if self.count_votes else None
         fit_members(

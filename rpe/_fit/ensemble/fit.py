@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._fit.calibration import allowance_for_few, fit_weights
 from rpe._fit.data import Training
 from rpe._fit.ensemble.alpha import best_weights
@@ -18,7 +18,7 @@ from rpe._fit.runner import Runner
 from rpe._fit.splits import Subsample, plan_subsample
 from rpe._limits import require_memory
 from rpe._models.ensemble.ensemble import Ensemble
-from rpe._models.panels import count_panels
+from rpe._models.packs import count_packs
 from rpe._models.scaling import Scaling
 from rpe._parallel import join, new_flags
 from rpe._tables.table import is_sparse
@@ -47,9 +47,9 @@ def _check_memory(blocks: Blocks, n_threads: int) -> None:
     sizes, base, n = blocks.sizes, blocks.settings.base, len(blocks.y)
     d, p, K = sizes.d, sizes.n_dense, sizes.n_classes
     member = 4 * d * p + 24 * d + 20 + base.member_bytes(sizes)
-    scratch = 8 * PANEL * (d * (n + p) + (d + 3) * d * base.n_covariances(K)) + 16 * n * K
+    scratch = 8 * PACK * (d * (n + p) + (d + 3) * d * base.n_covariances(K)) + 16 * n * K
     advice = "Lower n_estimators or n_components" + (", or use projection='axis'." if p else ".")
-    require_memory(count_panels(blocks.settings.n_blocks) * PANEL * member + n_threads * scratch, advice)
+    require_memory(count_packs(blocks.settings.n_blocks) * PACK * member + n_threads * scratch, advice)
 
 
 def _scaling(data: Training, settings: Settings) -> Scaling:
@@ -127,7 +127,7 @@ def fit_votes(data: Training, settings: Settings, seed: int, runner: Runner) -> 
         blocks.check_base(new_flags())
     with runner.progress(settings.n_blocks * (1 + settings.n_refinements), "block") as runner:
         blocks = refine(blocks, runner)
-        parts: list[FittedBlocks] = runner.map(blocks.fit, settings.n_blocks, PANEL, settings.base.compiled)
+        parts: list[FittedBlocks] = runner.map(blocks.fit, settings.n_blocks, PACK, settings.base.compiled)
     out_of_bag, counted = _shares([part.out_of_bag for part in parts]), _shares([part.counted for part in parts])
     if counted is not None and settings.error_estimate == "loo":
         counted[data.group_counts[data.y] == 1] = np.nan  # no fit without such a row can vote for its class

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import has_fit_parameter
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._core.ensemble.members import VOTE_UNIT
 from rpe._fit.ensemble.bases import Foreign
 from rpe._fit.ensemble.blocks import Blocks, FittedBlocks, Winners
@@ -33,8 +33,8 @@ class ForeignBlocks(Blocks):
 
     def _candidates(self, block: int, flags: np.ndarray) -> Iterator[np.ndarray]:
         """The rows under each of a block's candidates."""
-        for start in range(0, self.settings.n_candidates, PANEL):
-            candidates = np.arange(start, min(start + PANEL, self.settings.n_candidates), dtype=np.int64)
+        for start in range(0, self.settings.n_candidates, PACK):
+            candidates = np.arange(start, min(start + PACK, self.settings.n_candidates), dtype=np.int64)
             projections = self.draw(np.full_like(candidates, block), candidates, 1, flags)
             yield from projections.project(self.X, 0)[: len(candidates)]
 
@@ -82,8 +82,8 @@ class ForeignBlocks(Blocks):
         estimators = []
         out_of_bag = np.zeros((len(self.y), len(self.class_weights)), np.int64)
         counted = np.zeros_like(out_of_bag) if self.count_votes else None
-        for panel, start in enumerate(range(first, last, PANEL)):
-            for block, Z in zip(range(start, last), projections.project(self.X, panel)):
+        for pack, start in enumerate(range(first, last, PACK)):
+            for block, Z in zip(range(start, last), projections.project(self.X, pack)):
                 if flags[STOP]:
                     return None
                 base, roles = reseeded(self._estimator, self.seed, block), bags.roles(block)

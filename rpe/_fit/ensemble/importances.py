@@ -5,7 +5,7 @@ sees, with T their total covariance and W the mean S_r. To first order the slope
 
     inverse(T) (m_r - m) + inverse(T) (S_r - W) inverse(T) (z - m).
 
-PanelSlopes are carried back to the features and summed over members before they are squared, so that what a
+PackSlopes are carried back to the features and summed over members before they are squared, so that what a
 random projection adds by chance cancels. The second term finds features that act through a spread or a
 product. It is averaged over fixed random probes for z.
 """
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._fit.data import Training
 from rpe._models.ensemble.ensemble import Ensemble
 from rpe._models.ensemble.members import Moments
@@ -28,8 +28,8 @@ N_PROBES = 48
 RUN_VALUES = 2**19
 
 
-class PanelSlopes(NamedTuple):
-    """One panel's slopes in its members' own coordinates, as factors that are far smaller than their product."""
+class PackSlopes(NamedTuple):
+    """One pack's slopes in its members' own coordinates, as factors that are far smaller than their product."""
 
     constant: np.ndarray  # [member, class, d, 1]
     bend: np.ndarray | None  # [member, class, d, d], or None if the classes share a covariance
@@ -42,16 +42,16 @@ class PanelSlopes(NamedTuple):
         return terms.transpose(0, 2, 1, 3).reshape(n_members * d, -1)
 
 
-def _panel_moments(ensemble: Ensemble, data: Training | None) -> Iterator[Moments]:
-    for panel in range(ensemble.projections.n_panels):
+def _pack_moments(ensemble: Ensemble, data: Training | None) -> Iterator[Moments]:
+    for pack in range(ensemble.projections.n_packs):
         if data is None:
-            yield ensemble.members.moments(panel)
+            yield ensemble.members.moments(pack)
         else:
-            Z = np.ascontiguousarray(ensemble.projections.project(data.X, panel))
+            Z = np.ascontiguousarray(ensemble.projections.project(data.X, pack))
             yield Moments.of([Z[:, data.y == k] for k in range(ensemble.n_classes)])
 
 
-def _slopes(moments: Moments, priors: np.ndarray, probes: np.ndarray, n_members: int) -> PanelSlopes:
+def _slopes(moments: Moments, priors: np.ndarray, probes: np.ndarray, n_members: int) -> PackSlopes:
     """At probes[member, d, :]. The places after the first `n_members` hold no member, and get no slope."""
     means, covariances = moments
     gaps = means - np.einsum("k,mkd->md", priors, means)[:, None]
@@ -66,23 +66,23 @@ def _slopes(moments: Moments, priors: np.ndarray, probes: np.ndarray, n_members:
     # The probes' features are independent and the data's are not, so bring their size back to the data's.
     pulled = precision @ probes
     size = np.maximum((pulled * probes).sum(axis=(1, 2)) / probes.shape[1], 1e-300)
-    return PanelSlopes(
+    return PackSlopes(
         constant=weighted @ gaps[..., None],
         bend=weighted @ (covariances - within[:, None]) if covariances.shape[1] > 1 else None,
         probes=(pulled / np.sqrt(size)[:, None, None])[:, None],
     )
 
 
-def _loadings(ensemble: Ensemble, panel: int, deviation: np.ndarray, used: np.ndarray, run: slice) -> Any:
+def _loadings(ensemble: Ensemble, pack: int, deviation: np.ndarray, used: np.ndarray, run: slice) -> Any:
     """One row for each member and dimension, applying to the features used[run] at unit deviation."""
     projections = ensemble.projections
     if isinstance(projections, AxisProjections):
-        features = projections.array[panel].T.ravel()
-        entries = projections.scale[panel].T.ravel() * deviation[features]
+        features = projections.array[pack].T.ravel()
+        entries = projections.scale[pack].T.ravel() * deviation[features]
         where = np.arange(len(features)), np.searchsorted(used, features)
         return sparse.csc_array((entries, where), shape=(len(features), len(used)))[:, run]
-    matrices = np.moveaxis(projections.array[panel], -1, 0)[..., run]
-    return matrices.reshape(PANEL * projections.d, -1) * (projections.scale[run] * deviation[run])
+    matrices = np.moveaxis(projections.array[pack], -1, 0)[..., run]
+    return matrices.reshape(PACK * projections.d, -1) * (projections.scale[run] * deviation[run])
 
 
 def normalised(importances: np.ndarray) -> np.ndarray:
@@ -97,15 +97,15 @@ def ensemble_importances(
     axis = isinstance(projections, AxisProjections)
     used = np.unique(projections.array) if axis else np.arange(ensemble.n_features)
     probes = np.random.default_rng(0).standard_normal((len(used), N_PROBES))
-    panels = []
-    for panel, moments in enumerate(_panel_moments(ensemble, data)):
-        seen = (_loadings(ensemble, panel, deviation, used, slice(None)) @ probes).reshape(PANEL, -1, N_PROBES)
-        panels.append(_slopes(moments, counts / counts.sum(), seen, ensemble.n_members - panel * PANEL))
+    packs = []
+    for pack, moments in enumerate(_pack_moments(ensemble, data)):
+        seen = (_loadings(ensemble, pack, deviation, used, slice(None)) @ probes).reshape(PACK, -1, N_PROBES)
+        packs.append(_slopes(moments, counts / counts.sum(), seen, ensemble.n_members - pack * PACK))
     importances = np.zeros(ensemble.n_features)
-    run_length = max(1, RUN_VALUES // panels[0].expanded().shape[1])
+    run_length = max(1, RUN_VALUES // packs[0].expanded().shape[1])
     for first in range(0, len(used), run_length):
         run, total = slice(first, first + run_length), 0
-        for panel, slopes in enumerate(panels):
-            total += _loadings(ensemble, panel, deviation, used, run).T @ slopes.expanded()
+        for pack, slopes in enumerate(packs):
+            total += _loadings(ensemble, pack, deviation, used, run).T @ slopes.expanded()
         importances[used[run]] = np.square(total).sum(axis=1)
     return normalised(importances)

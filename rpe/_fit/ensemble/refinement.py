@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._fit.ensemble.blocks import Blocks
 from rpe._fit.runner import Runner
-from rpe._models.panels import by_member
+from rpe._models.packs import by_member
 from rpe._parallel import new_flags
 
 #: A feature that fewer than FLOOR / ln p of the winners use is seldom drawn again. More narrows the search sooner, and
@@ -25,7 +25,7 @@ def refine(blocks: Blocks, runner: Runner) -> Blocks:
     """Each fold learns its weights from its own blocks, so no weight has seen a row that the fold leaves out."""
     settings, p, n_folds = blocks.settings, blocks.X.shape[1], blocks.subsample.period
     for _ in range(settings.n_refinements):
-        parts = runner.map(blocks.search, settings.n_blocks, PANEL, compiled=settings.base.compiled)
+        parts = runner.map(blocks.search, settings.n_blocks, PACK, compiled=settings.base.compiled)
         candidates = np.concatenate([part.candidates for part in parts])
         drawn = blocks.draw(np.arange(settings.n_blocks, dtype=np.int64), candidates, 1, new_flags())
         features = by_member(drawn.array, settings.n_blocks)

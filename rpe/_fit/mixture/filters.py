@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._core.mixture.convolution import N_TAPS, N_THRESHOLDS
 from rpe._models.mixture.views.convolutions import THRESHOLDED, ChannelConvolutions
 from rpe._parallel import check_flags, new_flags
@@ -35,21 +35,21 @@ def _gains(rows: np.ndarray, n_channels: int, length: int, centred: bool) -> np.
     return gains
 
 
-def _draw_sums(live: np.ndarray, n_panels: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Each panel's channels and signs. Small sums are the commonest, and every channel is used about as often."""
+def _draw_sums(live: np.ndarray, n_packs: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Each pack's channels and signs. Small sums are the commonest, and every channel is used about as often."""
     most = min(len(live), MOST_TERMS)
-    channels, signs = np.zeros((2, n_panels, most), np.int64)
+    channels, signs = np.zeros((2, n_packs, most), np.int64)
     deck = live[:0]
-    for panel, count in enumerate(((most + 1) ** rng.random(n_panels)).astype(int).clip(1, most)):
+    for pack, count in enumerate(((most + 1) ** rng.random(n_packs)).astype(int).clip(1, most)):
         if len(deck) < count:
             deck = np.concatenate([deck, rng.permutation(live[~np.isin(live, deck)])])
-        channels[panel, :count], deck = deck[:count], deck[count:]
-        signs[panel, :count] = 1
+        channels[pack, :count], deck = deck[:count], deck[count:]
+        signs[pack, :count] = 1
     return channels, signs * rng.choice([-1, 1], signs.shape)
 
 
 def _draw_thresholds(view: ChannelConvolutions, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """[panel, threshold, lane]: evenly spaced quantiles of the responses at random places in the training rows."""
+    """[pack, threshold, lane]: evenly spaced quantiles of the responses at random places in the training rows."""
     n_draws, flags = DRAWS * N_THRESHOLDS, new_flags()
     picks = np.resize(rng.permutation(len(rows)), n_draws).astype(np.int64)
     places = rng.random((len(view.taps), n_draws))
@@ -64,36 +64,36 @@ def draw_convolutions(
     rows: np.ndarray,
     seed: int,
     *,
-    n_panels: int,
+    n_packs: int,
     smoothed: bool,
     pooling: str = "fractions",
     centred: bool = True,
     shape: tuple[int, int] | None = None,
     first_channel: int = 0,
 ) -> ChannelConvolutions:
-    """`n_panels` for the values and as many for their differences.
+    """`n_packs` for the values and as many for their differences.
 
     A row begins with `shape`, (channels, steps), laid end to end. By default all of it is one channel. The
     filters read the channels from `first_channel` on.
     """
     (n_channels, length), rng = shape or (1, rows.shape[1]), np.random.default_rng(seed)
     gains = _gains(rows, n_channels, length, centred)
-    differenced = np.repeat(np.arange(2, dtype=np.int64), n_panels)
+    differenced = np.repeat(np.arange(2, dtype=np.int64), n_packs)
     widest = (length - differenced - 1) / (N_TAPS - 1)  # the dilation at which a filter spans the signal
-    dilations = (np.maximum(widest, 1) ** np.tile(np.linspace(0, 1, n_panels), 2)).astype(np.int64)
+    dilations = (np.maximum(widest, 1) ** np.tile(np.linspace(0, 1, n_packs), 2)).astype(np.int64)
     if centred:
-        taps = rng.permuted(np.tile(np.array(BALANCED_TAPS)[:, None], (2 * n_panels, 1, PANEL)), axis=1)
+        taps = rng.permuted(np.tile(np.array(BALANCED_TAPS)[:, None], (2 * n_packs, 1, PACK)), axis=1)
     else:
-        taps = rng.choice(FREE_TAPS, (2 * n_panels, N_TAPS, PANEL))
+        taps = rng.choice(FREE_TAPS, (2 * n_packs, N_TAPS, PACK))
     live = np.arange(first_channel, n_channels)
     live = live[gains[0, live] > 0] if gains[0, live].any() else live
-    channels, signs = _draw_sums(live, 2 * n_panels, rng)
+    channels, signs = _draw_sums(live, 2 * n_packs, rng)
     view = ChannelConvolutions(
         taps=np.ascontiguousarray(taps, np.float32),
         thresholds=None,
         dilations=dilations,
         differenced=differenced,
-        padded=((np.arange(2 * n_panels) % 2 == 0) | (widest < 1)).astype(np.int64),
+        padded=((np.arange(2 * n_packs) % 2 == 0) | (widest < 1)).astype(np.int64),
         length=length,
         channels=channels,
         signs=signs,

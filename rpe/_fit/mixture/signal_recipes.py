@@ -15,18 +15,18 @@ from rpe._models.mixture.views.normalised import Shape
 from rpe._models.mixture.views.summaries import Summaries
 from rpe._models.stage.windows import Layout
 
-#: The convolutions that are tried. Another pooling gains more than more panels of one pooling do, at the same cost.
+#: The convolutions that are tried. Another pooling gains more than more packs of one pooling do, at the same cost.
 CONVOLUTIONS: dict[str, dict[str, Any]] = {
-    "wins": {"pooling": "wins", "n_panels": 32, "smoothed": True},
-    "extremes": {"pooling": "extremes", "n_panels": 32, "smoothed": True},
-    "runs": {"pooling": "runs", "n_panels": 12, "smoothed": False},
-    "fractions": {"pooling": "fractions", "n_panels": 16, "smoothed": True},
-    "levels": {"pooling": "fractions", "n_panels": 12, "smoothed": True, "centred": False},
+    "wins": {"pooling": "wins", "n_packs": 32, "smoothed": True},
+    "extremes": {"pooling": "extremes", "n_packs": 32, "smoothed": True},
+    "runs": {"pooling": "runs", "n_packs": 12, "smoothed": False},
+    "fractions": {"pooling": "fractions", "n_packs": 16, "smoothed": True},
+    "levels": {"pooling": "fractions", "n_packs": 12, "smoothed": True, "centred": False},
 }
-#: The panels grow as the square root of the channels beyond FEW_CHANNELS, to at most MOST_GROWTH times as many. More
+#: The packs grow as the square root of the channels beyond FEW_CHANNELS, to at most MOST_GROWTH times as many. More
 #: would read each channel more often, and widen the kernels' rows.
 FEW_CHANNELS, MOST_GROWTH = 8, 3
-#: Shorter channels than this have few dilations to offer, and get fewer panels in proportion, but at least half.
+#: Shorter channels than this have few dilations to offer, and get fewer packs in proportion, but at least half.
 SHORT = 64
 #: Of a channel's typical variance. Quieter stretches than this are all alike to the summaries.
 QUIET = 1e-6
@@ -36,7 +36,7 @@ def _convolutions(s: Situation, name: str, suffix: str = "", **where: Any) -> Re
     settings = CONVOLUTIONS[name] | where
     n_channels, length = s.layout[:2] if s.layout else (1, s.n_kept)
     growth = np.clip(np.sqrt(n_channels / FEW_CHANNELS), 1, MOST_GROWTH) * np.clip(length / SHORT, 0.5, 1)
-    draw = partial(draw_convolutions, **settings | {"n_panels": round(settings["n_panels"] * growth)})
+    draw = partial(draw_convolutions, **settings | {"n_packs": round(settings["n_packs"] * growth)})
     return Recipe(f"convolutions: {name}{suffix}", draw, s.kernels("wide Gaussian", "Gaussian"))
 
 

@@ -4,19 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._models.averaged import foreign_votes
 from rpe._models.ensemble.members import Ballot, ForeignMembers, Members
 from rpe._models.ensemble.projections import Projections
 from rpe._models.ensemble.slopes import Slopes
 from rpe._models.explanation import as_outputs, settle
-from rpe._models.panels import count_panels
+from rpe._models.packs import count_packs
 from rpe._models.record import cached_property
-from rpe._models.scorer import Scorer, in_batches, score_rows
+from rpe._models.scorer import Scorer, by_chunks, score_rows
 from rpe._tables.table import Data, is_sparse
 
 #: Rows are explained in batches of about this many values.
-BATCH_VALUES = 2**19
+CHUNK_VALUES = 2**19
 
 
 def vote_logits(shares: np.ndarray, alpha: np.ndarray, sharpness: float) -> np.ndarray:
@@ -51,17 +51,17 @@ class Ensemble(Scorer):
 
     def first(self, n_members: int) -> "Ensemble":
         """The ensemble of the first members alone, with the same alpha."""
-        n_panels = count_panels(n_members)
-        projections, members = self.projections.first_panels(n_panels), self.members.first_panels(n_panels)
+        n_packs = count_packs(n_members)
+        projections, members = self.projections.first_packs(n_packs), self.members.first_packs(n_packs)
         return replace(self, projections=projections, members=members, n_members=n_members, mean=None)
 
     def shares(self, X: Data, n_jobs: int | None) -> np.ndarray:
         if not isinstance(self.members, ForeignMembers):
             return score_rows(self.ballot.voters.score, X, self.n_classes, self.ballot.cost, n_jobs)
         total = np.zeros((X.shape[0], self.n_classes))
-        for panel in range(self.projections.n_panels):
-            projected = np.ascontiguousarray(self.projections.project(X, panel))
-            for member, Z in zip(self.members.estimators[panel * PANEL : self.n_members], projected):
+        for pack in range(self.projections.n_packs):
+            projected = np.ascontiguousarray(self.projections.project(X, pack))
+            for member, Z in zip(self.members.estimators[pack * PACK : self.n_members], projected):
                 total += foreign_votes(member, Z, self.n_classes, self.soft)
         return total / self.n_members
 
@@ -98,5 +98,5 @@ class Ensemble(Scorer):
 
     def attribute(self, X: Data, n_jobs: int | None) -> np.ndarray:
         shape = len(self.base_values), self.n_features
-        size = max(1, min(96, BATCH_VALUES // (shape[0] * shape[1])))
-        return in_batches(self._attribute_batch, X, shape, size, 20 * self.ballot.cost, n_jobs)
+        size = max(1, min(96, CHUNK_VALUES // (shape[0] * shape[1])))
+        return by_chunks(self._attribute_batch, X, shape, size, 20 * self.ballot.cost, n_jobs)

@@ -1,21 +1,21 @@
-"""The fitted base classifiers of an ensemble, side by side in panels."""
+"""The fitted base classifiers of an ensemble, side by side in packs."""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._core.ensemble.voting import Voters
 from rpe._models.ensemble.projections import DenseProjections, Projections
-from rpe._models.record import PanelRecord, aligned_empty
+from rpe._models.record import PackRecord, aligned_empty
 
 #: Comparing one coordinate with a neighbour's, in multiply-adds of the same duration.
 NEIGHBOR_COST = 5
 
 
 class Moments(NamedTuple):
-    """Of the projected rows that one panel's members were fitted to."""
+    """Of the projected rows that one pack's members were fitted to."""
 
     means: np.ndarray  # [member, class, d]
     covariances: np.ndarray  # [member, class or 1, d, d]
@@ -31,9 +31,9 @@ class Moments(NamedTuple):
 class Quadratics(NamedTuple):
     """Each class's cost, as (z - mean)' precision (z - mean) + offset."""
 
-    means: np.ndarray  # [panel, class, d, lane]
-    precisions: np.ndarray  # [panel, class or 1, d, d, lane]
-    offsets: np.ndarray  # [panel, class, lane]
+    means: np.ndarray  # [pack, class, d, lane]
+    precisions: np.ndarray  # [pack, class or 1, d, d, lane]
+    offsets: np.ndarray  # [pack, class, lane]
 
 
 class Ballot(NamedTuple):
@@ -42,12 +42,12 @@ class Ballot(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Members(PanelRecord):
+class Members(PackRecord):
     def ballot(self, projections: Projections, n_members: int, soft: bool) -> Ballot:
         """The kernel that collects these members' votes."""
         raise NotImplementedError
 
-    def moments(self, panel: int) -> Moments:
+    def moments(self, pack: int) -> Moments:
         raise NotImplementedError
 
     def quadratics(self) -> Quadratics:
@@ -59,15 +59,15 @@ class Members(PanelRecord):
 class GaussianMembers(Members):
     """LDA, which has one covariance, or QDA, which has one for each class."""
 
-    means: np.ndarray  # [panel, class, d, lane]
-    factors: np.ndarray  # [panel, covariance, packed, lane]: Cholesky factors, with reciprocals on the diagonal
-    offsets: np.ndarray  # [panel, class, lane]: added to the squared Mahalanobis distance
+    means: np.ndarray  # [pack, class, d, lane]
+    factors: np.ndarray  # [pack, covariance, packed, lane]: Cholesky factors, with reciprocals on the diagonal
+    offsets: np.ndarray  # [pack, class, lane]: added to the squared Mahalanobis distance
 
     @property
     def pooled(self) -> bool:
         return self.factors.shape[1] == 1
 
-    def by_panel(self) -> tuple[str, ...]:
+    def by_pack(self) -> tuple[str, ...]:
         return ("means", "factors", "offsets")
 
     def ballot(self, projections: Projections, n_members: int, soft: bool) -> Ballot:
@@ -88,26 +88,26 @@ class GaussianMembers(Members):
 
     def _contrasts(self, projections: DenseProjections) -> tuple[DenseProjections, np.ndarray]:
         """LDA's costs differ by linear functions, so a member needs one vector for each class after the first."""
-        n_panels, n_classes, d, _ = self.means.shape
+        n_packs, n_classes, d, _ = self.means.shape
         with np.errstate(all="ignore"):
             inverse = _unpack_inverse(self.factors[:, 0], d)
             whitened = np.einsum("pabl,pkbl->pkal", inverse, self.means - self.means[:, :1])
             directions = -2 * np.einsum("pabl,pkal->pkbl", inverse, whitened)
             at_first_mean = np.einsum("pkbl,pbl->pkl", directions, self.means[:, 0])
             offsets = self.offsets + (whitened**2).sum(axis=2) - at_first_mean
-            matrices = aligned_empty((n_panels, n_classes - 1, *projections.matrices.shape[2:]), np.float64)
+            matrices = aligned_empty((n_packs, n_classes - 1, *projections.matrices.shape[2:]), np.float64)
             np.einsum("pkbl,pbjl->pkjl", directions[:, 1:], projections.matrices, out=matrices)
         if not (np.isfinite(offsets).all() and np.isfinite(directions).all()):
             raise ValueError("Invalid model: the LDA parameters overflow.")
         return replace(projections, matrices=matrices), np.ascontiguousarray(offsets)
 
-    def moments(self, panel: int) -> Moments:
+    def moments(self, pack: int) -> Moments:
         d = self.means.shape[2]
-        lower = np.zeros((PANEL, self.factors.shape[1], d, d))
-        lower[:, :, *np.tril_indices(d)] = np.moveaxis(self.factors[panel], -1, 0)
+        lower = np.zeros((PACK, self.factors.shape[1], d, d))
+        lower[:, :, *np.tril_indices(d)] = np.moveaxis(self.factors[pack], -1, 0)
         diagonal = lower[:, :, range(d), range(d)]
         lower[:, :, range(d), range(d)] = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal != 0)
-        return Moments(np.moveaxis(self.means[panel], -1, 0), lower @ lower.transpose(0, 1, 3, 2))
+        return Moments(np.moveaxis(self.means[pack], -1, 0), lower @ lower.transpose(0, 1, 3, 2))
 
     def quadratics(self) -> Quadratics:
         inverse = _unpack_inverse(self.factors, self.means.shape[2])
@@ -116,7 +116,7 @@ class GaussianMembers(Members):
 
 def _unpack_inverse(factors: np.ndarray, d: int) -> np.ndarray:
     """inverse(L) as [..., d, d, lane], from packed factors[..., :, lane] with reciprocals on the diagonal."""
-    inverse = np.zeros((*factors.shape[:-2], d, d, PANEL))
+    inverse = np.zeros((*factors.shape[:-2], d, d, PACK))
     for a in range(d):
         row = factors[..., a * (a + 1) // 2 : (a + 1) * (a + 2) // 2, :]
         inverse[..., a, :, :] = -np.einsum("...bl,...bcl->...cl", row[..., :a, :], inverse[..., :a, :, :])
@@ -127,12 +127,12 @@ def _unpack_inverse(factors: np.ndarray, d: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class NeighborMembers(Members):
-    points: np.ndarray  # [panel, d, point, lane]: projected rows, sorted by class
-    ks: np.ndarray  # [panel, lane]
+    points: np.ndarray  # [pack, d, point, lane]: projected rows, sorted by class
+    ks: np.ndarray  # [pack, lane]
     starts: np.ndarray  # of each class's points
     class_weights: np.ndarray
 
-    def by_panel(self) -> tuple[str, ...]:
+    def by_pack(self) -> tuple[str, ...]:
         return ("points", "ks")
 
     def ballot(self, projections: Projections, n_members: int, soft: bool) -> Ballot:
@@ -147,8 +147,8 @@ class NeighborMembers(Members):
         )
         return Ballot(voters, projections.cost + NEIGHBOR_COST * self.points.size)
 
-    def moments(self, panel: int) -> Moments:
-        return Moments.of(np.split(self.points[panel].T.astype(float), self.starts[1:-1], axis=1))
+    def moments(self, pack: int) -> Moments:
+        return Moments.of(np.split(self.points[pack].T.astype(float), self.starts[1:-1], axis=1))
 
     def quadratics(self) -> Quadratics:
         """A round Gaussian for each class, as kNN's distances are round, with a variance halfway to the common one."""
@@ -168,8 +168,8 @@ class ForeignMembers(Members):
 
     estimators: list[Any]
 
-    def first_panels(self, n_panels: int) -> Self:
-        return replace(self, estimators=self.estimators[: n_panels * PANEL])
+    def first_packs(self, n_packs: int) -> Self:
+        return replace(self, estimators=self.estimators[: n_packs * PACK])
 
     def followed_by(self, others: list[Self]) -> Self:
         return replace(self, estimators=[member for each in (self, *others) for member in each.estimators])

@@ -7,7 +7,7 @@ import numpy as np
 from rpe._core.common.algebra import matmul
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.projection import Projector
-from rpe._models.record import PanelRecord, cached_property
+from rpe._models.record import PackRecord, cached_property
 from rpe._tables.table import Data
 
 #: Fetching one feature from a row, in multiply-adds of the same duration.
@@ -15,13 +15,13 @@ FETCH_COST = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Projections(PanelRecord):
+class Projections(PackRecord):
     centre: np.ndarray
     scale: np.ndarray
 
     @property
     def array(self) -> np.ndarray:
-        """[panel, dimension, ..., lane]"""
+        """[pack, dimension, ..., lane]"""
         raise NotImplementedError
 
     @property
@@ -34,11 +34,11 @@ class Projections(PanelRecord):
         raise NotImplementedError
 
     def carry_back(self, slopes: np.ndarray, n_features: int) -> np.ndarray:
-        """slopes[row, output, panel, dimension, lane] as [row, output, feature], summed over the members."""
+        """slopes[row, output, pack, dimension, lane] as [row, output, feature], summed over the members."""
         raise NotImplementedError
 
     @property
-    def n_panels(self) -> int:
+    def n_packs(self) -> int:
         return self.array.shape[0]
 
     @property
@@ -49,16 +49,16 @@ class Projections(PanelRecord):
     def projector(self) -> Projector:
         return Projector(self.array, self.centre, self.scale)
 
-    def project(self, X: Data, panel: int) -> np.ndarray:
-        """The rows as one panel's members see them: [lane, row, dimension]."""
-        return self.projector.project(Matrix(X), panel, 1)[0].transpose(2, 1, 0)
+    def project(self, X: Data, pack: int) -> np.ndarray:
+        """The rows as one pack's members see them: [lane, row, dimension]."""
+        return self.projector.project(Matrix(X), pack, 1)[0].transpose(2, 1, 0)
 
 
 @dataclass(frozen=True, eq=False)
 class DenseProjections(Projections):
     """Haar or Gaussian. The centre and scale have one entry a feature."""
 
-    matrices: np.ndarray  # [panel, dimension, feature, lane]
+    matrices: np.ndarray  # [pack, dimension, feature, lane]
 
     @property
     def array(self) -> np.ndarray:
@@ -68,18 +68,18 @@ class DenseProjections(Projections):
     def cost(self) -> int:
         return self.matrices.size
 
-    def by_panel(self) -> tuple[str, ...]:
+    def by_pack(self) -> tuple[str, ...]:
         return ("matrices",)
 
     def columns(self, n_features: int) -> np.ndarray:
         return np.arange(n_features)
 
     def carry_back(self, slopes: np.ndarray, n_features: int) -> np.ndarray:
-        by_panel = slopes.reshape(len(slopes) * slopes.shape[1], self.n_panels, -1)
-        total = np.zeros((len(by_panel), n_features))
-        for panel, matrices in enumerate(self.matrices):
+        by_pack = slopes.reshape(len(slopes) * slopes.shape[1], self.n_packs, -1)
+        total = np.zeros((len(by_pack), n_features))
+        for pack, matrices in enumerate(self.matrices):
             by_input = np.ascontiguousarray(matrices.transpose(0, 2, 1), np.float64).reshape(-1, n_features)
-            total += matmul(by_panel[:, panel], by_input)
+            total += matmul(by_pack[:, pack], by_input)
         return (total * self.scale).reshape(len(slopes), -1, n_features)
 
 
@@ -87,7 +87,7 @@ class DenseProjections(Projections):
 class AxisProjections(Projections):
     """The centre and scale have the shape of `features`, so the model does not grow with the columns."""
 
-    features: np.ndarray  # [panel, dimension, lane]
+    features: np.ndarray  # [pack, dimension, lane]
 
     @property
     def array(self) -> np.ndarray:
@@ -97,7 +97,7 @@ class AxisProjections(Projections):
     def cost(self) -> int:
         return FETCH_COST * self.features.size
 
-    def by_panel(self) -> tuple[str, ...]:
+    def by_pack(self) -> tuple[str, ...]:
         return ("features", "centre", "scale")
 
     def columns(self, n_features: int) -> np.ndarray:

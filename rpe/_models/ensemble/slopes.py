@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._core.common.matrix import Matrix
 from rpe._models.ensemble.members import Ballot, Quadratics
 from rpe._models.ensemble.projections import Projections
@@ -19,11 +19,11 @@ from rpe._parallel import check_flags, new_flags
 #: The most that a vote changes for each unit of log odds. A hard vote that flips on a small step says little of why.
 STEEPEST = 2.0
 #: The most values in one of the arrays below.
-BATCH_VALUES = 2**18
+CHUNK_VALUES = 2**18
 
 
 def _log_odds_slopes(quadratics: Quadratics, z: np.ndarray) -> np.ndarray:
-    """[row, panel, class, d, lane], from z[row, panel, d, lane], whose first row is the baseline."""
+    """[row, pack, class, d, lane], from z[row, pack, d, lane], whose first row is the baseline."""
     gaps = z[:, :, None] - quadratics.means
     half_gradients = np.zeros(gaps.shape)
     for b in range(z.shape[2]):
@@ -48,22 +48,22 @@ class Slopes(NamedTuple):
     n_classes: int
 
     def _of_members(self, rows: np.ndarray, class_factors: np.ndarray) -> np.ndarray:
-        """[row, output, panel, d, lane], for rows of which the first is the baseline."""
-        n_panels, X, flags = self.projections.n_panels, Matrix(rows), new_flags()
-        votes = np.empty((len(rows), n_panels, self.n_classes, PANEL))
+        """[row, output, pack, d, lane], for rows of which the first is the baseline."""
+        n_packs, X, flags = self.projections.n_packs, Matrix(rows), new_flags()
+        votes = np.empty((len(rows), n_packs, self.n_classes, PACK))
         self.ballot.voters.member_votes(X, votes, flags)
         check_flags(flags)
-        z = np.ascontiguousarray(self.projections.projector.project(X, 0, n_panels).transpose(2, 0, 1, 3))
+        z = np.ascontiguousarray(self.projections.projector.project(X, 0, n_packs).transpose(2, 0, 1, 3))
         slopes = _log_odds_slopes(self.quadratics, z)
         log_odds_changes = (slopes * (z[1:] - z[:1])[:, :, None]).sum(axis=3)
         steepness = secant(votes[1:] - votes[:1], log_odds_changes, where_level=0).clip(-STEEPEST, STEEPEST)
-        present = np.arange(n_panels * PANEL).reshape(n_panels, 1, PANEL) < self.n_members
+        present = np.arange(n_packs * PACK).reshape(n_packs, 1, PACK) < self.n_members
         slopes *= (steepness * present * (class_factors[:, None] / self.n_members))[:, :, :, None]
         return np.nan_to_num(as_outputs(slopes.transpose(0, 2, 1, 3, 4)), posinf=0, neginf=0)
 
     def of_shares(self, rows: np.ndarray, baseline: np.ndarray, class_factors: np.ndarray) -> np.ndarray:
         """The slopes[row, output, feature] of the vote shares, each times its class's factor."""
-        size, n_features = max(1, BATCH_VALUES // self.quadratics.means.size), rows.shape[1]
+        size, n_features = max(1, CHUNK_VALUES // self.quadratics.means.size), rows.shape[1]
         batches = (np.concatenate([baseline, rows[first : first + size]]) for first in range(0, len(rows), size))
         by_member = (self._of_members(batch, class_factors) for batch in batches)
         return np.concatenate([self.projections.carry_back(slopes, n_features) for slopes in by_member])

@@ -10,12 +10,12 @@ from rpe._models.mixture.parts import Part
 from rpe._models.mixture.rows import KeptColumns, StoredRows
 from rpe._models.mixture.views.view import View
 from rpe._models.record import cached_property
-from rpe._models.scorer import Scorer, in_batches
+from rpe._models.scorer import Scorer, by_chunks
 from rpe._tables.table import Data
 
-#: Rows go through the views in batches of about this many values, which stay in cache, but of no fewer rows than a
+#: Rows go through the views in chunks of about this many values, which stay in cache, but of no fewer rows than a
 #: kernel needs to pay for reading its landmarks.
-BATCH_VALUES, LEAST_BATCH, MOST_VALUES = 2**16, 24, 2**22
+CHUNK_VALUES, LEAST_CHUNK, MOST_VALUES = 2**16, 24, 2**22
 #: The most training rows whose explanations make the importances. More make them steadier, and slower.
 N_PROBES = 100
 
@@ -64,8 +64,8 @@ class SumOfParts(Scorer):
         return total * self.sharpness
 
     def scores(self, X: Data, n_jobs: int | None) -> np.ndarray:
-        size = min(max(BATCH_VALUES // self._widest, LEAST_BATCH), max(1, MOST_VALUES // self._widest))
-        return in_batches(lambda X: self._logits(self.kept.read(X), X), X, (self.n_classes,), size, self._cost, n_jobs)
+        size = min(max(CHUNK_VALUES // self._widest, LEAST_CHUNK), max(1, MOST_VALUES // self._widest))
+        return by_chunks(lambda X: self._logits(self.kept.read(X), X), X, (self.n_classes,), size, self._cost, n_jobs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,15 +96,15 @@ class Mixture(SumOfParts):
     @property
     def _explained_together(self) -> int:
         n_stored = 0 if self.rows is None else len(self.rows.values)
-        return max(1, 8 * BATCH_VALUES // (max(self._widest, n_stored) * self.n_classes))
+        return max(1, 8 * CHUNK_VALUES // (max(self._widest, n_stored) * self.n_classes))
 
     def attribute(self, X: Data, n_jobs: int | None) -> np.ndarray:
         shape, cost = (len(self.base_values), self.n_features), 10 * self._cost
 
-        def attribute_batch(X: Data) -> np.ndarray:
+        def attribute_chunk(X: Data) -> np.ndarray:
             return widen(self._attribute_kept(self.kept.read(X)), self.kept.columns, self.n_features)
 
-        return in_batches(attribute_batch, X, shape, self._explained_together, cost, n_jobs)
+        return by_chunks(attribute_chunk, X, shape, self._explained_together, cost, n_jobs)
 
     def importances_on(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """How far each feature's contributions push some training rows toward their own classes, scaled to sum to 1."""
@@ -112,8 +112,8 @@ class Mixture(SumOfParts):
         Y = np.eye(self.n_classes)[labels[probes]]
         toward, pushes = as_outputs(Y - Y.mean(axis=0)), np.zeros(rows.shape[1])
         for first in range(0, len(probes), self._explained_together):
-            batch = slice(first, first + self._explained_together)
-            pushes += np.einsum("ro,roj->j", toward[batch], self._attribute_kept(rows[probes[batch]]))
+            chunk = slice(first, first + self._explained_together)
+            pushes += np.einsum("ro,roj->j", toward[chunk], self._attribute_kept(rows[probes[chunk]]))
         pushes = np.maximum(pushes, 0)
         return widen(pushes / pushes.sum() if pushes.any() else pushes, self.kept.columns, self.n_features)
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._core.common.matrix import Matrix
 from rpe._core.mixture.comparison import Landmarks
-from rpe._models.panels import count_panels
+from rpe._models.packs import count_packs
 from rpe._models.record import Record, aligned_empty, cached_property
 from rpe._models.scaling import FARTHEST, Scaling
 from rpe._models.scorer import score_rows
@@ -67,8 +67,8 @@ def narrowest(values: np.ndarray) -> np.ndarray:
 
 
 def index_landmarks(rows: np.ndarray, scaling: Scaling) -> Landmarks:
-    panels = aligned_empty((count_panels(len(rows)), rows.shape[1], PANEL), np.float32)
-    return Landmarks(rows=Matrix(rows), centre=scaling.centre, scale=scaling.scale, panels=panels)
+    packs = aligned_empty((count_packs(len(rows)), rows.shape[1], PACK), np.float32)
+    return Landmarks(rows=Matrix(rows), centre=scaling.centre, scale=scaling.scale, packs=packs)
 
 
 def compare(landmarks: Landmarks, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

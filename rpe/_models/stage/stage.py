@@ -10,8 +10,8 @@ from rpe._models.record import Record, cached_property
 from rpe._models.stage.filler import Filler, Imputer
 from rpe._models.stage.step import Rows, Step
 from rpe._models.stage.windows import Layout, Resampler
-from rpe._tables.table import BATCH_ROWS, BATCH_VALUES, Data, Table, batches, is_sparse, open_table
-from rpe._tables.windows import are_windows, not_a_table, open_windows, window_batches
+from rpe._tables.table import CHUNK_ROWS, CHUNK_VALUES, Data, Table, chunks, is_sparse, open_table
+from rpe._tables.windows import are_windows, not_a_table, open_windows, window_chunks
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,17 +54,17 @@ class Stage(Record):
                 raise ValueError(f"This model was fitted on a table. {not_a_table(X)}") from None
             raise
 
-    def batches(self, table: Table, most_rows: int = BATCH_ROWS) -> Iterator[tuple[slice, Data]]:
+    def chunks(self, table: Table, most_rows: int = CHUNK_ROWS) -> Iterator[tuple[slice, Data]]:
         """Checks the cells, a bounded number of rows at a time."""
         if (layout := self.layout) is not None:
-            size = max(1, min(most_rows, BATCH_VALUES // max(layout.width, layout.n_channels * table.values.longest)))
-            for rows, windows in window_batches(table.values, self.feature_names, allow_nan=self.fills, size=size):
+            size = max(1, min(most_rows, CHUNK_VALUES // max(layout.width, layout.n_channels * table.values.longest)))
+            for rows, windows in window_chunks(table.values, self.feature_names, allow_nan=self.fills, size=size):
                 self.steps[0].check(windows, windows.names, rows.start)
                 yield rows, windows
             return
         if any(step.makes_dense or not is_sparse(table.values) for step in self.steps):  # a step copies its rows
-            most_rows = min(most_rows, max(1, BATCH_VALUES // self.n_features))
-        for rows, given in batches(table, self.feature_names, allow_nan=self.fills, most_rows=most_rows):
+            most_rows = min(most_rows, max(1, CHUNK_VALUES // self.n_features))
+        for rows, given in chunks(table, self.feature_names, allow_nan=self.fills, most_rows=most_rows):
             for step in self.steps:
                 step.check(given, table.names or self.feature_names, rows.start or 0)
             yield rows, given

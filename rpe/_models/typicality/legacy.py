@@ -11,7 +11,7 @@ from rpe._models.mixture.views.normalised import Shape
 from rpe._models.ranks import Ranks
 from rpe._models.record import Record, cached_property
 from rpe._models.scaling import Scaling
-from rpe._models.scorer import in_batches
+from rpe._models.scorer import by_chunks
 from rpe._models.stage.filler import Imputer
 from rpe._tables.table import Data, is_sparse
 
@@ -19,7 +19,7 @@ from rpe._tables.table import Data, is_sparse
 MEASURES = (2, 3)
 #: Deviations on either side of a measure's usual value, within which a row is ordinary.
 ORDINARY = 2.0
-BATCH_ROWS = 96
+CHUNK_ROWS = 96
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,4 +96,4 @@ class LegacyTypicality(Record):
 
     def p_values(self, X: Data, n_jobs: int | None) -> np.ndarray:
         cost = sum(each.vectors.size for each in self.subspaces)
-        return self.ranks.p_values(in_batches(self._scores, X, (), BATCH_ROWS, cost, n_jobs))
+        return self.ranks.p_values(by_chunks(self._scores, X, (), CHUNK_ROWS, cost, n_jobs))

@@ -8,7 +8,7 @@ from rpe._core.common.algebra import matmul
 from rpe._core.common.filling import fill_gaps
 from rpe._core.typicality.subspace import distances, gather, largest_z_scores, mean_sizes, shapes
 from rpe._core.typicality.summaries import nearest_class, summarise_channels
-from rpe._models.panels import in_panels
+from rpe._models.packs import in_packs
 from rpe._models.record import Record, cached_property
 from rpe._parallel import new_flags
 from rpe._tables.table import Data, is_sparse
@@ -50,8 +50,8 @@ class Subspace(Record):
     priors: np.ndarray
 
     @cached_property
-    def _panels(self) -> np.ndarray:
-        return in_panels(np.concatenate([self.axes, self.coefficients])).astype(np.float32)
+    def _packs(self) -> np.ndarray:
+        return in_packs(np.concatenate([self.axes, self.coefficients])).astype(np.float32)
 
     @cached_property
     def _axes(self) -> np.ndarray:
@@ -63,11 +63,11 @@ class Subspace(Record):
         return np.where(np.arange(len(self.centre), dtype=np.int64) ** 2 % 10007 % 2, 1.0, -1.0)
 
     def prepare(self) -> None:
-        _ = self._panels
+        _ = self._packs
 
     def measure(self, rows: np.ndarray, out: np.ndarray) -> None:
         """out[row] = the log squared distances of z from the axes' span, and of its ridge scores from any class."""
-        distances(rows, self.centre, self.scale, self._panels, len(self.axes), self.priors, out)
+        distances(rows, self.centre, self.scale, self._packs, len(self.axes), self.priors, out)
 
     def complete(self, rows: np.ndarray) -> np.ndarray:
         """A copy of `rows` in which each gap has its expected value plus noise.

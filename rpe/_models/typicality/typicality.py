@@ -6,7 +6,7 @@ import numpy as np
 
 from rpe._models.ranks import Ranks
 from rpe._models.record import Record
-from rpe._models.scorer import in_batches
+from rpe._models.scorer import by_chunks
 from rpe._models.typicality.profile import DISTANCES, N_MEASURES, Profile
 from rpe._tables.table import Data
 
@@ -19,7 +19,7 @@ ONSET, STEEPNESS = 2.4, 2.0
 #: refuses more wild rows when groups are few, and more ordinary ones too.
 ORDINARY, TAIL_POWER = 3.0, 2
 #: Rows are measured in batches of about this many watched values, which stay in cache, and of 12 rows or more.
-BATCH_VALUES = 2**16
+CHUNK_VALUES = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,6 @@ class Typicality(Record):
 
     def p_values(self, X: Data, n_jobs: int | None) -> np.ndarray:
         """X may have gaps."""
-        profile, size = self.profile, max(BATCH_VALUES // len(self.profile.centre), 12)
-        measures = in_batches(profile.measure, X, (N_MEASURES,), size, profile.cost, n_jobs)
+        profile, size = self.profile, max(CHUNK_VALUES // len(self.profile.centre), 12)
+        measures = by_chunks(profile.measure, X, (N_MEASURES,), size, profile.cost, n_jobs)
         return p_values(self.ranks, self.norms.scores(measures))

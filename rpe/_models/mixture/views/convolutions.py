@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rpe._core.common.loops import PANEL
+from rpe._core.common.loops import PACK
 from rpe._core.mixture.attribution import attribute
 from rpe._core.mixture.convolution import POOLINGS, Convolver
 from rpe._models.mixture.views.view import View
@@ -21,9 +21,9 @@ class Filters(View):
 
     standardised = True
 
-    taps: np.ndarray  # [panel, tap, lane]
-    thresholds: np.ndarray | None  # [panel, threshold, lane], for the poolings in THRESHOLDED
-    dilations: np.ndarray  # this and the next two have one entry a panel
+    taps: np.ndarray  # [pack, tap, lane]
+    thresholds: np.ndarray | None  # [pack, threshold, lane], for the poolings in THRESHOLDED
+    dilations: np.ndarray  # this and the next two have one entry a pack
     differenced: np.ndarray
     padded: np.ndarray
     length: int  # of a channel
@@ -33,7 +33,7 @@ class Filters(View):
         raise NotImplementedError
 
     def cost(self, n_kept: int) -> float:
-        return 8 * PANEL * len(self.taps) * self.length + 20 * n_kept
+        return 8 * PACK * len(self.taps) * self.length + 20 * n_kept
 
     def transform(self, rows: np.ndarray) -> np.ndarray:
         n_kept = rows.shape[1]
@@ -49,9 +49,9 @@ class Filters(View):
 
 @dataclass(frozen=True, eq=False)
 class ChannelConvolutions(Filters):
-    """Each panel of filters slides along a signed sum of a few channels. A row of a table is one channel."""
+    """Each pack of filters slides along a signed sum of a few channels. A row of a table is one channel."""
 
-    channels: np.ndarray  # [panel, term of its sum]
+    channels: np.ndarray  # [pack, term of its sum]
     signs: np.ndarray  # likewise; 0 for a term that is not used
     gains: np.ndarray  # [differenced, channel]
     centred: bool  # whether each channel of each row loses its own mean
@@ -65,7 +65,7 @@ class ChannelConvolutions(Filters):
         )
 
     def width(self, n_kept: int) -> int:
-        return len(self.taps) * POOLINGS[self.pooling] * PANEL
+        return len(self.taps) * POOLINGS[self.pooling] * PACK
 
     @cached_property
     def convolver(self) -> Convolver:
@@ -96,7 +96,7 @@ class Convolutions(Filters):
         return "convolutions with differences" if self.differenced.any() else "convolutions"
 
     def width(self, n_kept: int) -> int:
-        return len(self.taps) * POOLINGS["fractions"] * PANEL
+        return len(self.taps) * POOLINGS["fractions"] * PACK
 
     @cached_property
     def convolver(self) -> Convolver:
