@@ -2,33 +2,33 @@ site_name: rpe
 site_description: Classifiers for data with many features and few rows
 
 nav:
-  - Home: index.md
-  - Tutorial: tutorial.md
-  - Guide:
-      - Choosing settings: settings.md
-      - Replicates, imbalance and gaps: studies.md
-      - Sensors and recordings: windows.md
-      - Evaluating: evaluation.md
+  - Start:
+      - Home: index.md
+      - Tutorial: tutorial.md
+  - Tasks:
+      - Replicates, rare classes and missing values: studies.md
+      - Evaluating a classifier: evaluation.md
+      - A panel of a few genes: panels.md
       - Another study: another-study.md
-      - Panels: panels.md
-      - Explaining: explaining.md
+      - Sensors and recordings: windows.md
+      - Explaining a prediction: explaining.md
       - When not to answer: doubt.md
-      - Pictures: plots.md
-      - Deployment: deployment.md
-      - Clusters: clusters.md
-      - Averaging rules: averaging.md
-      - Coming from R: from-r.md
-      - Upgrading: upgrading.md
+      - Serving a model: deployment.md
   - Reference:
       - API: api.md
       - Inputs: inputs.md
-      - File format: file-format.md
-      - Platforms: platforms.md
-  - Background:
-      - The method: method.md
       - Accuracy: accuracy.md
       - Performance: performance.md
+      - Threads and clusters: parallel.md
+      - Upgrading: upgrading.md
+      - Platforms: platforms.md
+  - The published methods:
+      - The random projection ensemble: ensemble.md
+      - Averaging rules: averaging.md
       - Theory: theory.md
+  - Internals:
+      - The self-tuning classifier: method.md
+      - File format: file-format.md
       - Architecture: architecture.md
 
 hooks: [docs/hooks.py]

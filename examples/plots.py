@@ -1,4 +1,4 @@
-"""Draws the pictures of docs/plots.md, from scikit-learn's data and made-up spectra: python examples/plots.py FOLDER"""
+"""Draws most pictures of the manual, from scikit-learn's data and made-up spectra: python examples/plots.py FOLDER"""
 
 import sys
 from pathlib import Path

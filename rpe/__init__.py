@@ -6,7 +6,7 @@ Names are imported on first use, so that loading and scoring a model never impor
 import importlib as _importlib
 import typing as _typing
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if _typing.TYPE_CHECKING:
     from rpe import datasets, plot, theory
