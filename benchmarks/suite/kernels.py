@@ -7,7 +7,7 @@ import numpy as np
 from rpe._core.common import algebra
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.summary import summarise
-from rpe._core.mixture.normal_equations import add_rows, as_sums, solve_sums
+from rpe._core.mixture.normal_equations import add_rows, as_sums, new_scratch, solve_sums
 from rpe._core.mixture.ridge import fit_ridge
 from rpe._fit.data import Training
 from rpe._fit.ensemble.bases import BASES
@@ -82,11 +82,11 @@ class LargeSystems:
 
     def setup(self) -> None:
         self.rows, self.targets = sample(self.size, self.size)[0], np.ones((self.size, 2))
-        self.positive = np.eye(self.size) + 1
+        self.positive, self.scratch = np.eye(self.size) + 1, new_scratch(self.size + 2)
         self.sums, self.ones = as_sums(self.positive, self.size + 2), np.ones(self.size)
 
     def time_sums_of_products(self) -> None:
-        add_rows(self.sums, self.rows, self.targets, self.ones, self.ones)
+        add_rows(self.sums, self.rows, self.targets, self.ones, self.ones, self.scratch)
 
     def time_solution(self) -> None:
         solve_sums(self.sums.copy(), self.size, 2, new_flags())

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from rpe._core.mixture.normal_equations import add_rows, as_sums, diagonal_places, empty_sums, solve_sums
+from rpe._core.mixture.normal_equations import add_rows, as_sums, diagonal_places, empty_sums, new_scratch, solve_sums
 from rpe._parallel import new_flags
 
 
 @pytest.mark.parametrize(
-    ("n", "m", "n_targets"), [(3, 1, 1), (40, 15, 2), (200, 95, 3), (450, 96, 17), (500, 205, 100)]
+    ("n", "m", "n_targets"), [(3, 1, 1), (40, 15, 2), (200, 95, 3), (450, 96, 17), (700, 205, 100)]
 )
 def test_the_solution_is_that_of_weighted_penalised_least_squares(n, m, n_targets):
     rng = np.random.default_rng(m)
@@ -16,7 +16,7 @@ def test_the_solution_is_that_of_weighted_penalised_least_squares(n, m, n_target
     root = rng.normal(size=(m, m))
     sums = as_sums(root.T @ root, m + n_targets)
     for rows in (slice(n // 3), slice(n // 3, n)):
-        add_rows(sums, X[rows], Y[rows], centre, weights[rows])
+        add_rows(sums, X[rows], Y[rows], centre, weights[rows], new_scratch(m + n_targets))
     design, targets = np.sqrt(weights)[:, None] * (X - centre), np.sqrt(weights)[:, None] * Y
     squares = np.r_[np.square(design).sum(axis=0) + np.square(root).sum(axis=0), np.square(targets).sum(axis=0)]
     np.testing.assert_allclose(sums[diagonal_places(m + n_targets)], squares)
@@ -26,7 +26,7 @@ def test_the_solution_is_that_of_weighted_penalised_least_squares(n, m, n_target
 
 def test_a_column_of_zeros_gets_no_coefficient():
     X, sums = np.random.default_rng(0).normal(size=(20, 3)) * [1, 0, 1], empty_sums(4)
-    add_rows(sums, X, X @ [[2.0], [5.0], [-1.0]], np.zeros(3), np.ones(20))
+    add_rows(sums, X, X @ [[2.0], [5.0], [-1.0]], np.zeros(3), np.ones(20), new_scratch(4))
     np.testing.assert_allclose(solve_sums(sums, 3, 1, new_flags()), [[2, 0, -1]])
 
 

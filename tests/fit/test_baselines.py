@@ -7,7 +7,12 @@ from sklearn.metrics import roc_auc_score
 
 import rpe
 from reference.samples import blobs
+from rpe._fit.mixture.baselines import Baselines
 from rpe._fit.mixture.kernel_ridge import RIDGES, fit_discriminants
+
+
+def discriminants(kernel, Y, weights, groups):
+    return fit_discriminants(kernel, Baselines(Y, weights, np.bincount(groups)), weights)
 
 
 def refits(X, Y, weights, groups, ridge):
@@ -30,7 +35,7 @@ def test_scores_are_those_of_weighted_refits_about_their_own_baseline(weights, g
     X, y = blobs(30, 40, 3)
     y = np.sort(y)
     Y, weights, groups, kernel = np.eye(3)[y], np.array(weights, float)[y], np.arange(30) // group_size, X @ X.T
-    coefficients, intercept, held_out = (each[3] for each in fit_discriminants(kernel, Y, weights, groups))
+    coefficients, intercept, held_out = (each[3] for each in discriminants(kernel, Y, weights, groups))
     predicted = refits(X, Y, weights, groups, RIDGES[3])
     mean = predicted.clip(-1, 2).mean(axis=0)
     proportions = 2 * mean - without_own_group(mean, Y, weights, groups).mean(axis=0)
@@ -58,7 +63,7 @@ def test_rows_that_tell_nothing_get_scores_of_zero_though_the_weighted_mean_give
     weights /= weights.max()
     leaky = refits(X, Y, weights, groups, RIDGES[0]) - without_own_group(weights @ Y, Y, weights, groups)
     assert roc_auc_score(y, leaky[:, 1], sample_weight=weights) > 0.8
-    held_out = fit_discriminants(X, Y, weights, groups).held_out
+    held_out = discriminants(X, Y, weights, groups).held_out
     assert np.abs(held_out).max() < 0.1 * np.ptp(leaky[:, 1])
 
 

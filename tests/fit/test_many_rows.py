@@ -196,7 +196,7 @@ def test_the_progress_bars_reach_their_ends(capsys):
 
 
 def test_a_stop_is_seen_between_pieces():
-    data, seen = Training(*blobs(3000, 5), np.ones(2)), []
+    data, seen = Training(*blobs(6000, 5), np.ones(2)), []
 
     def see(rows):
         seen.append(len(rows))

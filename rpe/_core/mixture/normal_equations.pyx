@@ -17,7 +17,7 @@ import numpy as np
 
 cdef enum:
     BLOCK_STRIPS = 6  # BLOCK / LANES
-    DEPTH = 191  # rows added at a time; odd, so that the strips do not share cache sets
+    DEPTH = 383  # rows added at a time; odd, so that the strips do not share cache sets
 
 ROWS_AT_A_TIME = DEPTH
 
@@ -79,26 +79,41 @@ def diagonal_places(idx size):
     return places.base
 
 
-def add_rows(double[::1] sums, const double[:, :] features, const double[:, ::1] extras, const double[::1] centre,
-             const double[::1] weights):
+def new_scratch(idx size):
+    """For `add_rows`, to a triangle of at most this size."""
+    return np.zeros((count_strips(size) * LANES + BLOCK) * DEPTH + 8)
+
+
+cdef inline void load_row(Strips rows, idx i, const double* values, const double* centre, idx n,
+                          double factor) noexcept nogil:
+    cdef double* target
+    cdef idx first, lane
+    for first from 0 <= first < n by LANES:
+        target = entry(rows, i, first)
+        for lane in range(min(<idx>LANES, n - first)):
+            target[lane] = factor * (values[first + lane] - centre[first + lane])
+
+
+def add_rows(double[::1] sums, const double[:, ::1] features, const double[:, ::1] extras, const double[::1] centre,
+             const double[::1] weights, double[::1] scratch):
     """Adds the weighted products of the columns of [features - centre, extras]."""
     cdef idx n = features.shape[0], m = features.shape[1], first, depth, top, height, i, j
     cdef Triangle t = as_triangle(sums, m + extras.shape[1])
-    cdef double[::1] scratch = np.zeros((t.n_strips * LANES + BLOCK) * DEPTH + 8)
     cdef Strips rows = Strips(<double*>((<size_t>&scratch[0] + 63) // 64 * 64), DEPTH * LANES)
     cdef double* multipliers = rows.values + t.n_strips * rows.step
     cdef double root
     if extras.shape[0] != n or weights.shape[0] != n or centre.shape[0] != m:
         raise ValueError("The shapes do not agree.")
+    if scratch.shape[0] < (t.n_strips * LANES + BLOCK) * DEPTH + 8:
+        raise ValueError("The scratch is too small.")
     with nogil:
         for first from 0 <= first < n by DEPTH:
             depth = min(<idx>DEPTH, n - first)
             for i in range(depth):
                 root = sqrt(weights[first + i])
-                for j in range(m):
-                    entry(rows, i, j)[0] = root * (features[first + i, j] - centre[j])
-                for j in range(m, t.size):
-                    entry(rows, i, j)[0] = root * extras[first + i, j - m]
+                load_row(rows, i, &features[first + i, 0], &centre[0], m, root)
+                for j in range(m, t.n_strips * LANES):
+                    entry(rows, i, j)[0] = root * extras[first + i, j - m] if j < t.size else 0
             for top from 0 <= top < t.size by BLOCK:
                 height = min(<idx>BLOCK, t.size - top)
                 transpose(rows, top, height, depth, 1, multipliers)

@@ -23,26 +23,31 @@ class Baselines:
         keys = np.rint(STRATA_PER_OCTAVE * np.log2(sizes)).astype(np.int64) * n_classes + Y.argmax(axis=1)
         distinct, strata = np.unique(keys, return_inverse=True)
         self.targets = np.eye(len(distinct))[strata]
-        self._class_of = np.eye(n_classes)[distinct % n_classes]
-        by_group = np.add.reduceat(weights[:, None] * self.targets, edges(group_sizes)[:-1])
+        self.starts = edges(group_sizes)
+        self._class_of = None if np.array_equal(distinct, range(n_classes)) else np.eye(n_classes)[distinct % n_classes]
+        by_group = np.add.reduceat(weights[:, None] * self.targets, self.starts[:-1])
         self._left = np.repeat(1 - by_group / by_group.sum(axis=0), group_sizes, axis=0)
         self._once_a_group = 1 / (sizes * len(group_sizes))
 
     def by_class(self, by_stratum: np.ndarray) -> np.ndarray:
         """Sums the last axis."""
-        return np.einsum("...s,sk->...k", by_stratum, self._class_of)
+        return by_stratum if self._class_of is None else np.einsum("...s,sk->...k", by_stratum, self._class_of)
 
     def _without_own_group(self, proportions: np.ndarray) -> np.ndarray:
-        left = self._left * np.maximum(proportions, 1e-9)
-        return left / np.maximum(left.sum(axis=1, keepdims=True), 1e-300)
+        left = self._left * np.maximum(proportions, 1e-9)[..., None, :]
+        left /= np.maximum(np.einsum("...s->...", left), 1e-300)[..., None]
+        return left
 
     def _mean(self, by_row: np.ndarray) -> np.ndarray:
-        return np.einsum("i,is->s", self._once_a_group, by_row)
+        return np.einsum("i,...is->...s", self._once_a_group, by_row)
 
     def centre(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The whole fit's baseline [class] and the held-out scores [row, class], from held-out predicted targets."""
-        if np.isnan(predicted).any():  # a group could not be left out
-            return self.by_class(self._mean(self.targets)), np.zeros((len(predicted), self._class_of.shape[1]))
+        """Each whole fit's baseline [fit, class] and its held-out scores [fit, row, class].
+
+        `predicted` holds the held-out predicted targets of several fits, with NaN where a group could not be left out.
+        """
         mean = self._mean(predicted.clip(-1, 2))  # one wild row must not move it
         proportions = 2 * mean - self._mean(self._without_own_group(mean))  # allows for the groups that were left out
-        return self.by_class(proportions), self.by_class(predicted - self._without_own_group(proportions))
+        scores, untested = predicted - self._without_own_group(proportions), np.isnan(mean).any(axis=1)
+        proportions[untested], scores[untested] = self._mean(self.targets), 0
+        return self.by_class(proportions), self.by_class(scores)

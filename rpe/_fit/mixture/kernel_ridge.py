@@ -8,22 +8,24 @@ A study of up to a few thousand rows is fitted exactly, with leave-one-group-out
 its kernel with a sample of its rows, the *landmarks* (Nystrom's method), with held-out scores from folds.
 """
 
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from rpe._core.common.algebra import matmul, row_dots
+from rpe._core.common.matrix import Matrix
 from rpe._core.mixture.comparison import Landmarks
 from rpe._core.mixture.ridge import fit_ridge
 from rpe._fit.mixture.baselines import Baselines
 from rpe._fit.mixture.linear import LinearEntry, LinearRegression
 from rpe._fit.mixture.members import Award, Entrant, Entry, Line, MemberKind, Regression, Sample, Task
-from rpe._fit.splits import edges
-from rpe._models.mixture.kernel_ridge import KernelRidge, as_linear_part, kernel_values, squared_distances
+from rpe._models.mixture.kernel_ridge import KernelRidge, as_linear_part, gaussian, kernel_values, squared_distances
 from rpe._models.mixture.parts import Part, limited
-from rpe._models.mixture.rows import StoredRows, compare, index_landmarks
+from rpe._models.mixture.rows import StoredRows, index_landmarks
 from rpe._models.scaling import Scaling
 from rpe._parallel import check_stop, run_stoppable
 
@@ -59,21 +61,22 @@ def _unit(kernel: np.ndarray) -> float:
 
 
 def fit_discriminants(
-    kernel: np.ndarray, Y: np.ndarray, weights: np.ndarray, groups: np.ndarray, ridges: tuple[float, ...] = RIDGES
+    kernel: np.ndarray, baselines: Baselines, weights: np.ndarray, ridges: tuple[float, ...] = RIDGES
 ) -> RidgeFits:
-    """`groups` must not fall from row to row. A ridge that is too small to solve for gets scores of zero."""
-    (n, K), group_sizes = Y.shape, np.unique(groups, return_counts=True)[1]
-    starts, unit = edges(group_sizes), _unit(kernel)
-    baselines = Baselines(Y, weights, group_sizes)
-    found = RidgeFits(np.zeros((len(ridges), K, n)), np.zeros((len(ridges), K)), np.zeros((len(ridges), n, K)))
+    """A ridge that is too small to solve for gets scores of zero."""
+    targets, unit = baselines.targets, _unit(kernel)
+    coefficients, predicted = np.zeros((2, len(ridges), *targets.shape))
+    intercepts, solved = np.zeros((len(ridges), targets.shape[1])), np.zeros(len(ridges), bool)
     for i, ridge in enumerate(ridges if unit > 0 else ()):
         check_stop()
-        if fit := fit_ridge(kernel=kernel, ridge=ridge * unit / weights, Y=baselines.targets, starts=starts):
-            coefficients, intercept, residuals = fit
-            baseline, found.held_out[i] = baselines.centre(baselines.targets - residuals.T)
-            found.coefficients[i] = baselines.by_class(coefficients.T).T
-            found.intercepts[i] = baselines.by_class(intercept) - baseline
-    return found._replace(held_out=limited(found.held_out))
+        if fit := fit_ridge(kernel=kernel, ridge=ridge * unit / weights, Y=targets, starts=baselines.starts):
+            coefficients[i], intercepts[i], predicted[i], solved[i] = fit[0].T, fit[1], targets - fit[2].T, True
+    baseline, held_out = baselines.centre(predicted)
+    return RidgeFits(
+        np.ascontiguousarray(baselines.by_class(coefficients).swapaxes(1, 2)),
+        (baselines.by_class(intercepts) - baseline) * solved[:, None],
+        limited(held_out) * solved[:, None, None],
+    )
 
 
 def best_ridge(ridges: tuple[float, ...], losses: np.ndarray) -> float:
@@ -142,7 +145,7 @@ class LandmarkRegression(Regression):
         self.names = [f"{name} kernel" for name in widths[: len(self.gammas)]]
         # The landmarks limit the fit too, so the more the rows outnumber them, the less ridge is needed.
         relief = (len(sample.rows) / len(sample.study.y)) ** 2
-        self.centres, self._penalties = [], []
+        self.centres, self._penalties, self._by_thread = [], [], threading.local()
         for gamma, ridge in zip(self.gammas, ridges):
             kernel = kernels.values(gamma)
             self.centres.append(kernel.mean(axis=0))
@@ -152,11 +155,20 @@ class LandmarkRegression(Regression):
         while self._penalties:
             yield self._penalties.pop(0)
 
+    def _scratch(self, name: str, n_rows: int, width: int) -> np.ndarray:
+        """This thread's own, kept from piece to piece. New memory for each would take a fifth of the time."""
+        arrays = vars(self._by_thread)
+        if name not in arrays or len(arrays[name]) < n_rows:
+            arrays[name] = np.empty((n_rows, width))
+        return arrays[name][:n_rows]
+
     def read(self, seen: np.ndarray) -> np.ndarray:
-        return squared_distances(*compare(self.landmarks, seen), self.landmarks.squared_lengths)
+        both = self._scratch("reading", len(seen), self.landmarks.n_rows + 1)
+        run_stoppable(partial(self.landmarks.compare, Matrix(seen), both, 1))
+        return squared_distances(both[:, :-1], both[:, -1:].copy(), self.landmarks.squared_lengths, out=both[:, :-1])
 
     def features(self, reading: np.ndarray) -> Iterator[np.ndarray]:
-        return (kernel_values(reading, reading, gamma) for gamma in self.gammas)
+        return (gaussian(reading, gamma, out=self._scratch("features", *reading.shape)) for gamma in self.gammas)
 
     def scorer(self, lines: list[Line], used: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         def score(reading: np.ndarray) -> np.ndarray:
@@ -204,10 +216,11 @@ class KernelKind(MemberKind):
         scaling = Scaling.of(rows, task.view.standardised)
         landmarks = index_landmarks(rows, scaling)
         kernels, places = Kernels(landmarks), np.argsort(order)
-        Y, weights, groups = np.eye(data.n_classes)[data.y[order]], data.positive_weights(order), data.group_of[order]
+        weights = data.positive_weights(order)
+        baselines = Baselines(np.eye(data.n_classes)[data.y[order]], weights, np.bincount(data.group_of))
         gammas = kernels.gammas(tuple(plan))
         fits = [
-            fit_discriminants(kernels.values(gamma), Y, weights, groups, ridges)
+            fit_discriminants(kernels.values(gamma), baselines, weights, ridges)
             for gamma, ridges in zip(gammas, plan.values())
         ]
         entrants = [

@@ -42,7 +42,7 @@ class LinearRegression(Regression):
         return seen
 
     def features(self, reading: np.ndarray) -> Iterator[np.ndarray]:
-        yield compare(self.landmarks, reading)[0] if self.landmarks else self.scaling.apply(reading)
+        yield compare(self.landmarks, reading)[0].copy() if self.landmarks else self.scaling.apply(reading)
 
     def vectors(self, line: Line) -> np.ndarray:
         """Coefficients [class, column] for the scaled columns."""

@@ -78,7 +78,7 @@ class Regression:
         raise NotImplementedError
 
     def read(self, seen: np.ndarray) -> np.ndarray:
-        """The work on some rows that all the systems share."""
+        """The work on some rows that all the systems share. The next call may overwrite it, as it may the features."""
         raise NotImplementedError
 
     def features(self, reading: np.ndarray) -> Iterator[np.ndarray]:

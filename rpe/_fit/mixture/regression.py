@@ -18,6 +18,7 @@ from rpe._core.mixture.normal_equations import (
     as_sums,
     diagonal_places,
     empty_sums,
+    new_scratch,
     solve_sums,
 )
 from rpe._fit.data import Training
@@ -66,13 +67,14 @@ class FoldedFit:
         data, rows = self.data, np.flatnonzero(self.fold_of == number)
         sums = [[empty_sums(self._size(centre)) for centre in each.centres] for each in self.regressions]
         fold = Fold(rows, sums, [[] for _ in self.regressions])
+        scratch = new_scratch(max(self._size(centre) for each in self.regressions for centre in each.centres))
         for piece in self._pieces(rows):
             seen = self.see(piece)
             extras = np.column_stack([np.ones(len(piece)), np.eye(data.n_classes)[data.y[piece]] - data.priors])
             for regression, own_sums, kept in zip(self.regressions, fold.sums, fold.readings):
                 reading = regression.read(seen)
                 for system, features, centre in zip(own_sums, regression.features(reading), regression.centres):
-                    add_rows(system, features, extras, centre, self.weights[piece])
+                    add_rows(system, features, extras, centre, self.weights[piece], scratch)
                 if regression.costly_to_read and len(data.y) * reading.shape[1] <= MOST_KEPT:
                     kept.append(reading.astype(np.float32))
         self.folds[number] = fold
@@ -110,8 +112,7 @@ class FoldedFit:
         for i, piece in enumerate(self._pieces(fold.rows)):
             see = cache(partial(self.see, piece))
             readings = [
-                kept[i].astype(np.float64) if kept else regression.read(see())
-                for regression, kept in zip(self.regressions, fold.readings)
+                kept[i] if kept else regression.read(see()) for regression, kept in zip(self.regressions, fold.readings)
             ]
             by_piece.append([score(reading) for score, reading in zip(scorers, readings)])
         self.scores[number] = [np.concatenate(pieces, axis=1, dtype=np.float32) for pieces in zip(*by_piece)]

@@ -19,19 +19,24 @@ from rpe._tables.table import Data
 LEAST_LOG = 150
 
 
-def squared_distances(products: np.ndarray, lengths: np.ndarray, landmark_lengths: np.ndarray) -> np.ndarray:
-    distances = lengths + landmark_lengths
-    distances -= 2 * products
+def squared_distances(
+    products: np.ndarray, lengths: np.ndarray, landmark_lengths: np.ndarray, out: np.ndarray | None = None
+) -> np.ndarray:
+    distances = np.multiply(products, -2, out=out)
+    distances += lengths
+    distances += landmark_lengths
     return np.maximum(distances, 0, out=distances)
+
+
+def gaussian(distances: np.ndarray, gamma: float, out: np.ndarray | None = None) -> np.ndarray:
+    values = np.minimum(distances, LEAST_LOG / gamma, out=out, dtype=np.float64)
+    values *= -gamma
+    return np.exp(values, out=values)
 
 
 def kernel_values(products: np.ndarray, distances: np.ndarray, gamma: float) -> np.ndarray:
     """The Gaussian kernel or, for gamma = 0, the linear one."""
-    if not gamma:
-        return products
-    values = np.minimum(distances, LEAST_LOG / gamma)
-    values *= -gamma
-    return np.exp(values, out=values)
+    return gaussian(distances, gamma) if gamma else products
 
 
 def as_linear_part(view: View, vectors: np.ndarray, scaling: Scaling, intercept: np.ndarray) -> LinearPart:
