@@ -1,5 +1,7 @@
 import os
 import sys
+import zlib
+from collections import defaultdict
 from dataclasses import replace
 
 import matplotlib
@@ -24,6 +26,24 @@ def pytest_cmdline_main(config):
         os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # idle threads must not spin on the other's core
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     return (yield)
+
+
+@pytest.hookimpl(trylast=True)  # after -k and -m have had their say
+def pytest_collection_modifyitems(config, items):
+    """Runs at most $RPE_TEST_CASES cases of each parametrised test, in the tests that start pytest again too."""
+    if "RPE_TEST_CASES" not in os.environ:
+        return
+    limit = int(os.environ["RPE_TEST_CASES"])
+    cases_of = defaultdict(list)
+    for item in items:
+        cases_of[item.nodeid.partition("[")[0]].append(item)
+    dropped = set()
+    for cases in cases_of.values():
+        # Ordered by a checksum, so that every run keeps the same cases but not every test keeps the same estimator.
+        cases.sort(key=lambda item: zlib.crc32(item.nodeid.encode()))
+        dropped.update(cases[limit:])
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
 
 
 @pytest.fixture

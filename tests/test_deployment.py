@@ -131,9 +131,9 @@ def test_fork_after_openmp(imported):
     [
         "RPEnsembleClassifier(n_candidates=10**9)",
         "RPEnsembleClassifier('knn', n_candidates=10**9)",
-        "RPEnsembleClassifier(LogisticRegression(), n_candidates=10**9)",
+        pytest.param("RPEnsembleClassifier(LogisticRegression(), n_candidates=10**9)", marks=pytest.mark.large),
         "BreimanForestClassifier(5000, max_features=None)",
-        "AveragedClassifier(LogisticRegression(), n_estimators=10**7)",
+        pytest.param("AveragedClassifier(LogisticRegression(), n_estimators=10**7)", marks=pytest.mark.large),
     ],
 )
 def test_ctrl_c_ends_a_fit_that_would_not_end(model):

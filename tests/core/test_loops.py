@@ -11,9 +11,11 @@ HERE = Path(__file__).parent
 
 
 @pytest.mark.parametrize("name", [name for name in loops.AVAILABLE if name != loops.ACTIVE])
-def test_every_other_instruction_set(name, tmp_path):
+@pytest.mark.parametrize("most_cases", ["3", pytest.param("1000", marks=pytest.mark.large)])
+def test_every_other_instruction_set(name, most_cases, tmp_path):
     command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", HERE, "-k", "not other_instruction_set"]
-    result = subprocess.run(command, env=os.environ | {"RPE_SIMD": name}, cwd=tmp_path, capture_output=True, text=True)
+    environment = {"RPE_TEST_CASES": most_cases, **os.environ, "RPE_SIMD": name}
+    result = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 
 

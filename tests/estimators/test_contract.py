@@ -23,7 +23,7 @@ NAMES = list("abcdef")
 pytestmark = [pytest.mark.filterwarnings("ignore:Class .* rows or fewer"), pytest.mark.usefixtures("small_mixture")]
 
 
-@each(ALL)
+@each(ALL, large=("foreign", "auto-no-rows"))
 def test_scikit_learn_checks(estimator):
     check_estimator(estimator, on_skip=None)
 
@@ -168,7 +168,9 @@ LABELS = [["no", "yes"], [False, True], [-1, 1], [2.0, 7.0], ["007", "1e3"], np.
 def test_labels_come_back_as_given(estimator):
     expected = estimator.fit(X, Y).predict(X_NEW)
     for labels in map(np.asarray, LABELS):
-        for y in (labels[Y], pd.Series(labels[Y], dtype="category"), pd.Series(labels[Y]).convert_dtypes()):
+        forms = (labels[Y], pd.Series(labels[Y], dtype="category"), pd.Series(labels[Y]).convert_dtypes())
+        # Every estimator shares one reader of labels, so a quick one tries all their containers.
+        for y in forms if getattr(estimator, "base", None) == "lda" else forms[:1]:
             predictions = estimator.fit(X, y).predict(X_NEW)
             assert (predictions == labels[expected]).mean() > 0.9
             assert labels.dtype.kind in "Uf" or predictions.dtype.kind == labels.dtype.kind
@@ -177,7 +179,7 @@ def test_labels_come_back_as_given(estimator):
 @pytest.mark.parametrize(
     ("estimator", "n_classes"),
     [
-        pytest.param(name, K, marks=[pytest.mark.large] * (name.startswith("auto") and K == 300))
+        pytest.param(name, K, marks=[pytest.mark.large] * (name != "lda" and K == 300))
         for name in SAVED
         for K in (3, 30, 300)
     ],

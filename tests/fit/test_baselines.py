@@ -76,3 +76,13 @@ def test_balanced_classes_are_balanced_by_group(classifier):
     X = (rng.normal(size=(60, 10)) + y[:, None] / 2)[subject] + 0.1 * rng.normal(size=(len(subject), 10))
     classifier.set_params(class_weight="balanced", random_state=0).fit(X, y[subject], groups=subject)
     assert 0.35 < classifier.predict(rng.normal(size=(1000, 10)) + truth[:, None] / 2).mean() < 0.65
+
+
+@pytest.mark.parametrize(("n_columns", "shared"), [(300, True), (10, False)])
+def test_a_smaller_ridge_is_skipped_only_if_it_would_change_nothing(n_columns, shared):
+    X, y = blobs(30, n_columns)
+    Y, weights, groups = np.eye(2)[y], np.ones(30), np.arange(30)
+    held_out = discriminants(X @ X.T, Y, weights, groups).held_out
+    alone = fit_discriminants(X @ X.T, Baselines(Y, weights, np.bincount(groups)), weights, RIDGES[:1]).held_out
+    assert np.array_equal(held_out[0], held_out[1]) == shared
+    np.testing.assert_allclose(held_out[0], alone[0], atol=0.02)

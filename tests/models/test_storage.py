@@ -191,7 +191,8 @@ def test_altered_arrays_with_valid_checksums(path, content, rng, seed):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_altered_headers_with_valid_checksums(name, path):
+@pytest.mark.parametrize("most_trials", [300, pytest.param(10**6, marks=pytest.mark.large)])
+def test_altered_headers_with_valid_checksums(name, most_trials, path):
     header, arrays = parts(FILES[name])
     places = sorted({where[:depth] for where, _ in leaves(header) for depth in range(1, len(where) + 1)}, key=str)
     rng = random.Random(name)
@@ -200,8 +201,7 @@ def test_altered_headers_with_valid_checksums(name, path):
         for key in place[:-1]:
             parent = parent[key]
         original = parent[place[-1]]
-        # The largest headers have hundreds of places, and each of those takes a sample of the values.
-        for parent[place[-1]] in VALUES if len(places) < 150 else rng.sample(VALUES, 4):
+        for parent[place[-1]] in rng.sample(VALUES, np.clip(most_trials // len(places), 1, len(VALUES))):
             assert_refused_or_usable(path, sealed(header, arrays, FILES[name]))
         parent[place[-1]] = original
 

@@ -36,9 +36,10 @@ ALL = SAVED | PICKLED
 GROUP_AWARE = [name for name in ALL if name not in ("breiman", "layered", "averaged")]
 
 
-def each(estimators):
-    """Runs a test once for each estimator, as `estimator`."""
-    return pytest.mark.parametrize("estimator", list(estimators), indirect=True)
+def each(estimators, large=()):
+    """Runs a test once for each estimator, as `estimator`. Those in `large` are too slow for every run."""
+    cases = [pytest.param(name, marks=[pytest.mark.large] * (name in large)) for name in estimators]
+    return pytest.mark.parametrize("estimator", cases, indirect=True)
 
 
 def fresh(name):

@@ -32,11 +32,11 @@ def _unit_columns(rows: np.ndarray) -> np.ndarray:
     return Z
 
 
-def _closest(Z: np.ndarray) -> np.ndarray:
-    """The size of each column's largest correlation with another."""
-    correlations = np.abs(matmul(Z, Z.T))
-    np.fill_diagonal(correlations, 0)
-    return correlations.max(axis=1)
+def _closest(Z: np.ndarray, own: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The size of each `own` column's largest correlation with one of the `others`, itself excepted."""
+    correlations = matmul(Z[own], Z[others].T)
+    correlations[own[:, None] == others] = 0
+    return np.abs(correlations, out=correlations).max(axis=1)
 
 
 def _blocks(Z: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
@@ -62,16 +62,16 @@ def find_correlated(rows: np.ndarray, seed: int) -> Correlated | None:
     if n < LEAST_ROWS or p < LEAST_COLUMNS:
         return None
     probes = _unit_columns(rows[:, rng.permutation(p)[:BLOCK]])
-    if np.mean(_closest(probes) > _chance(n, len(probes) ** 2)) > MOST_PARTNERED:
+    every_probe = np.arange(len(probes))
+    if np.mean(_closest(probes, every_probe, every_probe) > _chance(n, len(probes) ** 2)) > MOST_PARTNERED:
         return None  # most tables of genes end here, at little cost
     Z, closest = _unit_columns(rows), np.zeros(p)
     for block in _blocks(Z, rng):
-        closest[block] = np.maximum(closest[block], _closest(Z[block]))
+        closest[block] = np.maximum(closest[block], _closest(Z, block, block))
     if p > BLOCK * N_SORTS:  # a column that the sorting parted from its partners is found through one of them
         strongest = np.argsort(-closest, kind="stable")[:BLOCK]
-        correlations = np.abs(matmul(Z, Z[strongest].T))
-        correlations[strongest, np.arange(BLOCK)] = 0
-        closest = np.maximum(closest, correlations.max(axis=1))
+        for block in np.array_split(np.arange(p), p // BLOCK):
+            closest[block] = np.maximum(closest[block], _closest(Z, block, strongest))
     n_compared = min(p, BLOCK * N_SORTS)
     columns = np.flatnonzero(closest > _chance(n, p * n_compared))
     if not 2 <= len(columns) <= MOST_PARTNERED * p:

@@ -40,6 +40,8 @@ WIDTHS = {
 }
 #: In units of the mean variance in the kernel's feature space. Each is a variant.
 RIDGES = (1e-6, 1e-4, 1e-2, 1e-1, 1.0)
+#: Of a class indicator. More would skip more ridges, among them some that would have mattered.
+NEGLIGIBLE_RESIDUAL = 0.02
 #: Held-out losses within this fraction of each other are a tie. More would favour large ridges, which blur fine detail.
 TIE = 0.005
 #: The median distance is taken among at most this many rows. More would hardly move it.
@@ -63,14 +65,20 @@ def _unit(kernel: np.ndarray) -> float:
 def fit_discriminants(
     kernel: np.ndarray, baselines: Baselines, weights: np.ndarray, ridges: tuple[float, ...] = RIDGES
 ) -> RidgeFits:
-    """A ridge that is too small to solve for gets scores of zero."""
+    """The ridges rise. One that is too small to solve for gets scores of zero."""
     targets, unit = baselines.targets, _unit(kernel)
     coefficients, predicted = np.zeros((2, len(ridges), *targets.shape))
     intercepts, solved = np.zeros((len(ridges), targets.shape[1])), np.zeros(len(ridges), bool)
-    for i, ridge in enumerate(ridges if unit > 0 else ()):
+    for i in reversed(range(len(ridges) if unit > 0 else 0)):
         check_stop()
-        if fit := fit_ridge(kernel=kernel, ridge=ridge * unit / weights, Y=targets, starts=baselines.starts):
-            coefficients[i], intercepts[i], predicted[i], solved[i] = fit[0].T, fit[1], targets - fit[2].T, True
+        by_row = ridges[i] * unit / weights
+        if fit := fit_ridge(kernel=kernel, ridge=by_row, Y=targets, starts=baselines.starts):
+            # A fit that already passes through the training rows stands for those of all smaller ridges.
+            interpolates = np.abs(fit[0] * by_row).max() < NEGLIGIBLE_RESIDUAL
+            own = slice(0 if interpolates else i, i + 1)
+            coefficients[own], intercepts[own], predicted[own], solved[own] = fit[0].T, fit[1], targets - fit[2].T, True
+            if interpolates:
+                break
     baseline, held_out = baselines.centre(predicted)
     return RidgeFits(
         np.ascontiguousarray(baselines.by_class(coefficients).swapaxes(1, 2)),

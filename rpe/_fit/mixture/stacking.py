@@ -5,6 +5,7 @@ such fits, each to a random third of the members, with the groups reweighted at 
 lowest held-out error take part, so that a clear winner is not diluted by poor ones.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from rpe._core.common.algebra import row_dots
 from rpe._core.mixture.stacking import summed_weights
 from rpe._fit.data import Training
+from rpe._fit.splits import edges
 
 #: The fits that are averaged. More make the weights steadier, and cost time in proportion.
 N_FITS = 60
@@ -82,6 +84,20 @@ def _fit_lines(scores: np.ndarray, target: np.ndarray, weights: np.ndarray, gues
     )
 
 
+def _best_variants(
+    families: list[np.ndarray], rows: np.ndarray, target: np.ndarray, weights: np.ndarray, guessing_loss: float
+) -> tuple[list[int], Lines]:
+    """Each member's variant of least loss, and its line. Small families are fitted together, to save calls."""
+    step = max(1, MOST_VALUES // target.size)
+    together = (
+        np.concatenate([each[:, rows] for each in families[i : i + step]]) for i in range(0, len(families), step)
+    )
+    lines = Lines(*map(np.concatenate, zip(*(_fit_lines(each, target, weights, guessing_loss) for each in together))))
+    starts = edges(np.array([len(family) for family in families]))
+    choices = [int(lines.losses[first:last].argmin()) for first, last in pairwise(starts)]
+    return choices, Lines(*(field[starts[:-1] + choices] for field in lines))
+
+
 def _doubt(loss: float, guessing_loss: float, weights: np.ndarray, n_classes: int) -> float:
     """From 1, where luck would do as well, toward 0. It falls as the square of a chi-squared statistic."""
     statistic = weights.sum() * (n_classes - 1) * (guessing_loss - loss) / (loss + 1e-100)
@@ -136,18 +152,13 @@ def fit_stack(
         return Stack([], np.zeros(0), np.zeros(0), priors)
     target = Y - priors
     guessing_loss = float(np.einsum("ik,ik,i->", target, target, weights))
-    lines = [_fit_lines(family[:, rows], target, weights, guessing_loss) for family in families]
-    choices = [int(each.losses.argmin()) for each in lines]
-    centres = np.array([each.centres[choice] for each, choice in zip(lines, choices)])
-    slopes = np.array([each.slopes[choice] for each, choice in zip(lines, choices)])
-    losses = np.array([each.losses[choice] for each, choice in zip(lines, choices)])
+    choices, (centres, slopes, sizes, losses) = _best_variants(families, rows, target, weights, guessing_loss)
     contenders, found = _contenders(losses, guessing_loss), np.zeros(len(families))
     stretched = np.array([slopes[m] * (families[m][choices[m], rows] - centres[m]) for m in contenders])
     ridge = RIDGE_ROWS * losses.min() / weights.sum() + 1e-6
     found[contenders] = _mean_weights(stretched, target, weights, data.group_of[rows], ridge, seed)
     factors, gain = found * slopes, guessing_loss - losses.min()
     if (doubt := _doubt(losses.min(), guessing_loss, weights, data.n_classes)) > LEAST_DOUBT:
-        sizes = np.array([each.sizes[choice] for each, choice in zip(lines, choices)])
         share = doubt * (gain > 0) / len(families)
         found, factors = (1 - doubt) * found + share, (1 - doubt) * factors + share * np.sqrt(gain) / sizes
     if favourite is not None and slopes[favourite] > 0:

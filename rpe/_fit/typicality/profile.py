@@ -168,7 +168,9 @@ def fit_profile(X: Data, y: np.ndarray, window: tuple[int, int] | None = None) -
     with np.errstate(over="ignore"):
         compared_scale = np.minimum(scale[compared] / unit, 1e300)
     z_scores = _fit_subspace(given, Y, centre[compared] * unit, compared_scale, has_gaps)
-    completed = z_scores.complete(given) if has_gaps else given
+    completed = given
+    if has_gaps:  # with the usual signs, these rows would share a pattern that a row without gaps lacks
+        completed = z_scores.complete(given, np.random.default_rng(0).choice([-1.0, 1.0], given.shape))
     return Profile(
         watched=watched,
         centre=centre,

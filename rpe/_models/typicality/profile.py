@@ -69,13 +69,13 @@ class Subspace(Record):
         """out[row] = the log squared distances of z from the axes' span, and of its ridge scores from any class."""
         distances(rows, self.centre, self.scale, self._packs, len(self.axes), self.priors, out)
 
-    def complete(self, rows: np.ndarray) -> np.ndarray:
+    def complete(self, rows: np.ndarray, signs: np.ndarray | None = None) -> np.ndarray:
         """A copy of `rows` in which each gap has its expected value plus noise.
 
         An expected value alone lies in the subspace, so a row would seem nearer, and smoother, the more gaps it had.
-        The noise is as large as in the row's other columns, and has the same signs in every row.
+        The noise is as large as in the row's other columns, and by default has the same signs in every row.
         """
-        gaps = np.isnan(rows)
+        gaps, signs = np.isnan(rows), self._signs if signs is None else signs
         with np.errstate(over="ignore"):
             Z = np.clip((rows - self.centre) * self.scale, -1e100, 1e100)
         fill_z_scores(Z, self._axes, self.variances, self.noise)
@@ -83,9 +83,7 @@ class Subspace(Record):
         freedom = np.maximum(np.count_nonzero(~gaps, axis=1) - len(self.axes), 0)
         noise = np.sqrt(((residuals * residuals).sum(axis=1) + self.noise) / (freedom + 1))
         with np.errstate(over="ignore"):
-            offsets = np.divide(
-                Z + noise[:, None] * self._signs, self.scale, out=np.zeros_like(Z), where=self.scale > 0
-            )
+            offsets = np.divide(Z + noise[:, None] * signs, self.scale, out=np.zeros_like(Z), where=self.scale > 0)
         return np.where(gaps, np.clip(self.centre + offsets, -1e100, 1e100), rows)
 
 
