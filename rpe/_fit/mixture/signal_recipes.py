@@ -11,7 +11,6 @@ from rpe._fit.mixture.situation import Recipe, Situation, fixed
 from rpe._fit.mixture.sparse_ridge import SparseRidgeKind
 from rpe._models.mixture.views.columnwise import Raw, Standardised
 from rpe._models.mixture.views.derivative import Derivative
-from rpe._models.mixture.views.normalised import Shape
 from rpe._models.mixture.views.summaries import Summaries
 from rpe._models.stage.windows import Layout
 
@@ -37,7 +36,8 @@ def _convolutions(s: Situation, name: str, suffix: str = "", **where: Any) -> Re
     n_channels, length = s.layout[:2] if s.layout else (1, s.n_kept)
     growth = np.clip(np.sqrt(n_channels / FEW_CHANNELS), 1, MOST_GROWTH) * np.clip(length / SHORT, 0.5, 1)
     draw = partial(draw_convolutions, **settings | {"n_packs": round(settings["n_packs"] * growth)})
-    return Recipe(f"convolutions: {name}{suffix}", draw, s.kernels("wide Gaussian", "Gaussian"))
+    widths = ["Gaussian"] if s.layout else ["wide Gaussian", "Gaussian"]
+    return Recipe(f"convolutions: {name}{suffix}", draw, s.kernels(*widths))
 
 
 def plan_trial_recipes(s: Situation) -> list[Recipe]:
@@ -76,6 +76,5 @@ def plan_window_recipes(s: Situation, layout: Layout) -> list[Recipe]:
         *recipes,
         fixed(Standardised(), [*s.kernels("wide Gaussian"), SparseRidgeKind()]),
         fixed(Raw(), kernels),
-        fixed(Shape(), kernels),
         Recipe("summaries", partial(_fit_summaries, layout=layout), [*kernels, SparseRidgeKind(), *few_columns]),
     ]

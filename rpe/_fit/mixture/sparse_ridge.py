@@ -24,8 +24,8 @@ from rpe._parallel import check_stop, run_stoppable
 SIZES = (15, 50, 200)
 #: In units of the rows' mean squared length.
 RIDGE = 0.05
-#: More folds bring the held-out fits nearer the whole one, and cost time in proportion.
-N_FOLDS = 10
+#: More folds bring the held-out fits nearer the whole one, and cost time in proportion. Beyond FEW_GROUPS, half do.
+N_FOLDS, FEW_GROUPS = 10, 120
 #: Beyond this many rows, if the columns are fewer, it is quicker to solve for those than for the rows.
 FEW_ROWS = 400
 
@@ -134,7 +134,8 @@ class SparseRidgeKind(MemberKind):
             folded = FoldedFit(self.regressions(sample), data.X.__getitem__, data, task.seed)
             fit_folded([folded], task.runner.n_threads)
             return folded.entries()[0]
-        ridge, folds = SolvedByRows(sample), deal_folds(data, task.seed, N_FOLDS)
+        n_folds = N_FOLDS if data.n_groups <= FEW_GROUPS else N_FOLDS // 2
+        ridge, folds = SolvedByRows(sample), deal_folds(data, task.seed, n_folds)
         held_out = np.zeros((len(sizes), 1, n, data.n_classes), np.float32)
         for fold in np.unique(folds):
             if (used := folds != fold).any():
