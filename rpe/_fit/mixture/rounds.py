@@ -26,7 +26,7 @@ TRIAL_ROWS, WORTH_A_TRIAL = (250, 800), 1.75
 KERNELS_AT_1000, LEAST_KERNELS = 12, 3
 #: A study of up to MOST_EXACT_ROWS is fitted exactly, and stored whole. A larger one stores N_LANDMARKS rows, for
 #: about the same time. More landmarks follow finer boundaries, and cost their square in time.
-MOST_EXACT_ROWS, N_LANDMARKS = 3000, 2000
+MOST_EXACT_ROWS, N_LANDMARKS = 3000, 1800
 #: The convolutions give about this many columns.
 WIDEST_VIEW = 6000
 
