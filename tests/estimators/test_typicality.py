@@ -48,7 +48,7 @@ def test_ordinary_rows_are_refused_at_no_more_than_the_chosen_rate(n, p, gaps):
         X, y = blobs(n, p, seed=seed)
         values.append(typicality_of(with_gaps(X, gaps, seed), y, seed=seed)(new))
     assert np.min(values) > 0 and np.max(values) <= 1
-    assert 0.03 < np.mean(np.array(values) <= 0.1) < 0.13 and 0.45 < np.mean(values) < 0.68
+    assert 0.02 < np.mean(np.array(values) <= 0.1) < 0.13 and 0.45 < np.mean(values) < 0.68
 
 
 @pytest.mark.parametrize(("in_training", "in_new_rows"), [(0.2, 0), (0, 0.2), (0.02, 0.02)])

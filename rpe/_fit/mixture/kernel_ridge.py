@@ -42,6 +42,8 @@ WIDTHS = {
 RIDGES = (1e-6, 1e-4, 1e-2, 1e-1, 1.0)
 #: Of a class indicator. More would skip more ridges, among them some that would have mattered.
 NEGLIGIBLE_RESIDUAL = 0.02
+#: With fewer rows, skipping a ridge saves no time, and small differences between ridges move the probabilities.
+LEAST_TO_SKIP = 20
 #: Held-out losses within this fraction of each other are a tie. More would favour large ridges, which blur fine detail.
 TIE = 0.005
 #: The median distance is taken among at most this many rows. More would hardly move it.
@@ -74,7 +76,7 @@ def fit_discriminants(
         by_row = ridges[i] * unit / weights
         if fit := fit_ridge(kernel=kernel, ridge=by_row, Y=targets, starts=baselines.starts):
             # A fit that already passes through the training rows stands for those of all smaller ridges.
-            interpolates = np.abs(fit[0] * by_row).max() < NEGLIGIBLE_RESIDUAL
+            interpolates = len(targets) >= LEAST_TO_SKIP and np.abs(fit[0] * by_row).max() < NEGLIGIBLE_RESIDUAL
             own = slice(0 if interpolates else i, i + 1)
             coefficients[own], intercepts[own], predicted[own], solved[own] = fit[0].T, fit[1], targets - fit[2].T, True
             if interpolates:
