@@ -35,7 +35,7 @@ def read_cv(cv: Any, inputs: Inputs) -> Any:
         return _leaving_out_batches(cv, inputs.batches.codes, inputs)
     if arguments.is_integer(cv) and cv >= 2:
         return _affordable_folds(int(cv), inputs)
-    if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+    if isinstance(cv, str | type) or not (hasattr(cv, "split") or np.iterable(cv)):
         arguments.refuse("cv", cv, CV_FORMS)
     if hasattr(cv, "split"):
         return cv

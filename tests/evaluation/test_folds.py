@@ -71,6 +71,7 @@ def test_a_missing_group_is_refused_by_row(gap):
         ({"cv": [[0, 1], [2, 3]]}, "entry 0 is not a"),
         ({"cv": [0, 1] * 19 + [1, None]}, "cv contains None at row 39"),
         ({"cv": iter([])}, "no splits"),
+        ({"cv": np.array(3)}, "cv must be"),
         ({"cv": [(ROWS[::2], ROWS[1::2])]}, "fewer than two classes"),
         ({"cv": [(ROWS[:20], ROWS[20::2])]}, r"never tests on \[1\]"),
         ({"groups": ROWS // 10, "cv": [(ROWS[10:], ROWS[:10])]}, "tests on only one group"),
