@@ -41,8 +41,13 @@ def growth() -> None:
 
 
 def two_threads() -> None:
-    one, two = (seconds(auto(n_jobs).fit, *curved(10_000, N_COLUMNS), repeats=2) for n_jobs in (1, 2))
-    print(f"\nAt 10,000 rows, two threads take {two / one:.2f} of the time of one.")
+    """The two take turns, so that a slow spell of the machine falls on both."""
+    X, y = curved(10_000, N_COLUMNS)
+    one, two = np.transpose([[seconds(auto(n_jobs).fit, X, y, repeats=1) for n_jobs in (1, 2)] for _ in range(5)])
+    low, median, high = np.quantile(two / one, [0, 0.5, 1])
+    print(
+        f"\nAt 10,000 rows, two threads take {median:.2f} of the time of one ({low:.2f} to {high:.2f} in five pairs)."
+    )
 
 
 def beside_blas() -> None:

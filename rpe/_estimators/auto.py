@@ -154,7 +154,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         fitted = fit(data) if data.batches is None else fit_across_batches(data, fit, runner.n_threads)
         assert fitted.held_out is not None and isinstance(fitted.scorer, Mixture)
         return fitted._replace(
-            typicality=fit_typicality(data, seed, data.layout and data.layout[:2]),
+            typicality=fit_typicality(data, seed, data.layout and data.layout[:2], runner.n_threads),
             sets=fit_sets(fitted.held_out.scores, data.y, data.group_of),
             population=fit_population(data, fitted.held_out.scores, fitted.scorer.kept.columns),
         )

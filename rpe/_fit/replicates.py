@@ -3,6 +3,7 @@
 import numpy as np
 
 from rpe._core.common.algebra import matmul
+from rpe._core.typicality.moments import moments
 from rpe._fit.data import Training
 from rpe._tables.table import Data, dense, is_sparse
 
@@ -18,11 +19,14 @@ def _some_columns(X: Data) -> np.ndarray:
         columns = np.unique(X.indices[: X.nnz][X.data[: X.nnz] != 0])
     else:
         columns = np.flatnonzero(np.fmax.reduce(X) > np.fmin.reduce(X))
-    Z = dense(X[:, columns[:: max(1, -(-len(columns) // MOST_COLUMNS))]])
-    Z = Z[:, np.fmax.reduce(Z) > np.fmin.reduce(Z)]
-    Z = Z / np.fmax.reduce(np.abs(Z))  # keeps squares finite
-    Z -= np.nanmean(Z, axis=0)
-    return np.ascontiguousarray(Z / np.maximum(np.nanstd(Z, axis=0), 1e-300))
+    columns = columns[:: max(1, -(-len(columns) // MOST_COLUMNS))]
+    Z = dense(X[:, columns]) if is_sparse(X) else X.take(columns, axis=1).astype(np.float64, copy=False)
+    highest, lowest = np.fmax.reduce(Z), np.fmin.reduce(Z)
+    Z /= np.fmax(np.fmax(highest, -lowest), 1e-300)  # keeps squares finite
+    centre, deviation, _ = moments(Z)
+    Z -= centre
+    Z /= np.maximum(deviation, 1e-300)
+    return Z if (varies := highest > lowest).all() else Z.compress(varies, axis=1)
 
 
 def _mean_squared_differences(Z: np.ndarray, probes: np.ndarray) -> np.ndarray:

@@ -1,6 +1,9 @@
 """Fits typicality in two steps: measure held-out rows, and rank them. `_models.typicality` gives the method."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +14,7 @@ from rpe._fit.splits import deal_folds, sample_rows
 from rpe._fit.typicality.profile import fit_profile
 from rpe._models.typicality.profile import DISTANCES, GAPS, N_MEASURES, SIZE, Profile, dense_columns, log_sizes
 from rpe._models.typicality.typicality import Norms, Typicality, sum_distances
+from rpe._parallel import share_out
 from rpe._tables.table import Data
 
 #: The most rows that a profile is fitted to. Its ridge regression costs their cube.
@@ -79,16 +83,22 @@ def typicality_from_folds(
     ranked: np.ndarray,
     weights: np.ndarray,
     window: tuple[int, int] | None = None,
+    n_threads: int = 1,
 ) -> Typicality:
     """There are at least two folds, and no group is split between them. A row of fold -1 is not used.
 
     `weights` are those of the `ranked` rows.
     """
     measures, used = np.empty((len(ranked), N_MEASURES)), np.flatnonzero(folds >= 0)
-    for fold in np.unique(folds[ranked]):
+
+    def measure(fold: int, flags: np.ndarray) -> None:
         held = folds[ranked] == fold
         measures[held] = measure_held_out(profile_of(X, y, used[folds[used] != fold], window), X[ranked[held]])
-    return rank_held_out(profile_of(X, y, used, window), measures, weights)
+
+    jobs: list[Callable[[np.ndarray], Any]] = [lambda _: profile_of(X, y, used, window)]
+    jobs += [partial(measure, fold) for fold in np.unique(folds[ranked])]
+    profile, *_ = share_out(jobs, n_threads if len(used) > MOST_PROFILED else 1)  # a small one is mostly Python
+    return rank_held_out(profile, measures, weights)
 
 
 def _without_large_groups(data: Training) -> np.ndarray:
@@ -99,7 +109,7 @@ def _without_large_groups(data: Training) -> np.ndarray:
     return np.sort(order[place * most % size < most])
 
 
-def fit_typicality(data: Training, seed: int, window: tuple[int, int] | None = None) -> Typicality:
+def fit_typicality(data: Training, seed: int, window: tuple[int, int] | None = None, n_threads: int = 1) -> Typicality:
     """If the rows start with channels laid end to end, `window` is their number and length."""
     if data.n_groups == 1:  # there is no other group to be like, so the rows stand for themselves
         data = replace(data, groups=None)
@@ -107,4 +117,4 @@ def fit_typicality(data: Training, seed: int, window: tuple[int, int] | None = N
     thinned = data.take(rows, with_X=False)
     folds[rows], ranked = deal_folds(thinned, seed, N_FOLDS), rows[sample_rows(thinned, MOST_RANKED, seed)]
     X = data.X if data.unfilled is None else data.unfilled
-    return typicality_from_folds(X, data.y, folds, ranked, group_weights(data.group_of[ranked]), window)
+    return typicality_from_folds(X, data.y, folds, ranked, group_weights(data.group_of[ranked]), window, n_threads)
