@@ -39,6 +39,16 @@ def test_the_same_model_on_any_number_of_threads(estimator, plain_threads, many_
         assert_same_model(estimator.set_params(n_jobs=n_jobs).fit(X, Y), serial, NEW)
 
 
+def test_the_same_ensemble_with_gaps_on_any_number_of_blas_threads():
+    rows, y = blobs(80, 3000)
+    rows[np.random.default_rng(0).random(rows.shape) < 0.05] = np.nan
+    fits = []
+    for n_threads in (1, 2):
+        with threadpool_limits(n_threads):
+            fits.append(ensemble("lda").fit(rows, y))
+    assert_same_model(*fits, rows)
+
+
 @each(["foreign", "averaged"])
 def test_the_same_model_in_any_number_of_processes(estimator, many_cores):
     assert_same_model(clone(estimator).set_params(n_jobs=2).fit(X, Y), estimator.fit(X, Y), NEW)

@@ -5,7 +5,7 @@ sees, with T their total covariance and W the mean S_r. To first order the slope
 
     inverse(T) (m_r - m) + inverse(T) (S_r - W) inverse(T) (z - m).
 
-PackSlopes are carried back to the features and summed over members before they are squared, so that what a
+Slopes are carried back to the features and summed over members before they are squared, so that what a
 random projection adds by chance cancels. The second term finds features that act through a spread or a
 product. It is averaged over fixed random probes for z.
 """
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from rpe._core.common.algebra import matmul
 from rpe._core.common.loops import PACK
 from rpe._fit.data import Training
 from rpe._models.ensemble.ensemble import Ensemble
@@ -85,6 +86,11 @@ def _loadings(ensemble: Ensemble, pack: int, deviation: np.ndarray, used: np.nda
     return matrices.reshape(PACK * projections.d, -1) * (projections.scale[run] * deviation[run])
 
 
+def _product(loadings: Any, other: np.ndarray) -> np.ndarray:
+    """Not the BLAS's, which rounds differently on each number of threads."""
+    return loadings @ other if sparse.issparse(loadings) else matmul(loadings, other)
+
+
 def normalised(importances: np.ndarray) -> np.ndarray:
     return importances / importances.sum() if importances.any() else importances
 
@@ -99,13 +105,13 @@ def ensemble_importances(
     probes = np.random.default_rng(0).standard_normal((len(used), N_PROBES))
     packs = []
     for pack, moments in enumerate(_pack_moments(ensemble, data)):
-        seen = (_loadings(ensemble, pack, deviation, used, slice(None)) @ probes).reshape(PACK, -1, N_PROBES)
+        seen = _product(_loadings(ensemble, pack, deviation, used, slice(None)), probes).reshape(PACK, -1, N_PROBES)
         packs.append(_slopes(moments, counts / counts.sum(), seen, ensemble.n_members - pack * PACK))
     importances = np.zeros(ensemble.n_features)
     run_length = max(1, RUN_VALUES // packs[0].expanded().shape[1])
     for first in range(0, len(used), run_length):
         run, total = slice(first, first + run_length), 0
         for pack, slopes in enumerate(packs):
-            total += _loadings(ensemble, pack, deviation, used, run).T @ slopes.expanded()
+            total += _product(_loadings(ensemble, pack, deviation, used, run).T, slopes.expanded())
         importances[used[run]] = np.square(total).sum(axis=1)
     return normalised(importances)
