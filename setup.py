@@ -101,24 +101,26 @@ extensions = [
     extension(".".join(path.with_suffix("").parts), [path, *(sorted(SIMD.glob("*.c")) if path.stem == "loops" else [])])
     for path in sorted(CORE.rglob("*.pyx"))
 ]
-setup(
-    ext_modules=cythonize(
-        [*extensions, extension(SHARED, [GENERATED / "_cyutility.c"])],
-        build_dir=GENERATED.as_posix(),
-        shared_utility_qualified_name=SHARED,
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": SANITIZE,
-            "initializedcheck": SANITIZE,
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
-            "freethreading_compatible": True,
+if __name__ == "__main__":  # Cython's worker processes may import this file
+    setup(
+        ext_modules=cythonize(
+            [*extensions, extension(SHARED, [GENERATED / "_cyutility.c"])],
+            nthreads=os.cpu_count(),
+            build_dir=GENERATED.as_posix(),
+            shared_utility_qualified_name=SHARED,
+            compiler_directives={
+                "language_level": 3,
+                "boundscheck": SANITIZE,
+                "initializedcheck": SANITIZE,
+                "wraparound": False,
+                "cdivision": True,
+                "auto_pickle": False,
+                "freethreading_compatible": True,
+            },
+        ),
+        cmdclass={"build_ext": BuildExtensions},
+        options={
+            "build_ext": {"parallel": os.cpu_count()},
+            "bdist_wheel": {"py_limited_api": "cp311"} if STABLE_ABI else {},
         },
-    ),
-    cmdclass={"build_ext": BuildExtensions},
-    options={
-        "build_ext": {"parallel": os.cpu_count()},
-        "bdist_wheel": {"py_limited_api": "cp311"} if STABLE_ABI else {},
-    },
-)
+    )
