@@ -146,18 +146,35 @@ def test_rows_beyond_the_stored_ones_lower_the_error_and_the_estimate_is_honest(
     np.testing.assert_allclose(explanation.values.sum(axis=1) + explanation.base_values, logits, atol=1e-8)
 
 
+OTHER_SETTINGS = {
+    "no rows": {"keep_rows": False},
+    "counts": {"counts": True},
+    "batches": {},
+    "counts, batches": {"counts": True},
+    "panel": {"max_features": 10},
+    "panel, batches": {"max_features": 10},
+    "gaps": {},
+}
+
+
 @pytest.mark.usefixtures("low_row_limits")
+@pytest.mark.parametrize(
+    "setting", ["plain", *(pytest.param(name, marks=pytest.mark.large) for name in OTHER_SETTINGS)]
+)
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
 @pytest.mark.parametrize("design", ["rare class", "replicates", "unequal groups"])
-def test_noise_stays_at_chance(design, class_weight):
+def test_noise_stays_at_chance(design, class_weight, setting):
     areas = []
-    for seed in range(4):
+    for seed in range(4 if setting == "plain" else 12):
         rng = np.random.default_rng(seed)
         label = np.arange(200 if design == "rare class" else 60) % (10 if design == "rare class" else 2) == 0
         sizes = {"rare class": 1, "replicates": 3, "unequal groups": np.where(label, 5, 1)}[design]
         subject = np.repeat(np.arange(len(label)), sizes)
         X = rng.normal(size=(len(label), 150))[subject] + 0.2 * rng.normal(size=(len(subject), 150))
-        fit = auto(class_weight=class_weight, random_state=seed).fit(X, label[subject], groups=subject)
+        X = rng.poisson(5 * np.exp(X)) if "counts" in setting else X
+        X = np.where(rng.random(X.shape) < 0.2, np.nan, X) if setting == "gaps" else X
+        fit = auto(class_weight=class_weight, random_state=seed, **OTHER_SETTINGS.get(setting, {}))
+        fit.fit(X, label[subject], groups=subject, batches=subject % 3 if "batches" in setting else None)
         areas.append(roc_auc_score(label[subject], fit.oob_decision_function_[:, 1]))
     assert np.mean(areas) < 0.62
 
