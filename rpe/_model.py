@@ -157,7 +157,7 @@ class Model:
             the rows that you will score.
         y : array of shape (n_rows,), optional
             Their labels, which may all be of one class. Without them, the rows are taken to have `class_shares` or,
-            failing that, the class shares of the training rows.
+            failing that, the class shares of the training rows, with each group counted once.
         class_shares : dict from label to share, or array in the order of `classes_`, optional
             How common each class is among the rows to come. They sum to 1. Probabilities move by Bayes' rule, and
             prediction sets stay as they are.

@@ -4,7 +4,7 @@ import numpy as np
 
 from rpe._fit.data import Training
 from rpe._models.matching import find_floors
-from rpe._models.moments import merge, moments_of
+from rpe._models.moments import Moments, merge, moments_of
 from rpe._models.population import Population, Summary
 
 #: Of a table that is this many times as wide as what the scorer reads, only that is described. It keeps the file of a
@@ -17,7 +17,9 @@ def _summarise(data: Training, held_out: np.ndarray, read: np.ndarray | None) ->
     columns = read if read is not None and MOSTLY_UNREAD * len(read) < data.X.shape[1] else None
     members = np.split(np.argsort(data.y, kind="stable"), np.cumsum(data.counts)[:-1])
     classes = [moments_of(X, rows, columns) for rows in members]
-    whole, row_shares = merge(classes), data.counts / len(data.y)
+    # A class does not become commoner by having more replicates.
+    sizes = np.bincount(data.y, data.evidence / data.evidence.mean())
+    whole, row_shares = merge(map(Moments.weighted, classes, sizes / data.counts)), sizes / len(data.y)
     unit = np.where(whole.deviation > 0, whole.deviation, np.inf)
     # A class of one row has no offset, since that would store the row.
     offsets = [np.where(each.counts > 1, 2 * ((each.mean / 2 - whole.mean / 2) / unit), 0) for each in classes]

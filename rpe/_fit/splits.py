@@ -131,6 +131,24 @@ def sample_rows(data: Training, most: int, seed: int) -> np.ndarray:
     return rows[np.argsort(data.group_of[rows], kind="stable")]
 
 
+def thin_runs(order: np.ndarray, sizes: np.ndarray, most: int) -> np.ndarray:
+    """`order` holds runs of rows, of these sizes. Gives at most `most` rows of each, evenly spaced, and sorted."""
+    size, place = np.repeat(sizes, sizes), np.arange(len(order)) - np.repeat(edges(sizes)[:-1], sizes)
+    return np.sort(order[place * most % size < most])
+
+
+def evenly_replicated(data: Training) -> np.ndarray:
+    """The rows that are left when no group is larger than is usual in any class.
+
+    They are for a step that learns from the rows without their labels. It would fit a large group better than a small
+    one, and so give the class away wherever one class has more replicates.
+    """
+    sizes = np.bincount(data.group_of)
+    by_class = np.split(sizes[data.cells.groups], np.cumsum(data.group_counts)[:-1])
+    most = min(int(np.median(each)) for each in by_class)
+    return thin_runs(np.argsort(data.group_of, kind="stable"), sizes, most)
+
+
 def deal_folds(data: Training, seed: int, n_folds: int = N_FOLDS) -> np.ndarray:
     """Each row's fold. The groups are shuffled, and dealt out class by class."""
     strata = group_strata(data)

@@ -13,6 +13,7 @@ from rpe._fit.data import Training
 from rpe._fit.filler import fit_filler, fit_imputer
 from rpe._fit.fitted import Fitted
 from rpe._fit.proportions import fit_proportions
+from rpe._fit.splits import evenly_replicated
 from rpe._models.stage.batch import UnknownBatch
 from rpe._models.stage.step import Step
 from rpe._tables.table import Data
@@ -45,10 +46,11 @@ def through_stage(data: Training, settings: StageSettings, n_threads: int) -> St
         proportions, X = fit_proportions(data.X, fills)
         steps, data = [proportions], replace(data, X=X)
     if data.batches is not None:
-        steps, data = [*steps, UnknownBatch()], replace(data, X=correct_batches(data.X, data.batches))
+        steps, data = [*steps, UnknownBatch()], replace(data, X=correct_batches(data.X, data.batches, data.group_of))
     if not fills:
         return Staged(data, tuple(steps), None)
-    imputer = fit_imputer(data.X, n_threads)
+    rows = evenly_replicated(data)
+    imputer = fit_imputer(data.X if len(rows) == len(data.y) else data.X[rows], n_threads)
     unfilled = data.X if data.unfilled is None else data.unfilled
     filled = replace(data, X=imputer.fill(data.X, n_threads).rows, unfilled=unfilled)
     return Staged(filled, tuple(steps), partial(fit_filler, imputer, data, n_jobs=n_threads))

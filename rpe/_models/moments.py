@@ -23,10 +23,14 @@ class Moments(NamedTuple):
     least: np.ndarray  # infinity without values
     n_least: np.ndarray  # how many values equal it
 
+    def weighted(self, weight: float) -> "Moments":
+        """As if each row were `weight` rows."""
+        return self._replace(counts=weight * self.counts, n_least=weight * self.n_least)
+
     def merged(self, other: "Moments") -> "Moments":
         """Those of both sets of rows. Nothing is squared, so nothing overflows."""
         counts = self.counts + other.counts
-        own, others = self.counts / np.maximum(counts, 1), other.counts / np.maximum(counts, 1)
+        own, others = (each.counts / np.where(counts > 0, counts, 1) for each in (self, other))
         half_gap = other.mean / 2 - self.mean / 2
         within = np.hypot(np.sqrt(own) * self.deviation, np.sqrt(others) * other.deviation)
         between = 2 * np.sqrt(own * others) * half_gap

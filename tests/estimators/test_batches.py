@@ -55,23 +55,27 @@ def test_a_signal_that_no_two_batches_share_earns_no_score_and_no_confidence():
     assert adapted.predict_set(rows[90:])[np.arange(30), labels[:30]].mean() > 0.75
 
 
+def corrected_rows(X, batches):
+    return correct_batches(X, batches, np.arange(len(batches)))
+
+
 def test_batches_are_corrected_to_one_mean_and_about_one_spread():
-    corrected = correct_batches(X, BATCHES)
+    corrected = corrected_rows(X, BATCHES)
     for batch in range(3):
         assert_allclose(corrected[batch == BATCHES].mean(axis=0), X.mean(axis=0))
         assert corrected[batch == BATCHES].std(axis=0).mean() == pytest.approx(corrected.std(axis=0).mean(), 0.03)
-    assert_array_equal(correct_batches(sparse.csr_array(X), BATCHES), corrected)
+    assert_array_equal(corrected_rows(sparse.csr_array(X), BATCHES), corrected)
 
 
 def test_a_table_of_counts_keeps_its_zeros_and_stays_sparse():
     batches = np.arange(300) % 3
     counts = np.random.default_rng(0).poisson(0.7, (300, 20)) * (1.0 + batches[:, None] * np.linspace(0, 4, 20))
-    corrected = correct_batches(sparse.csr_array(counts), batches)
+    corrected = corrected_rows(sparse.csr_array(counts), batches)
     assert corrected.nnz == np.count_nonzero(counts)
-    assert_array_equal(corrected.toarray(), correct_batches(counts, batches))
+    assert_array_equal(corrected.toarray(), corrected_rows(counts, batches))
     ratios = corrected[batches == 0].mean(axis=0) / corrected[batches == 2].mean(axis=0)
     assert np.abs(np.log(ratios)).mean() < 0.15  # from 1.5, and 0.45 with one scale for all columns
-    raised = correct_batches(counts + 50 * (batches[:, None] == 1), batches)  # one batch has another zero
+    raised = corrected_rows(counts + 50 * (batches[:, None] == 1), batches)  # one batch has another zero
     assert_allclose(raised[batches == 0].mean(axis=0), raised[batches == 1].mean(axis=0))
 
 

@@ -18,13 +18,13 @@ from rpe._fit.mixture.rounds import fit_in_rounds, stored_sample
 from rpe._fit.mixture.situation import Recipe, Situation
 from rpe._fit.mixture.stacking import Stack, doubt_of, fit_stack, fold_scores
 from rpe._fit.runner import Runner
-from rpe._fit.splits import deal_folds
+from rpe._fit.splits import deal_folds, evenly_replicated
 from rpe._models.mixture.mixture import Mixture
 from rpe._models.mixture.parts import Part
 from rpe._models.mixture.rows import KeptColumns, StoredRows, narrowest
 from rpe._models.scorer import softmax
 from rpe._parallel import share_out
-from rpe._tables.table import Data, is_sparse
+from rpe._tables.table import is_sparse
 
 #: The rows that the order of the columns is judged from. More cost time, and seldom change the answer.
 SURVEYED_ROWS = 100
@@ -106,14 +106,13 @@ def _sharpness(held_out: np.ndarray, data: Training) -> float:
     return float(fitted * for_luck * allowance_for_few(data.evidence.sum(), K))
 
 
-def _spread_rows(data: Training, most: int) -> Data:
-    n = len(data.y)
-    return data.X[np.linspace(0, n - 1, min(n, most)).astype(np.int64)]
+def _spread(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(np.int64)]
 
 
 def _survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int) -> tuple[KeptColumns, Situation]:
     (n, p), kept = data.X.shape, choose_columns(data, keep_constant=False)
-    some_rows = _spread_rows(data, SURVEYED_ROWS)
+    some_rows = data.X[_spread(np.arange(n), SURVEYED_ROWS)]
     maybe_ordered = False
     if ordered is None:
         ordered = data.layout is not None or looks_ordered(kept.read(some_rows))
@@ -133,7 +132,7 @@ def _survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int) ->
         layout=layout,
     )
     if not situation.ordered and not situation.mostly_zeros:
-        correlated = find_correlated(kept.read(_spread_rows(data, CORRELATED_ROWS)), seed)
+        correlated = find_correlated(kept.read(data.X[_spread(evenly_replicated(data), CORRELATED_ROWS)]), seed)
         situation = replace(situation, correlated=correlated)
     return kept, situation
 

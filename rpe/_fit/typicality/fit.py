@@ -10,7 +10,7 @@ import numpy as np
 from rpe._core.typicality.subspace import mean_sizes
 from rpe._fit.data import Training
 from rpe._fit.ranks import fit_ranks, group_weights
-from rpe._fit.splits import deal_folds, sample_rows
+from rpe._fit.splits import deal_folds, sample_rows, thin_runs
 from rpe._fit.typicality.profile import fit_profile
 from rpe._models.typicality.profile import DISTANCES, GAPS, N_MEASURES, SIZE, Profile, dense_columns, log_sizes
 from rpe._models.typicality.typicality import Norms, Typicality, sum_distances
@@ -104,9 +104,7 @@ def typicality_from_folds(
 def _without_large_groups(data: Training) -> np.ndarray:
     """The rows that are left when each large group is thinned evenly."""
     order, sizes, _ = data.cells
-    most, size = LARGEST_GROUP * int(np.median(sizes)), np.repeat(sizes, sizes)
-    place = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return np.sort(order[place * most % size < most])
+    return thin_runs(order, sizes, LARGEST_GROUP * int(np.median(sizes)))
 
 
 def fit_typicality(data: Training, seed: int, window: tuple[int, int] | None = None, n_threads: int = 1) -> Typicality:

@@ -1,0 +1,78 @@
+"""Where one class has more replicates, no step may give the class away by fitting its rows better."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import rpe
+from rpe._fit.batches import correct_batches
+from rpe._fit.data import Training
+from rpe._fit.mixture.fit import _survey
+from rpe._fit.population import fit_population
+from rpe._fit.splits import evenly_replicated
+from rpe._fit.stage import StageSettings, through_stage
+
+N_BATCHES = 6
+
+
+def noise(n_subjects=36, p=500, replicates=5, within=0.2, seed=0):
+    """Each batch has subjects of both classes. Those of class 1 have the replicates."""
+    rng, labels = np.random.default_rng(seed), np.arange(n_subjects) // N_BATCHES % 2
+    subject = np.repeat(np.arange(n_subjects), np.where(labels, replicates, 1))
+    X = rng.normal(size=(n_subjects, p))[subject] + within * rng.normal(size=(len(subject), p))
+    return Training(X, labels[subject], np.ones(2), subject)
+
+
+def spread_ratio(X, y):
+    """Class 1's mean squared distance from the centre, over class 0's."""
+    return np.square(X[y == 1]).mean() / np.square(X[y == 0]).mean()
+
+
+def test_groups_are_thinned_to_the_usual_size_in_the_class_with_fewest_replicates():
+    sizes, labels = np.array([1, 2, 2, 9, 6, 6, 1]), np.array([0, 0, 0, 0, 1, 1, 1])
+    groups = np.random.default_rng(0).permutation(np.repeat(np.arange(7), sizes))
+    rows = evenly_replicated(Training(None, labels[groups], np.ones(2), groups))
+    assert np.bincount(groups[rows]).tolist() == [1, 2, 2, 2, 2, 2, 1]
+    assert evenly_replicated(Training(None, labels, np.ones(2))).tolist() == list(range(7))
+
+
+@pytest.mark.parametrize("within", [0.2, 1, 10], ids=["close replicates", "loose", "all but independent"])
+def test_correcting_batches_leaves_both_classes_equally_far_from_the_centre(within):
+    data = noise(within=within)
+    corrected = correct_batches(data.X, data.groups % N_BATCHES, data.groups)
+    centre = corrected[evenly_replicated(data)].mean(axis=0)
+    assert spread_ratio(corrected - centre, data.y) == pytest.approx(1, abs=0.08)
+
+
+def test_gaps_are_not_filled_from_a_subjects_own_replicates():
+    data = noise()
+    gaps = np.random.default_rng(1).random(data.X.shape) < 0.3
+    holes = Training(np.where(gaps, np.nan, data.X), data.y, data.class_weights, data.groups)
+    assert spread_ratio(through_stage(holes, StageSettings("fill"), 1).data.X, data.y) == pytest.approx(1, abs=0.08)
+
+
+def test_replicates_do_not_make_columns_look_correlated():
+    studies = [noise(n_subjects=120, p=300, replicates=2, seed=seed) for seed in range(4)]
+    views = [_survey(data, False, True, 0)[1].correlated for data in studies]
+    assert sum(len(view.columns) for view in views if view) <= 4
+
+
+def test_a_new_batch_is_taken_to_have_the_classes_shares_of_the_subjects():
+    data = noise(p=20)
+    summary = fit_population(data, np.full((len(data.y), 2), 0.5), None).summary
+    np.testing.assert_allclose(summary.row_shares, 0.5)
+    np.testing.assert_allclose(summary.mean, np.average(data.X, axis=0, weights=data.evidence), atol=1e-12)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+@pytest.mark.parametrize(("gaps", "in_batches"), [(0.3, False), (0, True), (0.3, True)])
+def test_noise_is_at_chance(gaps, in_batches, class_weight):
+    areas = []
+    for seed in range(12):
+        data = noise(seed=seed)
+        X = np.where(np.random.default_rng(seed + 100).random(data.X.shape) < gaps, np.nan, data.X)
+        classifier = rpe.AutoRPEnsembleClassifier(class_weight=class_weight, random_state=seed)
+        classifier.fit(X, data.y, groups=data.groups, batches=data.groups % N_BATCHES if in_batches else None)
+        areas.append(roc_auc_score(data.y, classifier.oob_decision_function_[:, 1]))
+    assert np.mean(areas) < 0.62
