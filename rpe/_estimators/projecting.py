@@ -27,10 +27,10 @@ class ProjectingClassifier(GroupAwareClassifier):
         return self._decision_function(X)
 
     def explain(self, X: Any) -> Explanation:
-        """Each feature's signed share of `decision_function`, for each row of X. See `Model.explain`."""
+        """Each feature's signed contribution to `decision_function`, for each row of X. See `Model.explain`."""
+        stage = self._whole_stage()
         if self._panel_ is None:
             return self.model_.explain(self._read(X), n_jobs=self._threads())
-        stage = self._whole_stage()
         table = stage.open(X)
         found = self.model_.explain(self._read(table), n_jobs=self._threads())
         return widen_explanation(found, table, self._panel_, stage.feature_names)

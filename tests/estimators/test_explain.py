@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.exceptions import NotFittedError
 
 import rpe
 from reference.estimators import each, ensemble, fresh
@@ -120,3 +121,9 @@ def test_other_models_say_what_they_lack():
     ]:
         with pytest.raises(ValueError, match=message):
             getattr(model, method)(X)
+
+
+@pytest.mark.parametrize("kind", [rpe.AutoRPEnsembleClassifier, rpe.RPEnsembleClassifier])
+def test_an_unfitted_classifier_says_so(kind):
+    with pytest.raises(NotFittedError):
+        kind().explain([[0.0]])
