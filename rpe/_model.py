@@ -199,7 +199,7 @@ class Model:
         Raises
         ------
         ValueError
-            If no name matches, or X repeats one that the model needs.
+            If no name matches, X repeats one that the model needs, or the model takes windows.
 
         Examples
         --------

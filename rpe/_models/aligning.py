@@ -37,6 +37,8 @@ def _what_is_absent(contents: Contents, names: list[str], absent: np.ndarray) ->
 
 
 def align(contents: Contents, X: Any) -> Any:
+    if contents.stage.layout is not None:
+        raise ValueError("align gives a table, and this model takes windows. Select and order the channels yourself.")
     names = contents.stage.feature_names
     table, absent = align_columns(X, names)
     if names and absent.any():

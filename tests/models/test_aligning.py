@@ -99,3 +99,10 @@ def test_a_model_without_names_cannot_align():
 def test_scoring_stays_strict_and_points_here(classifier):
     with pytest.raises(ValueError, match=r"Out of order.*model\.align\(X\)"):
         classifier.predict(FRAME.iloc[:, ::-1])
+
+
+def test_a_model_of_windows_has_no_table_to_align_to():
+    windows = [pd.DataFrame(row.reshape(2, 6), index=["left", "right"]) for row in X[:20]]
+    model = rpe.AutoRPEnsembleClassifier(missing="fill", random_state=0).fit(windows, np.arange(20) % 2).model_
+    with pytest.raises(ValueError, match="takes windows"):
+        model.align(windows[0].T[["left"]])
