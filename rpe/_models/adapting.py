@@ -68,16 +68,17 @@ def _for_mix(contents: Contents, summary: Summary, batch: Moments, mix: np.ndarr
     return moved(np.clip(((wanted * whole_way).sum() + 1e-12) / (np.square(whole_way).sum() + 1e-12), 0, 1))
 
 
-def _check_rows(n_rows: int, batch: Moments, summary: Summary, mix_is_known: bool) -> None:
+def _check_rows(n_rows: int, batch: Moments, summary: Summary, are_labelled: bool) -> None:
     if not batch.deviation.any() and summary.deviation.any():
         raise ValueError(
             "No column varies among the reference rows, so they cannot show the batch's spread. Give adapt the rows "
             "of different samples."
         )
-    if n_rows < FEW_ROWS and not mix_is_known:
+    if n_rows < FEW_ROWS and not are_labelled:
         warn(
-            f"Only {n_rows} reference rows, whose classes are taken to be mixed as in training. So few may well be "
-            "lopsided, which would move every score. Give adapt more rows, or their labels as y.",
+            f"Only {n_rows} reference rows, whose classes are taken to be mixed as in class_shares or else as in "
+            "training. So few may well be lopsided, which would move every score. Give adapt more rows, or their "
+            "labels as y.",
             DataWarning,
         )
 

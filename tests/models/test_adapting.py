@@ -257,3 +257,8 @@ def test_a_damaged_state_is_refused(model, damage, message):
     damage(state)
     with pytest.raises(ValueError, match=message):
         rpe.Model.__new__(rpe.Model).__setstate__(state)
+
+
+def test_the_warning_of_few_rows_allows_for_class_shares(model):
+    with pytest.warns(UserWarning, match="mixed as in class_shares"):
+        model.adapt(NEW[:5], class_shares=np.full(len(model.classes_), 1 / len(model.classes_)))
