@@ -1,6 +1,7 @@
 """Random convolutions, whose method is in `_core.mixture.convolution`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -28,9 +29,13 @@ class Filters(View):
     padded: np.ndarray
     length: int  # of a channel
 
-    @property
-    def convolver(self) -> Convolver:
+    def _options(self) -> dict[str, Any]:
+        """The arguments of `Convolver` that are not fields of this class."""
         raise NotImplementedError
+
+    @cached_property
+    def convolver(self) -> Convolver:
+        return Convolver(**{field.name: getattr(self, field.name) for field in fields(Filters)}, **self._options())
 
     def cost(self, n_kept: int) -> float:
         return 8 * PACK * len(self.taps) * self.length + 20 * n_kept
@@ -67,22 +72,8 @@ class ChannelConvolutions(Filters):
     def width(self, n_kept: int) -> int:
         return len(self.taps) * POOLINGS[self.pooling] * PACK
 
-    @cached_property
-    def convolver(self) -> Convolver:
-        return Convolver(
-            taps=self.taps,
-            thresholds=self.thresholds,
-            dilations=self.dilations,
-            differenced=self.differenced,
-            padded=self.padded,
-            channels=self.channels,
-            signs=self.signs,
-            gains=self.gains,
-            length=self.length,
-            centred=self.centred,
-            smoothed=self.smoothed,
-            pooling=self.pooling,
-        )
+    def _options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("channels", "signs", "gains", "centred", "smoothed", "pooling")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,19 +89,7 @@ class Convolutions(Filters):
     def width(self, n_kept: int) -> int:
         return len(self.taps) * POOLINGS["fractions"] * PACK
 
-    @cached_property
-    def convolver(self) -> Convolver:
-        return Convolver(
-            taps=self.taps,
-            thresholds=self.thresholds,
-            dilations=self.dilations,
-            differenced=self.differenced,
-            padded=self.padded,
-            channels=np.zeros((len(self.taps), 1), np.int64),
-            signs=np.ones((len(self.taps), 1), np.int64),
-            gains=np.full((2, 1), self.gain),
-            length=self.length,
-            centred=True,
-            smoothed=False,
-            pooling="fractions",
-        )
+    def _options(self) -> dict[str, Any]:
+        signs = np.ones((len(self.taps), 1), np.int64)
+        one_channel = {"channels": np.zeros_like(signs), "signs": signs, "gains": np.full((2, 1), self.gain)}
+        return one_channel | {"centred": True, "smoothed": False, "pooling": "fractions"}
