@@ -56,6 +56,11 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def check_n_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None and (not is_integer(n_jobs) or n_jobs == 0):
+        refuse("n_jobs", n_jobs, "None or an integer other than 0")
+
+
 def seed(random_state: Any) -> int:
     """A 63-bit key from None, an integer, a RandomState or a Generator."""
     if isinstance(random_state, np.random.Generator):

@@ -96,8 +96,7 @@ class Classifier(Predictor):
         return self._fit_table(X, y, None)
 
     def _fit_table(self, X: Any, y: Any, groups: Any, batches: Any = None) -> Self:
-        if self.n_jobs is not None and (not arguments.is_integer(self.n_jobs) or self.n_jobs == 0):
-            arguments.refuse("n_jobs", self.n_jobs, "None or an integer other than 0")
+        arguments.check_n_jobs(self.n_jobs)
         verbose = self.verbose if isinstance(self.verbose, bool) else arguments.integer("verbose", self.verbose, 0)
         runner, missing, settings = Runner(self.n_jobs, verbose), self._missing(), self.get_params(deep=False)
         draft = object.__new__(type(self))  # takes the fitted attributes until the fit has succeeded
@@ -115,9 +114,9 @@ class Classifier(Predictor):
         warn_of_other_order(X, y=y, groups=groups, batches=batches)
         table, missing, layout, first_steps, unfilled = tabulate(given, missing)
         X, codes, related, stands_for = self._study(table, labels, subjects)
-        if unfilled is not None and stands_for is not None:
-            unfilled = unfilled[np.unique(stands_for, return_index=True)[1]]
-        in_batches = sources and sources.of_kept_rows(stands_for)
+        kept = slice(None) if stands_for is None else np.unique(stands_for, return_index=True)[1]
+        unfilled = None if unfilled is None else unfilled[kept]
+        in_batches = None if sources is None else np.unique(sources.codes[kept], return_inverse=True)[1]
         data = Training(X, codes, np.ones(len(draft.classes_)), related, unfilled, batches=in_batches, layout=layout)
         data = replace(data, class_weights=class_weights(settings.get("class_weight"), draft.classes_, data.priors))
         fitted = draft._fit_staged(data, StageSettings(missing, counts), runner)

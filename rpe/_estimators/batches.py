@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from rpe._models.matching import FEW_ROWS, LEAST_ROWS
-from rpe._tables.labels import as_labels, factorize
+from rpe._tables.labels import factorize_rows
 from rpe._tables.table import some
 from rpe._tables.warning import DataWarning, warn
 
@@ -21,20 +21,11 @@ class Batches(NamedTuple):
     names: np.ndarray
     codes: np.ndarray  # each row's position among them
 
-    def of_kept_rows(self, stands_for: np.ndarray | None) -> np.ndarray:
-        """Numbers from 0 up, for the rows that are left once copies are dropped. See `Study.stands_for`."""
-        if stands_for is None:
-            return self.codes
-        return np.unique(self.codes[np.unique(stands_for, return_index=True)[1]], return_inverse=True)[1]
-
 
 def encode_batches(batches: Any, n_rows: int) -> Batches | None:
     if batches is None:
         return None
-    labels = as_labels(batches)
-    names, codes = factorize(labels[:, 0] if labels.shape[1:] == (1,) else labels, "batches")
-    if len(codes) != n_rows:
-        raise ValueError(f"X has {n_rows} rows and batches has {len(codes)}.")
+    names, codes = factorize_rows(batches, "batches", n_rows)
     if (largest := np.bincount(codes).max()) < LEAST_ROWS:
         raise ValueError(
             f"The largest of the batches has {largest} row(s), and centring so few would erase them. batches names "

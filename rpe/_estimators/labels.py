@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from rpe._estimators.arguments import is_word, refuse
 from rpe._interface.targets import read_target
 from rpe._tables.containers import is_categorical
-from rpe._tables.labels import as_labels, factorize
+from rpe._tables.labels import factorize_rows
 from rpe._tables.table import some
 from rpe._tables.warning import warn
 
@@ -30,13 +30,7 @@ def encode_labels(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def encode_groups(groups: Any, n_rows: int) -> np.ndarray | None:
-    if groups is None:
-        return None
-    labels = as_labels(groups)
-    codes = factorize(labels[:, 0] if labels.shape[1:] == (1,) else labels, "groups")[1]
-    if len(codes) != n_rows:
-        raise ValueError(f"X has {n_rows} rows and groups has {len(codes)}.")
-    return codes
+    return None if groups is None else factorize_rows(groups, "groups", n_rows)[1]
 
 
 def _by_class(class_weight: dict[Any, float], classes: np.ndarray) -> np.ndarray:

@@ -85,8 +85,7 @@ def evaluate(
     """
     if not arguments.is_sklearn_classifier(estimator):
         arguments.refuse("estimator", estimator, "a scikit-learn classifier, or a pipeline or search that ends in one")
-    if n_jobs is not None and (not arguments.is_integer(n_jobs) or n_jobs == 0):
-        arguments.refuse("n_jobs", n_jobs, "None or an integer other than 0")
+    arguments.check_n_jobs(n_jobs)
     n_repeats = arguments.integer("n_repeats", n_repeats)
     n_permutations = arguments.integer("n_permutations", n_permutations, low=0)
     inputs = read_inputs(estimator, X, y, groups, batches)

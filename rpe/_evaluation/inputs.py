@@ -14,6 +14,7 @@ from rpe._estimators.labels import encode_groups, encode_labels
 from rpe._evaluation.parts import first_reader
 from rpe._fit.groups import find_copies, join_copies
 from rpe._fit.windows import tabulate
+from rpe._interface.targets import only_categorical
 from rpe._tables.cells import REAL
 from rpe._tables.containers import as_array, columns_of, headings_of, is_frame, is_list
 from rpe._tables.index import row_ids, warn_of_other_order
@@ -49,9 +50,7 @@ class Inputs:
     @property
     def needs_class_numbers(self) -> bool:
         """Whether a classifier would refuse the labels once they are taken out of their categorical, as it does 0.5."""
-        if self.classes.dtype.kind == "f":
-            return bool((self.classes % 1).any())
-        return self.classes.dtype == object and not all(isinstance(label, str) for label in self.classes)
+        return only_categorical(self.classes)
 
     @property
     def fitted_classes(self) -> np.ndarray:

@@ -35,7 +35,7 @@ def read_target(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     return classes, codes
 
 
-def _only_categorical(labels: np.ndarray) -> bool:
+def only_categorical(labels: np.ndarray) -> bool:
     """Whether these are classes only by having come as a categorical: fractions, or objects other than text."""
     if labels.dtype.kind == "f":
         return bool((labels % 1).any())
@@ -45,7 +45,7 @@ def _only_categorical(labels: np.ndarray) -> bool:
 def accuracy(y: Any, predictions: np.ndarray, classes: np.ndarray, sample_weight: Any) -> float:
     """scikit-learn's accuracy, also for the classes that it would take for a regression target."""
     distinct, codes = read_target(y, len(predictions))
-    if not (_only_categorical(classes) or (is_categorical(y) and _only_categorical(distinct))):
+    if not (only_categorical(classes) or (is_categorical(y) and only_categorical(distinct))):
         return float(accuracy_score(distinct[codes], predictions, sample_weight=sample_weight))
     numbers = {label: number for number, label in enumerate(distinct.tolist())}
     predicted = [numbers.get(label, -1) for label in predictions.tolist()]

@@ -41,6 +41,15 @@ def factorize(labels: Any, name: str) -> tuple[np.ndarray, np.ndarray]:
     return distinct, codes.astype(np.int64)
 
 
+def factorize_rows(labels: Any, name: str, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """`factorize`, for a vector or one column that must have a label for each row of X."""
+    array = as_labels(labels)
+    distinct, codes = factorize(array[:, 0] if array.shape[1:] == (1,) else array, name)
+    if len(codes) != n_rows:
+        raise ValueError(f"X has {n_rows} rows and {name} has {len(codes)}.")
+    return distinct, codes
+
+
 def _missing(name: str, shown: str, row: int) -> ValueError:
     return ValueError(f"Input {name} contains {shown} at row {row}. Every row needs a label.")
 

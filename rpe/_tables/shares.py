@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rpe._tables.cells import NUMBERS, some
-from rpe._tables.labels import as_labels, factorize
+from rpe._tables.labels import as_labels, factorize_rows
 
 #: Shares that were rounded, such as 0.33 three times, may miss 1 by this much. More would let slips through.
 ROUNDING = 0.015
@@ -19,13 +19,9 @@ def _class_numbers(labels: list[Any], classes: np.ndarray, argument: str) -> lis
 
 
 def shares_of_labels(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
-    labels = as_labels(y)
-    distinct, codes = factorize(labels[:, 0] if labels.shape[1:] == (1,) else labels, "y")
-    if len(codes) != n_rows:
-        raise ValueError(f"X has {n_rows} rows and y has {len(codes)}.")
-    return (
-        np.bincount(np.array(_class_numbers(distinct.tolist(), classes, "y"))[codes], minlength=len(classes)) / n_rows
-    )
+    distinct, codes = factorize_rows(y, "y", n_rows)
+    numbers = np.array(_class_numbers(distinct.tolist(), classes, "y"))
+    return np.bincount(numbers[codes], minlength=len(classes)) / n_rows
 
 
 def _in_class_order(class_shares: Any, classes: np.ndarray) -> list[Any]:
