@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import hypergeom
 
-from rpe._tables.table import Data, dense, is_sparse
+from rpe._tables.table import Data, dense, evenly_spaced, is_sparse
 
 #: The chance of a warning about gaps that fall at random. A higher one would notice them in smaller studies.
 LEVEL = 0.005
@@ -108,6 +108,6 @@ def find_row_counters(X: Data, y: np.ndarray) -> np.ndarray:
         columns = np.flatnonzero(2 * np.bincount(X.indices[: X.nnz]) > n)
         X = dense(X[:, columns])
     # A few rows rule out nearly every column.
-    likely = np.flatnonzero(_may_count(X[np.linspace(0, n - 1, LEAST_COUNT).astype(np.int64)], n))
+    likely = np.flatnonzero(_may_count(X[evenly_spaced(n, LEAST_COUNT)], n))
     likely = likely[_may_count(X[:, likely], n)]
     return columns[[j for j in likely if _is_counter(X[:, j], y)]]

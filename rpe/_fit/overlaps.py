@@ -7,7 +7,7 @@ are compared by their shape, so the rows may be in any order, and each may have 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rpe._tables.table import Data, dense
+from rpe._tables.table import Data, dense, evenly_spaced
 
 #: The values in a stretch, and so the least overlap that is found. Shorter stretches match by chance.
 STRETCH = 14
@@ -44,7 +44,7 @@ def has_overlapping_windows(X: Data) -> bool:
         return False
     starts = dense(X[:, :STRETCH])
     owners = np.flatnonzero(_are_distinctive(starts))
-    shapes, probes = _shapes(_bends(starts[owners])), np.linspace(0, n - 1, min(n, N_PROBES)).astype(np.int64)
+    shapes, probes = _shapes(_bends(starts[owners])), evenly_spaced(n, N_PROBES)
     n_overlapped = 0
     for probe in probes:
         row = dense(X[probe : probe + 1, 1:MOST_COLUMNS])

@@ -5,7 +5,7 @@ import numpy as np
 from rpe._core.common.algebra import matmul
 from rpe._core.typicality.moments import moments
 from rpe._fit.data import Training
-from rpe._tables.table import Data, dense, is_sparse
+from rpe._tables.table import Data, dense, evenly_spaced, is_sparse, nonzeros_by_column
 
 #: More of each would find rarer or looser replicates, and take longer in every fit.
 N_PROBES, N_NEIGHBORS, MOST_COLUMNS = 100, 20, 256
@@ -16,7 +16,7 @@ LEAST_ROWS, LEAST_COLUMNS = 12, 5
 def _some_columns(X: Data) -> np.ndarray:
     """Up to MOST_COLUMNS of those that vary, evenly spaced, as z-scores with NaN in their gaps."""
     if is_sparse(X):
-        columns = np.unique(X.indices[: X.nnz][X.data[: X.nnz] != 0])
+        columns = np.flatnonzero(nonzeros_by_column(X))
     else:
         columns = np.flatnonzero(np.fmax.reduce(X) > np.fmin.reduce(X))
     columns = columns[:: max(1, -(-len(columns) // MOST_COLUMNS))]
@@ -74,7 +74,7 @@ def has_replicates(data: Training) -> bool:
     """X may have gaps."""
     if (n := len(data.y)) < LEAST_ROWS or (Z := _some_columns(data.X)).shape[1] < LEAST_COLUMNS:
         return False
-    probes = np.linspace(0, n - 1, min(n, N_PROBES)).astype(np.int64)
+    probes = evenly_spaced(n, N_PROBES)
     distances, nearest = _neighbors(Z, probes)
     alike, class_sizes = data.y[nearest] == data.y[probes, None], data.counts[data.y[probes]]
     # In a very sparse table the emptiest row is the nearest to all the others, and is the twin of none.

@@ -8,7 +8,7 @@ import numpy as np
 
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.summary import summarise
-from rpe._tables.table import Data, dense
+from rpe._tables.table import Data, dense_columns
 
 #: Values that are copied at a time. More cost memory, and fewer cost Python calls.
 CHUNK_VALUES = 2**19
@@ -60,6 +60,4 @@ def merge(parts: Iterable[Moments]) -> Moments:
 def moments_of(X: Data, rows: np.ndarray, columns: np.ndarray | None = None) -> Moments:
     """Of one or more of X's rows, and of some columns or all. Dense and sparse X give the same bits."""
     chunks = (X[each] for each in in_chunks(rows, X.shape[1] if columns is None else len(columns)))
-    return merge(
-        _of_chunk(np.ascontiguousarray(dense(each if columns is None else each[:, columns]))) for each in chunks
-    )
+    return merge(_of_chunk(dense_columns(each, columns)) for each in chunks)

@@ -1,6 +1,6 @@
 """Turns what callers pass as X into what the kernels read, or says what is wrong with it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,19 +11,7 @@ from rpe._tables.containers import categorical_columns, headings_of, is_sparse, 
 from rpe._tables.names import check_names, feature_names
 from rpe._tables.warning import warn
 
-__all__ = [
-    "CHUNK_VALUES",
-    "Data",
-    "Table",
-    "as_data",
-    "chunks",
-    "dense",
-    "is_sparse",
-    "open_table",
-    "read_training",
-    "some",
-    "unit_scale",
-]
+__all__ = ["is_sparse", "some"]  # passed on from the modules below
 
 #: A C-ordered float64 array or a canonical float64 CSR matrix. SciPy is not imported to name the type.
 Data = Any
@@ -127,11 +115,12 @@ def _is_ready(X: np.ndarray) -> bool:
     return X.dtype == np.float64 and X.flags.c_contiguous and X.flags.aligned
 
 
-def _first_infinite(X: Data) -> tuple[int, int] | None:
-    infinite = np.isinf(X.data[: X.nnz] if is_sparse(X) else X)
-    if not infinite.any():
+def first_cell(X: Data, test: Callable[[np.ndarray], np.ndarray]) -> tuple[int, int] | None:
+    """The row and column of the first stored value that passes a test of each value."""
+    passes = test(X.data[: X.nnz] if is_sparse(X) else X)
+    if not passes.any():
         return None
-    at = int(infinite.argmax())
+    at = int(passes.argmax())
     if is_sparse(X):
         return int(np.searchsorted(X.indptr, at, side="right")) - 1, int(X.indices[at])
     return divmod(at, X.shape[1])
@@ -145,7 +134,7 @@ def as_data(X: Any, names: list[str] | None = None, first_row: int = 0, *, allow
         X = as_floats(X, names, first_row)
     cell = Matrix(X).first_nonfinite()
     if cell is not None and allow_nan:
-        cell = _first_infinite(X)
+        cell = first_cell(X, np.isinf)
     if cell is None:
         return X
     where = place(first_row + cell[0], cell[1], names)
@@ -175,6 +164,24 @@ def chunks(
 
 def dense(X: Data) -> np.ndarray:
     return X.toarray() if is_sparse(X) else X
+
+
+def dense_columns(X: Data, columns: np.ndarray | None) -> np.ndarray:
+    """C-ordered. None is every column."""
+    if is_sparse(X):
+        return (X if columns is None else X[:, columns]).toarray(order="C")
+    return np.ascontiguousarray(X) if columns is None else X.take(columns, axis=1)
+
+
+def nonzeros_by_column(X: Data) -> np.ndarray:
+    if is_sparse(X):
+        return np.bincount(X.indices[: X.nnz][X.data[: X.nnz] != 0], minlength=X.shape[1])
+    return np.count_nonzero(X, axis=0)
+
+
+def evenly_spaced(n: int, most: int) -> np.ndarray:
+    """Up to `most` of the positions 0 to n - 1, from the first to the last."""
+    return np.linspace(0, n - 1, min(n, most)).astype(np.int64)
 
 
 def unit_scale(values: np.ndarray) -> float:

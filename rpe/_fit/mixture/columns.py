@@ -5,20 +5,13 @@ import numpy as np
 from rpe._fit.data import Training
 from rpe._limits import require_memory
 from rpe._models.mixture.rows import KeptColumns
-from rpe._tables.table import is_sparse, unit_scale
+from rpe._tables.table import nonzeros_by_column, unit_scale
 
 #: The dense copy may hold this many values for each non-zero of X, and always LEAST_VALUES or LEAST_COLUMNS. More keeps
 #: rarer columns, and costs memory and time in proportion.
 VALUES_PER_NONZERO, LEAST_VALUES, LEAST_COLUMNS = 4, 2**23, 1000
 #: A fit holds at least about this many dense copies of the columns that it keeps.
 N_COPIES = 4
-
-
-def _nonzeros_by_column(data: Training) -> np.ndarray:
-    X = data.X
-    if is_sparse(X):
-        return np.bincount(X.indices[: X.nnz][X.data[: X.nnz] != 0], minlength=X.shape[1])
-    return np.count_nonzero(X, axis=0)
 
 
 def choose_columns(data: Training, keep_constant: bool) -> KeptColumns:
@@ -33,7 +26,7 @@ def choose_columns(data: Training, keep_constant: bool) -> KeptColumns:
         advice = "Ordered columns are all made dense, to keep their spacing. Bin them, or pass ordered=False."
         require_memory(8 * N_COPIES * n * p, advice)
     elif len(columns) > max(LEAST_VALUES // n, LEAST_COLUMNS):
-        nonzeros = _nonzeros_by_column(data)
+        nonzeros = nonzeros_by_column(data.X)
         most = max(max(LEAST_VALUES, VALUES_PER_NONZERO * int(nonzeros.sum())) // n, LEAST_COLUMNS)
         columns = np.sort(columns[np.argsort(-nonzeros[columns], kind="stable")[:most]])
     # Halved, as `reach` is, so that the sum cannot overflow.

@@ -24,7 +24,7 @@ from rpe._models.mixture.parts import Part
 from rpe._models.mixture.rows import KeptColumns, StoredRows, narrowest
 from rpe._models.scorer import softmax
 from rpe._parallel import share_out
-from rpe._tables.table import Data, is_sparse
+from rpe._tables.table import dense_columns, evenly_spaced, is_sparse
 
 #: The rows that the order of the columns is judged from. More cost time, and seldom change the answer.
 SURVEYED_ROWS = 100
@@ -106,14 +106,9 @@ def _sharpness(held_out: np.ndarray, data: Training) -> float:
     return float(fitted * for_luck * allowance_for_few(data.evidence.sum(), K))
 
 
-def _spread_rows(data: Training, most: int) -> Data:
-    n = len(data.y)
-    return data.X[np.linspace(0, n - 1, min(n, most)).astype(np.int64)]
-
-
 def _survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int) -> tuple[KeptColumns, Situation]:
     (n, p), kept = data.X.shape, choose_columns(data, keep_constant=False)
-    some_rows = _spread_rows(data, SURVEYED_ROWS)
+    some_rows = data.X[evenly_spaced(n, SURVEYED_ROWS)]
     maybe_ordered = False
     if ordered is None:
         ordered = data.layout is not None or looks_ordered(kept.read(some_rows))
@@ -133,7 +128,7 @@ def _survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int) ->
         layout=layout,
     )
     if not situation.ordered and not situation.mostly_zeros:
-        correlated = find_correlated(kept.read(_spread_rows(data, CORRELATED_ROWS)), seed)
+        correlated = find_correlated(kept.read(data.X[evenly_spaced(n, CORRELATED_ROWS)]), seed)
         situation = replace(situation, correlated=correlated)
     return kept, situation
 
@@ -151,7 +146,7 @@ def fit_mixture(
     (n, p), sample = data.X.shape, stored_sample(data, seed)
     kept, situation = _survey(data, ordered, keep_rows, seed)
     entries = fit_in_rounds(data, kept, sample, situation, plan or plan_recipes, seed, runner)
-    rows = StoredRows(narrowest(kept.select(data.X[sample])), data.y[sample], kept)
+    rows = StoredRows(narrowest(dense_columns(data.X[sample], kept.columns)), data.y[sample], kept)
     stack, held_out = _stack_and_check(entries, data, seed, runner.n_threads)
     sharpness = _sharpness(held_out, data)
     mixture = Mixture(

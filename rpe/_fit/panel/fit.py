@@ -25,7 +25,7 @@ from rpe._fit.splits import deal_folds
 from rpe._fit.stage import StageSettings, fills_gaps, fit_with_stage, through_stage
 from rpe._fit.typicality.fit import fit_typicality, measure_held_out, profile_of, rank_held_out
 from rpe._models.typicality.profile import N_MEASURES
-from rpe._tables.table import dense
+from rpe._tables.table import dense_columns
 
 #: Each fold costs a choice and a small fit. More overstate the error less, but so share their lucky columns that noise
 #: gets a good score more often.
@@ -54,7 +54,7 @@ def _splits(data: Training, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def _narrowed(data: Training, columns: np.ndarray) -> Training:
-    return replace(data, X=np.ascontiguousarray(dense(data.X[:, columns])))
+    return replace(data, X=dense_columns(data.X, columns))
 
 
 def _unfilled(data: Training) -> np.ndarray:

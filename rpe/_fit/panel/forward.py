@@ -15,6 +15,7 @@ import numpy as np
 from rpe._core.common.algebra import matmul, row_dots
 from rpe._models.scaling import Scaling
 from rpe._parallel import check_stop
+from rpe._tables.table import evenly_spaced
 
 #: The fraction of rows beyond each bound at which a column is clipped. More tames outliers, but flattens real tails.
 TAIL = 0.05
@@ -63,7 +64,7 @@ def _spread(Z: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Spread:
 
 def _shrinkage(residuals: np.ndarray, n: float) -> float:
     """From 0 to 1: the noise in the correlations, beside their size. It is small for spectra, and for many rows."""
-    some = residuals[np.linspace(0, len(residuals) - 1, min(len(residuals), N_SURVEYED)).astype(int)]
+    some = residuals[evenly_spaced(len(residuals), N_SURVEYED)]
     some = some / np.sqrt(np.square(some).sum(axis=1, keepdims=True) + 1e-12)
     squares = np.square(matmul(some, some.T)[np.triu_indices(len(some), 1)])
     noise = CAUTION * np.square(1 - squares).sum() / n

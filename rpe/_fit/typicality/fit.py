@@ -12,10 +12,10 @@ from rpe._fit.data import Training
 from rpe._fit.ranks import fit_ranks, group_weights
 from rpe._fit.splits import deal_folds, sample_rows
 from rpe._fit.typicality.profile import fit_profile
-from rpe._models.typicality.profile import DISTANCES, GAPS, N_MEASURES, SIZE, Profile, dense_columns, log_sizes
+from rpe._models.typicality.profile import DISTANCES, GAPS, N_MEASURES, SIZE, Profile, log_sizes
 from rpe._models.typicality.typicality import Norms, Typicality, sum_distances
 from rpe._parallel import share_out
-from rpe._tables.table import Data
+from rpe._tables.table import Data, dense_columns, evenly_spaced
 
 #: The most rows that a profile is fitted to. Its ridge regression costs their cube.
 MOST_PROFILED = 300
@@ -39,7 +39,7 @@ def profile_of(X: Data, y: np.ndarray, rows: np.ndarray, window: tuple[int, int]
         totals = np.minimum(counts, quotas[:, None]).sum(axis=1)
         quota = int(quotas[totals <= MOST_PROFILED].max(initial=2))
         by_class = (rows[y[rows] == k] for k in np.flatnonzero(counts))
-        rows = np.concatenate([own[np.linspace(0, len(own) - 1, min(len(own), quota)).astype(int)] for own in by_class])
+        rows = np.concatenate([own[evenly_spaced(len(own), quota)] for own in by_class])
     return fit_profile(X[rows], y[rows], window)
 
 

@@ -9,9 +9,9 @@ from rpe._core.typicality.moments import moments
 from rpe._core.typicality.subspace import gather, mean_sizes, shapes
 from rpe._core.typicality.summaries import summarise_channels
 from rpe._fit.low_rank import NEGLIGIBLE, rough_components
-from rpe._models.typicality.profile import Channels, Profile, Subspace, dense_columns, fill_z_scores, log_sizes
+from rpe._models.typicality.profile import Channels, Profile, Subspace, fill_z_scores, log_sizes
 from rpe._parallel import new_flags
-from rpe._tables.table import Data, is_sparse, unit_scale
+from rpe._tables.table import Data, dense_columns, nonzeros_by_column, unit_scale
 
 #: These bound the time and the file. More columns or axes find unknown classes hardly better.
 MOST_COMPARED, MOST_AXES = 640, 14
@@ -40,7 +40,7 @@ def _watched_columns(X: Data) -> np.ndarray | None:
     n, p = X.shape
     if p <= MOST_WATCHED:
         return None
-    nonzeros = np.bincount(X.indices[X.data != 0], minlength=p) if is_sparse(X) else np.count_nonzero(X, axis=0)
+    nonzeros = nonzeros_by_column(X)
     if 4 * nonzeros.sum() > n * p:
         return None
     return np.sort(np.argsort(-nonzeros, kind="stable")[:MOST_WATCHED]).astype(np.int64)

@@ -11,7 +11,7 @@ from rpe._models.mixture.rows import KeptColumns, StoredRows
 from rpe._models.mixture.views.view import View
 from rpe._models.record import cached_property
 from rpe._models.scorer import Scorer, by_chunks
-from rpe._tables.table import Data
+from rpe._tables.table import Data, evenly_spaced
 
 #: Rows go through the views in chunks of about this many values, which stay in cache, but of no fewer rows than a
 #: kernel needs to pay for reading its landmarks.
@@ -108,7 +108,7 @@ class Mixture(SumOfParts):
 
     def importances_on(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """How far each feature's contributions push some training rows toward their own classes, scaled to sum to 1."""
-        probes = np.argsort(labels, kind="stable")[np.linspace(0, len(rows) - 1, min(len(rows), N_PROBES)).astype(int)]
+        probes = np.argsort(labels, kind="stable")[evenly_spaced(len(rows), N_PROBES)]
         Y = np.eye(self.n_classes)[labels[probes]]
         toward, pushes = as_outputs(Y - Y.mean(axis=0)), np.zeros(rows.shape[1])
         for first in range(0, len(probes), self._explained_together):

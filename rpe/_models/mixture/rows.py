@@ -11,7 +11,7 @@ from rpe._models.packs import count_packs
 from rpe._models.record import Record, aligned_empty, cached_property
 from rpe._models.scaling import FARTHEST, Scaling
 from rpe._models.scorer import score_rows
-from rpe._tables.table import Data, is_sparse
+from rpe._tables.table import Data, dense_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +24,6 @@ class KeptColumns(Record):
     def count(self, n_features: int) -> int:
         return n_features if self.columns is None else len(self.columns)
 
-    def select(self, X: Data) -> np.ndarray:
-        """Dense, in the caller's units."""
-        if is_sparse(X):
-            return (X if self.columns is None else X[:, self.columns]).toarray(order="C")
-        return X if self.columns is None else X.take(self.columns, axis=1)
-
     def rescale(self, selected: np.ndarray) -> np.ndarray:
         limit = min(FARTHEST / self.unit, np.finfo(float).max)
         rows = selected.clip(-limit, limit)
@@ -37,7 +31,7 @@ class KeptColumns(Record):
         return rows
 
     def read(self, X: Data) -> np.ndarray:
-        return self.rescale(self.select(X))
+        return self.rescale(dense_columns(X, self.columns))
 
 
 @dataclass(frozen=True, eq=False)

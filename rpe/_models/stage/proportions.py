@@ -6,18 +6,13 @@ import numpy as np
 
 from rpe._models.stage.step import Rows, Step
 from rpe._tables.cells import place
-from rpe._tables.table import Data, is_sparse
+from rpe._tables.table import Data, first_cell, is_sparse
 
 
 def refuse_negatives(X: Data, names: list[str] | None, first_row: int = 0) -> None:
-    values = X.data[: X.nnz] if is_sparse(X) else X
-    if not np.fmin.reduce(values, axis=None, initial=0) < 0:
+    if (cell := first_cell(X, lambda values: values < 0)) is None:
         return
-    at = int((values < 0).argmax())
-    if is_sparse(X):
-        row, column = int(np.searchsorted(X.indptr, at, side="right")) - 1, int(X.indices[at])
-    else:
-        row, column = divmod(at, X.shape[1])
+    row, column = cell
     raise ValueError(
         f"Negative values in data cannot be counts, but X holds {X[row, column]:g} at "
         f"{place(first_row + row, column, names)}. counts=True takes counts or proportions, not their logarithms. "

@@ -11,7 +11,7 @@ from rpe._core.typicality.summaries import nearest_class, summarise_channels
 from rpe._models.packs import in_packs
 from rpe._models.record import Record, cached_property
 from rpe._parallel import new_flags
-from rpe._tables.table import Data, is_sparse
+from rpe._tables.table import Data, dense_columns
 
 #: The measures, as columns. The first four are the two `Subspace.measure`s, of the row's z-scores and of its shape.
 DISTANCES, Z_SCORES, SHAPE = slice(0, 4), slice(0, 2), slice(2, 4)
@@ -28,13 +28,6 @@ SIZE_ALLOWANCE = 3
 
 def log_sizes(sizes: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(sizes, 5e-324))
-
-
-def dense_columns(X: Data, columns: np.ndarray | None) -> np.ndarray:
-    """C-ordered. None is every column."""
-    if is_sparse(X):
-        return (X if columns is None else X[:, columns]).toarray(order="C")
-    return np.ascontiguousarray(X) if columns is None else X.take(columns, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
