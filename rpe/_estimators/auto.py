@@ -154,7 +154,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         fitted = fit(data) if data.batches is None else fit_across_batches(data, fit, runner.n_threads)
         assert fitted.held_out is not None and isinstance(fitted.scorer, Mixture)
         return fitted._replace(
-            typicality=fit_typicality(data, seed, data.layout and data.layout[:2], runner.n_threads),
+            typicality=fit_typicality(data, seed, runner.n_threads),
             sets=fit_sets(fitted.held_out.scores, data.y, data.group_of),
             population=fit_population(data, fitted.held_out.scores, fitted.scorer.kept.columns),
         )
@@ -173,8 +173,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         self.ensembles_ = fitted.report
         if fitted.importances is not None:
             self._importances_ = fitted.importances
-        held_out = HeldOut(fitted.held_out, float((fitted.held_out.argmax(axis=1) == data.y).mean()))
-        return Fitted(fitted.mixture, held_out, partial(self._importances, fitted.mixture))
+        return Fitted(fitted.mixture, HeldOut.of(fitted.held_out, data.y), partial(self._importances, fitted.mixture))
 
     def _keep_held_out(self, scores: np.ndarray) -> None:
         self.oob_decision_function_ = scores

@@ -45,6 +45,11 @@ class Training:
     def n_classes(self) -> int:
         return len(self.class_weights)
 
+    @property
+    def with_gaps(self) -> Data:
+        """X as it was before any gaps were filled."""
+        return self.X if self.unfilled is None else self.unfilled
+
     @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.y)

@@ -18,6 +18,10 @@ class HeldOut(NamedTuple):
     scores: np.ndarray  # [row, class]: the mixture's probabilities, or an ensemble's vote shares
     accuracy: float
 
+    @classmethod
+    def of(cls, probabilities: np.ndarray, y: np.ndarray) -> "HeldOut":
+        return cls(probabilities, float((probabilities.argmax(axis=1) == y).mean()))
+
 
 class Fitted(NamedTuple):
     scorer: Scorer

@@ -13,10 +13,9 @@ MOSTLY_UNREAD = 4
 
 
 def _summarise(data: Training, held_out: np.ndarray, read: np.ndarray | None) -> Summary:
-    X = data.X if data.unfilled is None else data.unfilled
     columns = read if read is not None and MOSTLY_UNREAD * len(read) < data.X.shape[1] else None
     members = np.split(np.argsort(data.y, kind="stable"), np.cumsum(data.counts)[:-1])
-    classes = [moments_of(X, rows, columns) for rows in members]
+    classes = [moments_of(data.with_gaps, rows, columns) for rows in members]
     whole, row_shares = merge(classes), data.counts / len(data.y)
     unit = np.where(whole.deviation > 0, whole.deviation, np.inf)
     # A class of one row has no offset, since that would store the row.

@@ -48,4 +48,4 @@ def tempered(fitted: Fitted, logits: np.ndarray, data: Training) -> Fitted:
         mixture = replace(
             mixture, sharpness=sharpness, intercept=mixture.intercept + (1 - trust) * log_priors / sharpness
         )
-    return fitted._replace(scorer=mixture, held_out=HeldOut(scores, float((scores.argmax(axis=1) == data.y).mean())))
+    return fitted._replace(scorer=mixture, held_out=HeldOut.of(scores, data.y))

@@ -131,6 +131,12 @@ def sample_rows(data: Training, most: int, seed: int) -> np.ndarray:
     return rows[np.argsort(data.group_of[rows], kind="stable")]
 
 
+def even_quota(counts: np.ndarray, most: int) -> int:
+    """The most rows that any class may give to a sample of `most`, in which only the largest lose any. At least 2."""
+    quotas = np.arange(2, most + 1)
+    return int(quotas[np.minimum(counts, quotas[:, None]).sum(axis=1) <= most].max(initial=2))
+
+
 def deal_folds(data: Training, seed: int, n_folds: int = N_FOLDS) -> np.ndarray:
     """Each row's fold. The groups are shuffled, and dealt out class by class."""
     strata = group_strata(data)

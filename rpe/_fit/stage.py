@@ -49,8 +49,7 @@ def through_stage(data: Training, settings: StageSettings, n_threads: int) -> St
     if not fills:
         return Staged(data, tuple(steps), None)
     imputer = fit_imputer(data.X, n_threads)
-    unfilled = data.X if data.unfilled is None else data.unfilled
-    filled = replace(data, X=imputer.fill(data.X, n_threads).rows, unfilled=unfilled)
+    filled = replace(data, X=imputer.fill(data.X, n_threads).rows, unfilled=data.with_gaps)
     return Staged(filled, tuple(steps), partial(fit_filler, imputer, data, n_jobs=n_threads))
 
 

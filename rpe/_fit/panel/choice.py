@@ -7,6 +7,7 @@ from rpe._fit.data import Training
 from rpe._fit.panel.forward import choose_forward
 from rpe._fit.panel.screening import Screen, with_gaps_at_mean
 from rpe._fit.refits import part_of
+from rpe._fit.splits import even_quota
 from rpe._tables.table import Data, dense, is_sparse
 
 #: The candidates: at least this many, and this many for each place. More cost time, and give luck more tries.
@@ -19,10 +20,9 @@ def even_sample(y: np.ndarray, most: int, seed: int) -> np.ndarray:
     """All the rows, or at most about `most` of them, in order. Only the largest classes lose any."""
     if len(y) <= most:
         return np.arange(len(y))
-    counts, quotas = np.bincount(y), np.arange(2, most + 1)
-    quota = quotas[np.minimum(counts, quotas[:, None]).sum(axis=1) <= most].max(initial=2)
+    counts = np.bincount(y)
     order = np.lexsort((np.random.default_rng(seed).random(len(y)), y))
-    return np.sort(order[np.arange(len(y)) - (np.cumsum(counts) - counts)[y[order]] < quota])
+    return np.sort(order[np.arange(len(y)) - (np.cumsum(counts) - counts)[y[order]] < even_quota(counts, most)])
 
 
 def _block(X: Data, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

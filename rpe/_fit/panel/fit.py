@@ -57,10 +57,6 @@ def _narrowed(data: Training, columns: np.ndarray) -> Training:
     return replace(data, X=dense_columns(data.X, columns))
 
 
-def _unfilled(data: Training) -> np.ndarray:
-    return data.X if data.unfilled is None else data.unfilled
-
-
 def _check(
     data: Training, chooser: Chooser, fit: Callable[..., Fitted], settings: StageSettings, seed: int, runner: Runner
 ) -> Checked:
@@ -71,7 +67,7 @@ def _check(
             seen = through_stage(_narrowed(data, chooser.choose(train)), settings, n_threads).data
             logits[held] = held_out_logits(seen, train, held, fit, n_threads)
             if len(train):
-                measures[held] = measure_held_out(profile_of(_unfilled(seen), data.y, train), _unfilled(seen)[held])
+                measures[held] = measure_held_out(profile_of(seen.with_gaps, data.y, train), seen.with_gaps[held])
             bar.advance(1)
     return Checked(logits, measures if all(len(train) for train, _ in splits) else None)
 
@@ -82,7 +78,7 @@ def _fit_checked(data: Training, fit: Callable[[Training], Fitted], checked: Che
     if checked.measures is None:
         typicality = fit_typicality(data, seed)
     else:
-        profile = profile_of(_unfilled(data), data.y, np.arange(len(data.y)))
+        profile = profile_of(data.with_gaps, data.y, np.arange(len(data.y)))
         typicality = rank_held_out(profile, checked.measures, group_weights(data.group_of))
     return fitted._replace(
         typicality=typicality,

@@ -48,5 +48,5 @@ def with_offsets(fitted: Fitted, data: Training) -> Fitted:
     scores = softmax(logits + offsets)
     return fitted._replace(
         scorer=replace(mixture, intercept=mixture.intercept + offsets / mixture.sharpness),
-        held_out=HeldOut(scores, float((scores.argmax(axis=1) == data.y).mean())),
+        held_out=HeldOut.of(scores, data.y),
     )

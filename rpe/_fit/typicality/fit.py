@@ -10,7 +10,7 @@ import numpy as np
 from rpe._core.typicality.subspace import mean_sizes
 from rpe._fit.data import Training
 from rpe._fit.ranks import fit_ranks, group_weights
-from rpe._fit.splits import deal_folds, sample_rows
+from rpe._fit.splits import deal_folds, even_quota, sample_rows
 from rpe._fit.typicality.profile import fit_profile
 from rpe._models.typicality.profile import DISTANCES, GAPS, N_MEASURES, SIZE, Profile, log_sizes
 from rpe._models.typicality.typicality import Norms, Typicality, sum_distances
@@ -35,9 +35,7 @@ def profile_of(X: Data, y: np.ndarray, rows: np.ndarray, window: tuple[int, int]
     """The profile of some rows of X, or of an even sample of them in which small classes are kept whole."""
     if len(rows) > MOST_PROFILED:
         counts = np.bincount(y[rows])
-        quotas = np.arange(2, MOST_PROFILED + 1)
-        totals = np.minimum(counts, quotas[:, None]).sum(axis=1)
-        quota = int(quotas[totals <= MOST_PROFILED].max(initial=2))
+        quota = even_quota(counts, MOST_PROFILED)
         by_class = (rows[y[rows] == k] for k in np.flatnonzero(counts))
         rows = np.concatenate([own[evenly_spaced(len(own), quota)] for own in by_class])
     return fit_profile(X[rows], y[rows], window)
@@ -109,12 +107,11 @@ def _without_large_groups(data: Training) -> np.ndarray:
     return np.sort(order[place * most % size < most])
 
 
-def fit_typicality(data: Training, seed: int, window: tuple[int, int] | None = None, n_threads: int = 1) -> Typicality:
-    """If the rows start with channels laid end to end, `window` is their number and length."""
+def fit_typicality(data: Training, seed: int, n_threads: int = 1) -> Typicality:
     if data.n_groups == 1:  # there is no other group to be like, so the rows stand for themselves
         data = replace(data, groups=None)
     rows, folds = _without_large_groups(data), np.full(len(data.y), -1)
     thinned = data.take(rows, with_X=False)
     folds[rows], ranked = deal_folds(thinned, seed, N_FOLDS), rows[sample_rows(thinned, MOST_RANKED, seed)]
-    X = data.X if data.unfilled is None else data.unfilled
-    return typicality_from_folds(X, data.y, folds, ranked, group_weights(data.group_of[ranked]), window, n_threads)
+    weights, window = group_weights(data.group_of[ranked]), data.layout and data.layout[:2]
+    return typicality_from_folds(data.with_gaps, data.y, folds, ranked, weights, window, n_threads)

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rpe._core.common.algebra import matmul
-from rpe._core.common.filling import fill_gaps
 from rpe._core.typicality.subspace import distances, gather, largest_z_scores, mean_sizes, shapes
 from rpe._core.typicality.summaries import nearest_class, summarise_channels
 from rpe._models.packs import in_packs
 from rpe._models.record import Record, cached_property
-from rpe._parallel import new_flags
+from rpe._models.stage.filler import Imputer
 from rpe._tables.table import Data, dense_columns
 
 #: The measures, as columns. The first four are the two `Subspace.measure`s, of the row's z-scores and of its shape.
@@ -82,19 +81,7 @@ class Subspace(Record):
 
 def fill_z_scores(Z: np.ndarray, axes: np.ndarray, variances: np.ndarray, noise: float) -> None:
     """Replaces each NaN with its expected value, given the rest of its row."""
-    loadings, zeros = np.ascontiguousarray(axes.T * np.sqrt(variances)), np.zeros(Z.shape[1])
-    fill_gaps(
-        Z,
-        mean=zeros,
-        deviation=zeros + 1,
-        loadings=loadings,
-        precision=matmul(loadings.T, loadings) + noise * np.eye(len(axes)),
-        noise=noise,
-        reliance=zeros,
-        lost=np.empty(len(Z)),
-        n_threads=1,
-        flags=new_flags(),
-    )
+    Imputer(np.zeros(Z.shape[1]), np.ones(Z.shape[1]), axes.T * np.sqrt(variances), noise).fill_in_place(Z, n_jobs=1)
 
 
 @dataclass(frozen=True, eq=False)
