@@ -10,7 +10,7 @@ from rpe._evaluation import metrics
 from rpe._evaluation.auc import Area
 from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.intervals import effective_groups, for_difference, variance_of
-from rpe._evaluation.result import Estimate, Evaluation, as_table, heading
+from rpe._evaluation.result import Estimate, Evaluation, as_table, heading, overall_lines
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -24,13 +24,7 @@ class Comparison:
     _heading: str
 
     def __repr__(self) -> str:
-        measures = {
-            "accuracy": self.accuracy,
-            "balanced accuracy": self.balanced_accuracy,
-            "AUC": self.auc,
-            "log loss": self.log_loss,
-        }
-        return as_table(self._heading, {"": "first less second (95 % interval)", **measures})
+        return as_table(self._heading, {"": "first less second (95 % interval)", **overall_lines(self)})
 
 
 def compare(a: Evaluation, b: Evaluation) -> Comparison:
@@ -48,8 +42,8 @@ def compare(a: Evaluation, b: Evaluation) -> Comparison:
     -------
     comparison
         It prints as a table. Its ``accuracy``, ``balanced_accuracy``, ``auc`` and ``log_loss`` each have a ``value``,
-        a ``low`` and a ``high``. The last two are None if either evaluation lacks them. A positive value favours `a`,
-        except for the log loss, where lower is better.
+        a ``low`` and a ``high``. ``auc`` and ``log_loss`` are None if either evaluation lacks them. A positive value
+        favours `a`, except for the log loss, where lower is better.
 
     Raises
     ------

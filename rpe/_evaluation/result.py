@@ -99,10 +99,7 @@ class Evaluation:
     def __repr__(self) -> str:
         lines = {
             "": "value (95 % interval)",
-            "accuracy": self.accuracy,
-            "balanced accuracy": self.balanced_accuracy,
-            "AUC": self.auc,
-            "log loss": self.log_loss,
+            **overall_lines(self),
             **{f"recall of {label}": each for label, each in self.recall.items()},
             **{f"average precision of {label}": each for label, each in (self.average_precision or {}).items()},
         }
@@ -118,6 +115,11 @@ def _batch_lines(batches: tuple[BatchResult, ...]) -> str:
         cells.append([str(each.name), f"{each.rows:,}", *(str(getattr(each, name) or "") for name in BATCH_MEASURES)])
     widths = [max(map(len, column)) for column in zip(*cells)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+
+
+def overall_lines(result: Any) -> dict[str, Estimate | None]:
+    """The measures that an evaluation and a comparison both have, by their printed names."""
+    return {title: getattr(result, name) for name, title in (BATCH_MEASURES | {"log_loss": "log loss"}).items()}
 
 
 def heading(held_out: Predictions) -> str:

@@ -27,6 +27,10 @@ def frozen(array: np.ndarray) -> np.ndarray:
     return array
 
 
+def without_none(state: State) -> State:
+    return {name: value for name, value in state.items() if value is not None}
+
+
 def require(condition: Any, problem: str) -> None:
     if not condition:
         raise ValueError(f"Invalid model: {problem}.")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rpe._format.ensemble import read_ensemble, write_ensemble
-from rpe._format.fields import BIG, NARROW, Fields, State, require
+from rpe._format.fields import BIG, NARROW, Fields, State, require, without_none
 from rpe._format.views import read_view, write_view
 from rpe._limits import require_memory
 from rpe._models.ensemble.members import ForeignMembers
@@ -146,4 +146,4 @@ def write_mixture(mixture: Mixture) -> State:
         "mean": None if rows and np.array_equal(mean, rows.mean) else mean,
         "views": [write_view(view) | write_parts(parts, PARTS) for view, parts in mixture.by_view],
     }
-    return write_sum(mixture) | {name: value for name, value in state.items() if value is not None}
+    return write_sum(mixture) | without_none(state)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rpe._format.fields import BIG, Fields, State, require
+from rpe._format.fields import BIG, Fields, State, require, without_none
 from rpe._models.mixture.rows import narrowest
 from rpe._models.population import Population, Summary
 from rpe._models.scorer import Scorer
@@ -44,17 +44,13 @@ def read_population(fields: Fields, scorer: Scorer) -> Population:
     return Population(priors, summary, shares)
 
 
-def _without_none(state: State) -> State:
-    return {name: value for name, value in state.items() if value is not None}
-
-
 def _write_summary(summary: Summary) -> State:
     state, floored = summary.__getstate__() | {"floors": None}, ~np.isnan(summary.floors)
     if floored.any():
         state |= {"floored": floored.astype(np.uint8), "floors": narrowest(summary.floors[floored])}
-    return _without_none(state)
+    return without_none(state)
 
 
 def write_population(population: Population) -> State:
     summary = population.summary and _write_summary(population.summary)
-    return _without_none(population.__getstate__() | {"summary": summary})
+    return without_none(population.__getstate__() | {"summary": summary})

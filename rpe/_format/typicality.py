@@ -1,7 +1,7 @@
 """The saved form of typicality."""
 
 from rpe._core.typicality.summaries import PER_CHANNEL
-from rpe._format.fields import BIG, Fields, State, require
+from rpe._format.fields import BIG, Fields, State, require, without_none
 from rpe._format.legacy_typicality import read_legacy_typicality, write_legacy_typicality
 from rpe._format.ranks import read_ranks, write_ranks
 from rpe._models.mixture.mixture import Mixture
@@ -73,7 +73,7 @@ def write_profile(profile: Profile) -> State:
     state = profile.__getstate__()
     for name in ("z_scores", "shape", "channels"):
         state[name] = state[name].__getstate__()
-    return {name: value for name, value in state.items() if value is not None}
+    return without_none(state)
 
 
 def write_typicality(typicality: Typicality | LegacyTypicality | Folds) -> State:
