@@ -181,10 +181,8 @@ def run_rows(operation: Operation[None], n_rows: int, cost: float, n_jobs: int |
         run(operation, 0, n_rows, count_threads(n_jobs), has_prange=has_prange)
 
 
-def share_out(
-    jobs: Sequence[Callable[[np.ndarray], T]], n_threads: int, progress: Callable[[int], Any] | None = None
-) -> list[T]:
-    """The results of job(flags), for jobs of unequal length. Each thread takes the next job when it is free."""
+def share_out(jobs: Sequence[Callable[[], T]], n_threads: int, progress: Callable[[int], Any] | None = None) -> list[T]:
+    """The results of jobs of unequal length. Each thread takes the next job when it is free."""
     results: list[Any] = [None] * len(jobs)
     waiting, lock = list(reversed(range(len(jobs)))), threading.Lock()
 
@@ -194,7 +192,7 @@ def share_out(
                 if not waiting:
                     return
                 number = waiting.pop()
-            results[number] = jobs[number](flags)
+            results[number] = jobs[number]()
             if progress:
                 with lock:
                     progress(1)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from rpe._fit.data import Training
 from rpe._fit.groups import without_copies
 from rpe._fit.leaks import find_row_counters, find_uneven_gaps
 from rpe._fit.overlaps import has_overlapping_windows
@@ -12,17 +11,15 @@ from rpe._tables.table import Data, some
 from rpe._tables.warning import DataWarning, warn
 from rpe._tables.windows import SWAPPED, Windows
 
-__all__ = ["DataWarning", "warn_of_pitfalls"]
-
 
 def _related_rows(X: Data, y: np.ndarray) -> str | None:
-    X, y, groups, _ = without_copies(X, y, None)
+    X, y, *_ = without_copies(X, y, None)
     if has_overlapping_windows(X):
         return (
             "Many rows begin with a stretch of another row, as overlapping windows of one recording do. "
             "Held-out scores and probabilities are then far too sure. Pass groups=recording."
         )
-    if has_replicates(Training(X, y, np.ones(y.max() + 1), groups)):
+    if has_replicates(X, y):
         return (
             "Many rows have a near twin of the same class, as replicates of one subject or SMOTE's rows do. "
             "Held-out scores and probabilities are then far too sure. Pass groups=subject, and use "

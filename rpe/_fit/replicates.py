@@ -4,7 +4,6 @@ import numpy as np
 
 from rpe._core.common.algebra import matmul
 from rpe._core.typicality.moments import moments
-from rpe._fit.data import Training
 from rpe._tables.table import Data, dense, evenly_spaced, is_sparse, nonzeros_by_column
 
 #: More of each would find rarer or looser replicates, and take longer in every fit.
@@ -70,13 +69,13 @@ def _only_nearest_agree(alike: np.ndarray, class_sizes: np.ndarray, n_rows: int)
     return bool(measurable and alike[:, 0].mean() >= 0.97 and alike[:, -5:].mean() < chance + 0.2 * (1 - chance))
 
 
-def has_replicates(data: Training) -> bool:
+def has_replicates(X: Data, y: np.ndarray) -> bool:
     """X may have gaps."""
-    if (n := len(data.y)) < LEAST_ROWS or (Z := _some_columns(data.X)).shape[1] < LEAST_COLUMNS:
+    if (n := len(y)) < LEAST_ROWS or (Z := _some_columns(X)).shape[1] < LEAST_COLUMNS:
         return False
     probes = evenly_spaced(n, N_PROBES)
     distances, nearest = _neighbors(Z, probes)
-    alike, class_sizes = data.y[nearest] == data.y[probes, None], data.counts[data.y[probes]]
+    alike, class_sizes = y[nearest] == y[probes, None], np.bincount(y)[y[probes]]
     # In a very sparse table the emptiest row is the nearest to all the others, and is the twin of none.
     if 4 * len(np.unique(nearest[:, 0])) < len(probes):
         return False

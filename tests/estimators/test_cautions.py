@@ -10,7 +10,8 @@ from scipy import sparse
 
 import rpe
 from reference.estimators import ensemble
-from rpe._estimators.cautions import DataWarning, warn_of_pitfalls
+from rpe._estimators.cautions import warn_of_pitfalls
+from rpe._tables.warning import DataWarning
 
 SORTED = np.arange(60) // 30
 

@@ -56,11 +56,11 @@ def test_a_stop_reaches_an_operation_inside_another():
 
 
 def test_the_caller_sees_the_cause_of_a_stop():
-    def fail(_):
+    def fail():
         started.wait(30)
         raise ZeroDivisionError
 
-    def go_on(_):
+    def go_on():
         started.set()
         for _ in range(3000):
             threading.Event().wait(0.01)

@@ -25,8 +25,8 @@ ADVICE = "Fit on fewer rows or columns, lower n_jobs, or use RPEnsembleClassifie
 class SharedView:
     """A view of the training rows, made for the first job that takes it and let go after the last."""
 
-    def __init__(self, make: Callable[[], tuple[View, Training]], n_jobs: int) -> None:
-        self._make, self._waiting, self._lock = make, n_jobs, threading.Lock()
+    def __init__(self, make: Callable[[], tuple[View, Training]], n_takers: int) -> None:
+        self._make, self._waiting, self._lock = make, n_takers, threading.Lock()
         self._made: tuple[View, Training] | None = None
 
     def take(self) -> tuple[View, Training]:
@@ -51,7 +51,7 @@ class Recipes:
         view = recipe.make_view(self.data.X, keyed_seed(self.seed, recipe.name))
         return view, replace(self.data, X=view.transform(self.data.X))
 
-    def _fit(self, recipe: Recipe, kind: MemberKind, shared: SharedView, n_threads: int, flags: np.ndarray) -> Entry:
+    def _fit(self, recipe: Recipe, kind: MemberKind, shared: SharedView, n_threads: int) -> Entry:
         (view, seen), seed = shared.take(), keyed_seed(self.seed, recipe.name, kind.name)
         check_stop()
         return kind.fit(Task(view, seen, self.sample, seed, Runner(n_threads, local=True)))
@@ -68,7 +68,7 @@ class Recipes:
 
     def fit(self, recipes: list[Recipe], n_threads: int, progress: Callable[[int], None] | None) -> list[Entry]:
         each_has = max(1, n_threads // max(1, sum(len(recipe.kinds) for recipe in recipes)))
-        jobs: list[Callable[[np.ndarray], Entry]] = []
+        jobs: list[Callable[[], Entry]] = []
         for recipe in recipes:
             shared = SharedView(partial(self._look, recipe), len(recipe.kinds))
             jobs += [partial(self._fit, recipe, kind, shared, each_has) for kind in recipe.kinds]
@@ -95,7 +95,7 @@ class LargeRecipes(Recipes):
             seen[piece] = view.transform(self.kept.read(self.data.X[rows[piece]]))
         return seen
 
-    def _prepare(self, recipe: Recipe, flags: np.ndarray) -> tuple[View, FoldedFit, list[MemberKind]]:
+    def _prepare(self, recipe: Recipe) -> tuple[View, FoldedFit, list[MemberKind]]:
         """The recipe's view, its regressions, and the kinds that need the view of every row at once."""
         view = recipe.make_view(self.kept.read(self.data.X[self.sample]), keyed_seed(self.seed, recipe.name))
         sample = Sample(view, self._see(view, self.sample), self.sample, self.data)

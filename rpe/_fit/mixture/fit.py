@@ -86,10 +86,10 @@ def _stack_and_check(entries: list[Entry], data: Training, seed: int, n_threads:
     order, folds = np.random.default_rng(seed).permutation(len(data.y)), deal_folds(data, seed)
     held_out = np.empty((len(data.y), data.n_classes))
 
-    def check(held: np.ndarray, flags: np.ndarray) -> None:
+    def check(held: np.ndarray) -> None:
         held_out[held] = fold_scores(families, data, order, held, seed, favourite)
 
-    jobs: list[Callable[[np.ndarray], Any]] = [lambda _: fit_stack(families, data, order, seed, favourite)]
+    jobs: list[Callable[[], Any]] = [lambda: fit_stack(families, data, order, seed, favourite)]
     n_threads = 1 if held_out.size < SERIAL_STACK else n_threads
     stack, *_ = share_out(jobs + [partial(check, folds == fold) for fold in np.unique(folds)], n_threads)
     can_be_tested = np.count_nonzero(data.group_counts > 1) >= 2

@@ -132,10 +132,6 @@ def count_steps(n_views: int) -> int:
     return n_views * (2 * N_FOLDS + 2)
 
 
-def _without_flags(step: Callable[[], None], _flags: np.ndarray) -> None:
-    step()
-
-
 def fit_folded(fits: list[FoldedFit], n_threads: int, progress: Callable[[int], None] | None = None) -> None:
     """Each step is one thread's work from start to end, so no sum depends on the number of threads."""
     phases: list[list[Callable[[], None]]] = [
@@ -145,4 +141,4 @@ def fit_folded(fits: list[FoldedFit], n_threads: int, progress: Callable[[int], 
         + [fit.fit_whole for fit in fits],
     ]
     for steps in phases:
-        share_out([partial(_without_flags, step) for step in steps], n_threads, progress)
+        share_out(steps, n_threads, progress)

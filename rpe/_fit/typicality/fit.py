@@ -89,11 +89,11 @@ def typicality_from_folds(
     """
     measures, used = np.empty((len(ranked), N_MEASURES)), np.flatnonzero(folds >= 0)
 
-    def measure(fold: int, flags: np.ndarray) -> None:
+    def measure(fold: int) -> None:
         held = folds[ranked] == fold
         measures[held] = measure_held_out(profile_of(X, y, used[folds[used] != fold], window), X[ranked[held]])
 
-    jobs: list[Callable[[np.ndarray], Any]] = [lambda _: profile_of(X, y, used, window)]
+    jobs: list[Callable[[], Any]] = [lambda: profile_of(X, y, used, window)]
     jobs += [partial(measure, fold) for fold in np.unique(folds[ranked])]
     profile, *_ = share_out(jobs, n_threads if len(used) > MOST_PROFILED else 1)  # a small one is mostly Python
     return rank_held_out(profile, measures, weights)

@@ -93,7 +93,7 @@ class Filler(Step):
     def apply(self, rows: Rows, n_jobs: int | None) -> Rows:
         filled, lost = self.imputer.fill(rows.values, n_jobs, self.reliance)
         trust = np.clip((1 - lost) / max(1 - self.usual_loss, 1e-9), 0, 1)[:, None]
-        return rows._replace(values=filled, gaps=Gaps(rows.values, trust, self.log_priors))
+        return rows._replace(values=filled, gaps=Gaps(trust, self.log_priors))
 
     def apply_keeping_gaps(self, rows: Rows, n_jobs: int | None) -> Rows:
         return rows

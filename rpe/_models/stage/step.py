@@ -12,7 +12,6 @@ from rpe._tables.table import Data
 class Gaps(NamedTuple):
     """What is known of some rows' missing values, once they are imputed."""
 
-    unfilled: Data  # the rows just before imputation
     trust: np.ndarray  # [row, 1]: from 1, if nothing important is missing, to 0
     log_priors: np.ndarray
 
