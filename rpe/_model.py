@@ -56,7 +56,7 @@ class Model:
         ----------
         X : array, nested list, data frame or sparse matrix of shape (n_rows, n_features_in_)
         n_jobs : int, optional
-            The most threads to use on a large batch. By default, every core that the process may use.
+            The most threads to use on many rows. By default, every core that the process may use.
         """
         contents, classes = self._contents, self.classes_
         return contents.map(

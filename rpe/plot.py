@@ -153,7 +153,7 @@ def error_by_members(estimator: _Any, X: _Any, y: _Any, *, ax: _Any = None) -> _
 def projections(estimator: _Any, X: _Any, y: _Any, *, n_projections: int = 3, ax: _Any = None) -> _Any:
     """The data under projections that were selected, above the data under random ones that were not.
 
-    Every panel shows the plane, within its projection, in which the classes differ most.
+    Every subplot shows the plane, within its projection, in which the classes differ most.
 
     Parameters
     ----------
@@ -162,9 +162,9 @@ def projections(estimator: _Any, X: _Any, y: _Any, *, n_projections: int = 3, ax
     X, y
         The rows to show, and their labels.
     n_projections : int, default 3
-        Panels in each row, up to 16.
+        Subplots in each row, up to 16.
     ax : matplotlib Axes, optional
-        The panels are drawn inside it, as its ``child_axes``.
+        The subplots are drawn inside it, as its ``child_axes``.
 
     Examples
     --------
@@ -181,10 +181,14 @@ def projections(estimator: _Any, X: _Any, y: _Any, *, n_projections: int = 3, ax
     ax.set_axis_off()
     for row, views in enumerate(_figures.selected_and_unselected(scorer, X, count)):
         for column, Z in enumerate(views):
-            panel = ax.inset_axes([column / count + 0.01, 0.51 - row / 2, 1 / count - 0.02, 0.48], xticks=[], yticks=[])
+            subplot = ax.inset_axes(
+                [column / count + 0.01, 0.51 - row / 2, 1 / count - 0.02, 0.48], xticks=[], yticks=[]
+            )
             plane = _figures.best_plane(Z, codes)
-            dots = [panel.scatter(*plane[codes == k].T, s=9, alpha=0.7, linewidths=0) for k in range(scorer.n_classes)]
-            panel.set_ylabel(("Selected", "Not selected")[row] if column == 0 else "")
+            dots = [
+                subplot.scatter(*plane[codes == k].T, s=9, alpha=0.7, linewidths=0) for k in range(scorer.n_classes)
+            ]
+            subplot.set_ylabel(("Selected", "Not selected")[row] if column == 0 else "")
     if scorer.n_classes <= _canvas.MOST_IN_LEGEND:
         place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 5, "markerscale": 2}
         _canvas.legend(ax, dots, estimator.classes_.tolist(), **place)

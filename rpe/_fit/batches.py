@@ -40,13 +40,13 @@ def _common_target(moments: list[Moments]) -> Target:
 def correct_batches(X: Data, batches: np.ndarray) -> Data:
     """A copy in which the batches are alike. It is sparse if X is, and if most columns keep their zeros."""
     (n, p), order = X.shape, np.argsort(batches, kind="stable")
-    members = np.split(order, np.cumsum(np.bincount(batches))[:-1])
-    moments = [moments_of(X, rows) for rows in members]
+    by_batch = np.split(order, np.cumsum(np.bincount(batches))[:-1])
+    moments = [moments_of(X, rows) for rows in by_batch]
     target = _common_target(moments)
     corrections = (match(each, target) for each in moments)
     pieces = (
         (chunk, correction.apply(Rows(X[chunk]), 1).values)
-        for rows, correction in zip(members, corrections)
+        for rows, correction in zip(by_batch, corrections)
         for chunk in in_chunks(rows, p)
     )
     if is_sparse(X) and (target.floors == 0).mean() > 0.5:

@@ -61,12 +61,12 @@ def find_uneven_gaps(X: Data, y: np.ndarray, groups: np.ndarray | None) -> Uneve
     gaps = (sparse.csr_array((is_gap, X.indices, X.indptr), X.shape) if is_sparse(X) else is_gap)[rows]
     columns, in_row = np.flatnonzero(gaps.sum(axis=0)), gaps.sum(axis=1)
     gaps, y, class_sizes = gaps[:, columns], y[rows], np.bincount(y[rows])
-    members = [np.flatnonzero(y == k) for k in range(len(class_sizes))]
-    in_column = np.array([gaps[own].sum(axis=0) for own in members])
+    by_class = [np.flatnonzero(y == k) for k in range(len(class_sizes))]
+    in_column = np.array([gaps[own].sum(axis=0) for own in by_class])
     has_many = in_row[:, None] > np.unique(np.quantile(in_row, QUANTILES, method="lower"))
     if (
         len(columns) > 1
-        and _p_values(np.array([has_many[own].sum(axis=0) for own in members]), class_sizes).min() < LEVEL / 2
+        and _p_values(np.array([has_many[own].sum(axis=0) for own in by_class]), class_sizes).min() < LEVEL / 2
     ):
         return UnevenGaps(None, in_column.sum(axis=1) / class_sizes / X.shape[1])
     if len(columns) and (p_values := _p_values(in_column, class_sizes)).min() < LEVEL / 2:

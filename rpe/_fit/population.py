@@ -14,8 +14,8 @@ MOSTLY_UNREAD = 4
 
 def _summarise(data: Training, held_out: np.ndarray, read: np.ndarray | None) -> Summary:
     columns = read if read is not None and MOSTLY_UNREAD * len(read) < data.X.shape[1] else None
-    members = np.split(np.argsort(data.y, kind="stable"), np.cumsum(data.counts)[:-1])
-    classes = [moments_of(data.with_gaps, rows, columns) for rows in members]
+    by_class = np.split(np.argsort(data.y, kind="stable"), np.cumsum(data.counts)[:-1])
+    classes = [moments_of(data.with_gaps, rows, columns) for rows in by_class]
     whole, row_shares = merge(classes), data.counts / len(data.y)
     unit = np.where(whole.deviation > 0, whole.deviation, np.inf)
     # A class of one row has no offset, since that would store the row.
@@ -31,7 +31,7 @@ def _summarise(data: Training, held_out: np.ndarray, read: np.ndarray | None) ->
         row_shares=row_shares,
         offsets=np.array(offsets, np.float32),
         spreads=variances / within + 1 / data.counts,  # a class's own mean takes up one row's worth of its variance
-        held_out_logits=np.array([logits[rows].mean(axis=0) for rows in members], np.float32),
+        held_out_logits=np.array([logits[rows].mean(axis=0) for rows in by_class], np.float32),
     )
 
 

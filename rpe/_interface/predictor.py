@@ -76,7 +76,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
         return self.model_.predict_proba(X, n_jobs=self._threads())
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the rows of X, weighted by `sample_weight`, whose predicted label is the one in y."""
+        """The fraction of the rows of X, weighted by `sample_weight`, whose predicted label is the one in y."""
         warn_of_other_order(X, y=y)
         return accuracy(y, self.predict(X), self.classes_, sample_weight)
 

@@ -24,7 +24,7 @@ MOST_STRETCH_VARIANCE = 0.2
 MOST_VARIANCE = 20
 #: A column's least value is a floor if this fraction of the rows have it, and at least LEAST_ON_FLOOR. Less would take
 #: the ties of rounded measurements for one.
-FLOOR_SHARE, LEAST_ON_FLOOR = 0.2, 3
+FLOOR_FRACTION, LEAST_ON_FLOOR = 0.2, 3
 #: Fewer rows than this have no spread to speak of.
 LEAST_ROWS = 3
 #: Fewer rows than this earn a warning: their mean is off by a third of a standard deviation, and their classes by luck.
@@ -40,7 +40,7 @@ class Target(NamedTuple):
 
 
 def find_floors(rows: Moments) -> np.ndarray:
-    return np.where(rows.n_least >= np.maximum(FLOOR_SHARE * rows.counts, LEAST_ON_FLOOR), rows.least, np.nan)
+    return np.where(rows.n_least >= np.maximum(FLOOR_FRACTION * rows.counts, LEAST_ON_FLOOR), rows.least, np.nan)
 
 
 def shared_floors(batch: Moments, floors: np.ndarray) -> np.ndarray:

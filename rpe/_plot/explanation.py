@@ -29,9 +29,9 @@ def explanation(
     n_features: int = 12,
     ax: Any = None,
 ) -> Any:
-    """Why one row got its score: the largest shares as bars or, for ordered columns, every share along the axis.
+    """Why one row got its score: the largest contributions as bars or, for ordered columns, all along the axis.
 
-    A window gets one panel for each channel, inside the axes as its ``child_axes``.
+    A window gets one subplot for each channel, inside the axes as its ``child_axes``.
 
     Parameters
     ----------
@@ -67,25 +67,32 @@ def explanation(
     if arguments.is_word(ordered, "auto"):
         ordered = is_window or _seems_ordered(explanation.data, row)
     ordered = arguments.flag("ordered, unless 'auto',", ordered)
-    shares, base, score = _shares_for_class(explanation, row, classes, label)
+    contributions, base, score = _contributions_to_class(explanation, row, classes, label)
     if is_window:
-        ax = _by_channel(ax, shares, explanation.data[row], explanation.feature_names, count)
+        ax = _by_channel(ax, contributions, explanation.data[row], explanation.feature_names, count)
     elif ordered:
-        ax = _along_axis(ax, shares, explanation.data[row], explanation.feature_names)
+        ax = _along_axis(ax, contributions, explanation.data[row], explanation.feature_names)
     else:
-        ax = _largest(ax, shares, explanation.data[row], explanation.feature_names, count)
-    title = f"{score}: {base + shares.sum():+.2f}\n(the mean training row: {base:+.2f})"
+        ax = _largest(ax, contributions, explanation.data[row], explanation.feature_names, count)
+    title = f"{score}: {base + contributions.sum():+.2f}\n(the mean training row: {base:+.2f})"
     ax.set_title(title, fontsize="medium", parse_math=False)
     return ax
 
 
-def _shares_for_class(explanation: Explanation, row: int, classes: Any, label: Any) -> tuple[np.ndarray, float, str]:
-    """The row's shares in one class's score, the score that they start from, and what to call it."""
-    shares, base = explanation.values[row], explanation.base_values[row]
+def _contributions_to_class(
+    explanation: Explanation, row: int, classes: Any, label: Any
+) -> tuple[np.ndarray, float, str]:
+    """The row's contributions to one class's score, the score that they start from, and what to call it."""
+    contributions, base = explanation.values[row], explanation.base_values[row]
     if base.ndim == 0:
-        shares, base, k, score = np.stack([-shares, shares], axis=-1), np.array([-base, base]), 1, "Log odds"
+        contributions, base, k, score = (
+            np.stack([-contributions, contributions], axis=-1),
+            np.array([-base, base]),
+            1,
+            "Log odds",
+        )
     else:
-        k, score = int((base + shares.reshape(-1, len(base)).sum(axis=0)).argmax()), "Logit"
+        k, score = int((base + contributions.reshape(-1, len(base)).sum(axis=0)).argmax()), "Logit"
     names = [f"classes_[{i}]" for i in range(len(base))] if classes is None else list(classes)
     if len(names) != len(base):
         raise ValueError(f"classes has {len(names)} labels, but the explanation is of {len(base)} classes.")
@@ -95,7 +102,7 @@ def _shares_for_class(explanation: Explanation, row: int, classes: Any, label: A
         if label not in names:
             arguments.refuse("label", label, f"one of {some(np.asarray(classes).tolist())}")
         k = names.index(label)
-    return shares[..., k], float(base[k]), f"{score} of {names[k]}"
+    return contributions[..., k], float(base[k]), f"{score} of {names[k]}"
 
 
 def _seems_ordered(data: np.ndarray, row: int) -> bool:
@@ -109,17 +116,17 @@ def _seems_ordered(data: np.ndarray, row: int) -> bool:
     return len(ranks) >= LEAST_COLUMNS and bool(ranks[1:] @ ranks[:-1] > LEAST_SMOOTHNESS * (ranks @ ranks))
 
 
-def _largest(ax: Any, shares: np.ndarray, values: np.ndarray, names: list[str] | None, count: int) -> Any:
-    order = np.argsort(-np.abs(shares), kind="stable")
+def _largest(ax: Any, contributions: np.ndarray, values: np.ndarray, names: list[str] | None, count: int) -> Any:
+    order = np.argsort(-np.abs(contributions), kind="stable")
     top, rest = np.split(order, [count])
     shown = ["missing" if np.isnan(value) else f"{value:.4g}" for value in values[top]]
     labels = [f"{canvas.column_name(names, j)} = {value}" for j, value in zip(top, shown)]
-    widths, colours = shares[top].tolist(), np.where(shares[top] > 0, FOR, AGAINST).tolist()
+    widths, colours = contributions[top].tolist(), np.where(contributions[top] > 0, FOR, AGAINST).tolist()
     if len(rest):
         labels.append(f"{len(rest):,} other feature" + "s" * (len(rest) > 1))
-        widths.append(shares[rest].sum())
+        widths.append(contributions[rest].sum())
         colours.append("grey")
-    ax = canvas.bars(ax, labels, widths, "Share of the score", color=colours)
+    ax = canvas.bars(ax, labels, widths, "Contribution to the score", color=colours)
     ax.bar_label(ax.containers[-1], fmt="%+.2f", padding=3, fontsize="small")
     ax.axvline(0, color="black", linewidth=0.8)
     ax.use_sticky_edges = False
@@ -138,17 +145,17 @@ def _numbered_axis(names: list[str] | None) -> np.ndarray | None:
     return places if (np.diff(places) > 0).all() or (np.diff(places) < 0).all() else None
 
 
-def _along_axis(ax: Any, shares: np.ndarray, values: np.ndarray, names: list[str] | None) -> Any:
+def _along_axis(ax: Any, contributions: np.ndarray, values: np.ndarray, names: list[str] | None) -> Any:
     ax, numbers = canvas.axes(ax, (7.2, 4.2)), _numbered_axis(names)
-    places = np.arange(len(shares)) if numbers is None else numbers
+    places = np.arange(len(contributions)) if numbers is None else numbers
     half_steps = np.diff(places) / 2 if len(places) > 1 else np.array([0.5])
     edges = np.concatenate([places[:1] - half_steps[0], places[:-1] + half_steps, places[-1:] + half_steps[-1]])
     handles = [
-        ax.stairs(np.maximum(shares, 0), edges, fill=True, color=FOR, alpha=0.7),
-        ax.stairs(np.minimum(shares, 0), edges, fill=True, color=AGAINST, alpha=0.7),
+        ax.stairs(np.maximum(contributions, 0), edges, fill=True, color=FOR, alpha=0.7),
+        ax.stairs(np.minimum(contributions, 0), edges, fill=True, color=AGAINST, alpha=0.7),
     ]
     ax.axhline(0, color="grey", linewidth=0.8)
-    ax.set(xlim=(edges[0], edges[-1]), xlabel="Column", ylabel="Share of the score")
+    ax.set(xlim=(edges[0], edges[-1]), xlabel="Column", ylabel="Contribution to the score")
     if names is not None and numbers is None:
         n_ticks = max(2, min(8, 50 // (max(map(len, names)) + 2)))  # about 50 characters fit along the axis
         ticks = np.unique(np.linspace(0, len(names) - 1, n_ticks).round().astype(int))
@@ -160,29 +167,36 @@ def _along_axis(ax: Any, shares: np.ndarray, values: np.ndarray, names: list[str
     return ax
 
 
-def _by_channel(ax: Any, shares: np.ndarray, values: np.ndarray, names: list[str] | None, count: int) -> Any:
-    """The panels share one scale of contributions, so that channels can be compared."""
-    drawn = np.sort(np.argsort(-np.abs(shares).sum(axis=1), kind="stable")[:count])
+def _by_channel(ax: Any, contributions: np.ndarray, values: np.ndarray, names: list[str] | None, count: int) -> Any:
+    """The subplots have one scale of contributions, so that channels can be compared."""
+    drawn = np.sort(np.argsort(-np.abs(contributions).sum(axis=1), kind="stable")[:count])
     n_steps = np.flatnonzero(~np.isnan(values).all(axis=0)).max(initial=0) + 1
-    edges, limit = np.arange(n_steps + 1) - 0.5, 1.1 * np.abs(shares).max(initial=0) or 1
+    edges, limit = np.arange(n_steps + 1) - 0.5, 1.1 * np.abs(contributions).max(initial=0) or 1
     ax = canvas.axes(ax, (7.2, 1.6 + 1.1 * len(drawn)))
     ax.set_axis_off()
     for place, channel in enumerate(drawn[::-1]):
-        panel, own = ax.inset_axes([0, place / len(drawn), 1, 0.9 / len(drawn)]), np.resize(shares[channel], n_steps)
+        subplot, own = (
+            ax.inset_axes([0, place / len(drawn), 1, 0.9 / len(drawn)]),
+            np.resize(contributions[channel], n_steps),
+        )
         handles = [
-            panel.stairs(np.maximum(own, 0), edges, fill=True, color=FOR, alpha=0.7),
-            panel.stairs(np.minimum(own, 0), edges, fill=True, color=AGAINST, alpha=0.7),
+            subplot.stairs(np.maximum(own, 0), edges, fill=True, color=FOR, alpha=0.7),
+            subplot.stairs(np.minimum(own, 0), edges, fill=True, color=AGAINST, alpha=0.7),
         ]
-        # The curve is drawn to fill its panel, whatever its units.
+        # The curve is drawn to fill its subplot, whatever its units.
         curve = values[channel, :n_steps] * unit_scale(np.nan_to_num(values[channel]))
         low, high = np.fmin.reduce(curve, initial=np.nan), np.fmax.reduce(curve, initial=np.nan)
-        handles += panel.plot((curve - (low + high) / 2) / (high - low or 1) * 1.8 * limit, color="black", linewidth=1)
+        handles += subplot.plot(
+            (curve - (low + high) / 2) / (high - low or 1) * 1.8 * limit, color="black", linewidth=1
+        )
         name = f"channel {channel}" if names is None else names[channel]
-        panel.set_ylabel(f"{name}\n{own.sum():+.2f}", parse_math=False)
-        panel.set(xlim=(edges[0], edges[-1]), ylim=(-limit, limit))
-        panel.tick_params(labelbottom=place == 0, labelsize="small")
-    others = f" ({len(shares) - len(drawn)} other channels: {np.delete(shares, drawn, axis=0).sum():+.2f})"
-    ax.child_axes[0].set_xlabel("Step" + others * (len(shares) > len(drawn)))
+        subplot.set_ylabel(f"{name}\n{own.sum():+.2f}", parse_math=False)
+        subplot.set(xlim=(edges[0], edges[-1]), ylim=(-limit, limit))
+        subplot.tick_params(labelbottom=place == 0, labelsize="small")
+    others = (
+        f" ({len(contributions) - len(drawn)} other channels: {np.delete(contributions, drawn, axis=0).sum():+.2f})"
+    )
+    ax.child_axes[0].set_xlabel("Step" + others * (len(contributions) > len(drawn)))
     labels = ["for", "against", "the window, not to scale"]
     canvas.legend(ax, handles, labels, loc="lower right", bbox_to_anchor=(1, 1), fontsize="small")
     return ax

@@ -214,6 +214,6 @@ def window_chunks(
 ) -> Iterator[tuple[slice, Windows]]:
     """Checked windows, `size` at a time."""
     for first in range(0, len(windows.rows), size):
-        batch = slice(first, first + size)
-        some = Windows(windows.rows[batch], windows.n_channels, None)
-        yield batch, checked_windows(some, windows.names or expected, first, allow_nan=allow_nan)
+        chunk = slice(first, first + size)
+        some = Windows(windows.rows[chunk], windows.n_channels, None)
+        yield chunk, checked_windows(some, windows.names or expected, first, allow_nan=allow_nan)

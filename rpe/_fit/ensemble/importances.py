@@ -5,7 +5,7 @@ sees, with T their total covariance and W the mean S_r. To first order the slope
 
     inverse(T) (m_r - m) + inverse(T) (S_r - W) inverse(T) (z - m).
 
-PackSlopes are carried back to the features and summed over members before they are squared, so that what a
+Slopes are carried back to the features and summed over members before they are squared, so that what a
 random projection adds by chance cancels. The second term finds features that act through a spread or a
 product. It is averaged over fixed random probes for z.
 """
@@ -19,7 +19,7 @@ from scipy import sparse
 from rpe._core.common.loops import PACK
 from rpe._fit.data import Training
 from rpe._models.ensemble.ensemble import Ensemble
-from rpe._models.ensemble.members import Moments
+from rpe._models.ensemble.members import ClassMoments
 from rpe._models.ensemble.projections import AxisProjections
 
 #: The rows at which curved members' slopes are taken. More make the importances steadier, and slower.
@@ -42,21 +42,21 @@ class PackSlopes(NamedTuple):
         return terms.transpose(0, 2, 1, 3).reshape(n_members * d, -1)
 
 
-def _pack_moments(ensemble: Ensemble, data: Training | None) -> Iterator[Moments]:
+def _pack_moments(ensemble: Ensemble, data: Training | None) -> Iterator[ClassMoments]:
     for pack in range(ensemble.projections.n_packs):
         if data is None:
             yield ensemble.members.moments(pack)
         else:
             Z = np.ascontiguousarray(ensemble.projections.project(data.X, pack))
-            yield Moments.of([Z[:, data.y == k] for k in range(ensemble.n_classes)])
+            yield ClassMoments.of([Z[:, data.y == k] for k in range(ensemble.n_classes)])
 
 
-def _slopes(moments: Moments, priors: np.ndarray, probes: np.ndarray, n_members: int) -> PackSlopes:
+def _slopes(moments: ClassMoments, priors: np.ndarray, probes: np.ndarray, n_members: int) -> PackSlopes:
     """At probes[member, d, :]. The places after the first `n_members` hold no member, and get no slope."""
     means, covariances = moments
-    gaps = means - np.einsum("k,mkd->md", priors, means)[:, None]
+    offsets = means - np.einsum("k,mkd->md", priors, means)[:, None]
     within = (covariances * priors[:, None, None]).sum(axis=1)
-    total = within + np.einsum("k,mka,mkb->mab", priors, gaps, gaps)
+    total = within + np.einsum("k,mka,mkb->mab", priors, offsets, offsets)
     spread = np.sqrt(np.einsum("maa->ma", total))
     units = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-150)
     units = units[:, :, None] * units[:, None, :]
@@ -67,7 +67,7 @@ def _slopes(moments: Moments, priors: np.ndarray, probes: np.ndarray, n_members:
     pulled = precision @ probes
     size = np.maximum((pulled * probes).sum(axis=(1, 2)) / probes.shape[1], 1e-300)
     return PackSlopes(
-        constant=weighted @ gaps[..., None],
+        constant=weighted @ offsets[..., None],
         bend=weighted @ (covariances - within[:, None]) if covariances.shape[1] > 1 else None,
         probes=(pulled / np.sqrt(size)[:, None, None])[:, None],
     )

@@ -11,7 +11,7 @@ from rpe._models.scaling import Scaling
 from rpe._parallel import run_whole
 from rpe._tables.table import Data
 
-#: A row lies in the span of the others if less than this share of its squared length is outside it.
+#: A row lies in the span of the others if less than this fraction of its squared length is outside it.
 DEPENDENT = 1e-13
 #: The products of rows square their condition number, so a pivot this small has lost half its digits.
 UNRELIABLE = 1e-8

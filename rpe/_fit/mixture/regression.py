@@ -34,7 +34,7 @@ JITTER = 1e-11
 MOST_KEPT = 2**25
 
 
-class Fold(NamedTuple):
+class FoldSums(NamedTuple):
     rows: np.ndarray
     sums: list[list[np.ndarray]]  # [regression][system]
     readings: list[list[np.ndarray]]  # [regression][piece]; empty if they were not kept
@@ -49,7 +49,7 @@ class FoldedFit:
         self.regressions, self.see, self.data = regressions, see, data
         self.weights, self.fold_of = data.positive_weights(), deal_folds(data, seed, N_FOLDS)
         self.n_folds = int(self.fold_of.max()) + 1
-        self.folds: dict[int, Fold] = {}
+        self.folds: dict[int, FoldSums] = {}
         self.totals: list[list[np.ndarray]] = []
         self.scores: dict[int, list[np.ndarray]] = {}  # by fold: [regression][entrant, row, class]
         self.whole: list[list[Line]] = []
@@ -66,7 +66,7 @@ class FoldedFit:
     def add_fold(self, number: int) -> None:
         data, rows = self.data, np.flatnonzero(self.fold_of == number)
         sums = [[empty_sums(self._size(centre)) for centre in each.centres] for each in self.regressions]
-        fold = Fold(rows, sums, [[] for _ in self.regressions])
+        fold = FoldSums(rows, sums, [[] for _ in self.regressions])
         scratch = new_scratch(max(self._size(centre) for each in self.regressions for centre in each.centres))
         for piece in self._pieces(rows):
             seen = self.see(piece)

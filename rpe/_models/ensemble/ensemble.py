@@ -15,7 +15,7 @@ from rpe._models.record import cached_property
 from rpe._models.scorer import Scorer, by_chunks, score_rows
 from rpe._tables.table import Data, is_sparse
 
-#: Rows are explained in batches of about this many values.
+#: Rows are explained in chunks of about this many values.
 CHUNK_VALUES = 2**19
 
 
@@ -87,7 +87,7 @@ class Ensemble(Scorer):
     def base_values(self) -> np.ndarray:
         return as_outputs(self.scores(self._baseline, n_jobs=1))[0]
 
-    def _attribute_batch(self, X: Data) -> np.ndarray:
+    def _attribute_chunk(self, X: Data) -> np.ndarray:
         rows = X.toarray(order="C") if is_sparse(X) else X
         # Two shares sum to 1, so the log odds move by half of the change in their difference.
         factors = self.sharpness * (np.full(2, 0.5) if self.n_classes == 2 else self.alpha)
@@ -99,4 +99,4 @@ class Ensemble(Scorer):
     def attribute(self, X: Data, n_jobs: int | None) -> np.ndarray:
         shape = len(self.base_values), self.n_features
         size = max(1, min(96, CHUNK_VALUES // (shape[0] * shape[1])))
-        return by_chunks(self._attribute_batch, X, shape, size, 20 * self.ballot.cost, n_jobs)
+        return by_chunks(self._attribute_chunk, X, shape, size, 20 * self.ballot.cost, n_jobs)

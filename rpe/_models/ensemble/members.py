@@ -14,14 +14,14 @@ from rpe._models.record import PackRecord, aligned_empty
 NEIGHBOR_COST = 5
 
 
-class Moments(NamedTuple):
+class ClassMoments(NamedTuple):
     """Of the projected rows that one pack's members were fitted to."""
 
     means: np.ndarray  # [member, class, d]
     covariances: np.ndarray  # [member, class or 1, d, d]
 
     @classmethod
-    def of(cls, by_class: list[np.ndarray]) -> "Moments":
+    def of(cls, by_class: list[np.ndarray]) -> "ClassMoments":
         """From each class's points[member, row, d]."""
         centred = [points - points.mean(axis=1, keepdims=True) for points in by_class]
         covariances = [points.transpose(0, 2, 1) @ points / points.shape[1] for points in centred]
@@ -47,7 +47,7 @@ class Members(PackRecord):
         """The kernel that collects these members' votes."""
         raise NotImplementedError
 
-    def moments(self, pack: int) -> Moments:
+    def moments(self, pack: int) -> ClassMoments:
         raise NotImplementedError
 
     def quadratics(self) -> Quadratics:
@@ -101,13 +101,13 @@ class GaussianMembers(Members):
             raise ValueError("Invalid model: the LDA parameters overflow.")
         return replace(projections, matrices=matrices), np.ascontiguousarray(offsets)
 
-    def moments(self, pack: int) -> Moments:
+    def moments(self, pack: int) -> ClassMoments:
         d = self.means.shape[2]
         lower = np.zeros((PACK, self.factors.shape[1], d, d))
         lower[:, :, *np.tril_indices(d)] = np.moveaxis(self.factors[pack], -1, 0)
         diagonal = lower[:, :, range(d), range(d)]
         lower[:, :, range(d), range(d)] = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal != 0)
-        return Moments(np.moveaxis(self.means[pack], -1, 0), lower @ lower.transpose(0, 1, 3, 2))
+        return ClassMoments(np.moveaxis(self.means[pack], -1, 0), lower @ lower.transpose(0, 1, 3, 2))
 
     def quadratics(self) -> Quadratics:
         inverse = _unpack_inverse(self.factors, self.means.shape[2])
@@ -147,8 +147,8 @@ class NeighborMembers(Members):
         )
         return Ballot(voters, projections.cost + NEIGHBOR_COST * self.points.size)
 
-    def moments(self, pack: int) -> Moments:
-        return Moments.of(np.split(self.points[pack].T.astype(float), self.starts[1:-1], axis=1))
+    def moments(self, pack: int) -> ClassMoments:
+        return ClassMoments.of(np.split(self.points[pack].T.astype(float), self.starts[1:-1], axis=1))
 
     def quadratics(self) -> Quadratics:
         """A round Gaussian for each class, as kNN's distances are round, with a variance halfway to the common one."""

@@ -24,11 +24,11 @@ CHUNK_VALUES = 2**18
 
 def _log_odds_slopes(quadratics: Quadratics, z: np.ndarray) -> np.ndarray:
     """[row, pack, class, d, lane], from z[row, pack, d, lane], whose first row is the baseline."""
-    gaps = z[:, :, None] - quadratics.means
-    half_gradients = np.zeros(gaps.shape)
+    centred = z[:, :, None] - quadratics.means
+    half_gradients = np.zeros(centred.shape)
     for b in range(z.shape[2]):
-        half_gradients += quadratics.precisions[:, :, b] * gaps[:, :, :, b, None]
-    costs = (half_gradients * gaps).sum(axis=3) + quadratics.offsets
+        half_gradients += quadratics.precisions[:, :, b] * centred[:, :, :, b, None]
+    costs = (half_gradients * centred).sum(axis=3) + quadratics.offsets
     posteriors = np.exp((costs.min(axis=2, keepdims=True) - costs) / 2)
     posteriors /= posteriors.sum(axis=2, keepdims=True)
     cost_slopes = half_gradients[1:] + half_gradients[:1]  # exact for a quadratic
@@ -64,6 +64,6 @@ class Slopes(NamedTuple):
     def of_shares(self, rows: np.ndarray, baseline: np.ndarray, class_factors: np.ndarray) -> np.ndarray:
         """The slopes[row, output, feature] of the vote shares, each times its class's factor."""
         size, n_features = max(1, CHUNK_VALUES // self.quadratics.means.size), rows.shape[1]
-        batches = (np.concatenate([baseline, rows[first : first + size]]) for first in range(0, len(rows), size))
-        by_member = (self._of_members(batch, class_factors) for batch in batches)
+        chunks = (np.concatenate([baseline, rows[first : first + size]]) for first in range(0, len(rows), size))
+        by_member = (self._of_members(chunk, class_factors) for chunk in chunks)
         return np.concatenate([self.projections.carry_back(slopes, n_features) for slopes in by_member])

@@ -20,7 +20,7 @@ def limited(scores: np.ndarray) -> np.ndarray:
 
 
 def slope_of_limit(scores: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-    """The share of each score's change from the baseline that `limited` lets through."""
+    """The fraction of each score's change from the baseline that `limited` lets through."""
     return secant(limited(scores) - limited(baseline), scores - baseline, where_level=1)
 
 

@@ -70,14 +70,14 @@ class Stage(Record):
             yield rows, given
 
     def run(self, given: Data, n_jobs: int | None, fill: bool = True) -> Rows:
-        """One batch, as the scorer takes it or, without `fill`, as typicality does."""
+        """One chunk of rows, as the scorer takes it or, without `fill`, as typicality does."""
         rows = Rows(given)
         for step in self.steps:
             rows = step.apply(rows, n_jobs) if fill else step.apply_keeping_gaps(rows, n_jobs)
         return rows
 
     def trace(self, given: Data, n_jobs: int | None) -> list[Rows]:
-        """One batch as it was given, and after each step."""
+        """One chunk of rows as it was given, and after each step."""
         trace = [Rows(given)]
         for step in self.steps:
             trace.append(step.apply(trace[-1], n_jobs))

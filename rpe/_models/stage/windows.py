@@ -96,9 +96,9 @@ def _by_length(windows: Windows) -> Iterator[tuple[int, np.ndarray]]:
     """Each length but 0, with the positions of the windows that have it, a few at a time."""
     lengths = windows.lengths
     for n_steps in np.unique(lengths[lengths > 0]).tolist():
-        members, size = np.flatnonzero(lengths == n_steps), max(1, PIECE_VALUES // (windows.n_channels * n_steps))
-        for first in range(0, len(members), size):
-            yield n_steps, members[first : first + size]
+        positions, size = np.flatnonzero(lengths == n_steps), max(1, PIECE_VALUES // (windows.n_channels * n_steps))
+        for first in range(0, len(positions), size):
+            yield n_steps, positions[first : first + size]
 
 
 def _add_up(values: np.ndarray, steps: np.ndarray, n_steps: int) -> np.ndarray:
@@ -145,12 +145,12 @@ class Resampler(Step):
         windows, layout = rows.values, self.layout
         table = np.full((len(windows.rows), layout.width), np.nan)
         resampled, at_own_rate = layout.resampled(table), layout.at_own_rate(table)
-        for n_steps, members in _by_length(windows):
-            values = self._standardised([windows.rows[i] for i in members])
-            resampled[members] = _resampled(values, layout.length).astype(np.float32)
+        for n_steps, positions in _by_length(windows):
+            values = self._standardised([windows.rows[i] for i in positions])
+            resampled[positions] = _resampled(values, layout.length).astype(np.float32)
             if layout.unequal:
-                at_own_rate[members] = values[:, :, own_steps(n_steps, layout.length)].astype(np.float32)
-                table[members, -1] = np.float32(np.log(n_steps / layout.length))
+                at_own_rate[positions] = values[:, :, own_steps(n_steps, layout.length)].astype(np.float32)
+                table[positions, -1] = np.float32(np.log(n_steps / layout.length))
         return rows._replace(values=table)
 
     def apply_keeping_gaps(self, rows: Rows, n_jobs: int | None) -> Rows:
@@ -178,6 +178,6 @@ class Resampler(Step):
         """[row, output, channel, step], with zeros beyond a window's end."""
         windows = before.values
         out = np.zeros((*contributions.shape[:2], windows.n_channels, windows.longest))
-        for n_steps, members in _by_length(windows):
-            out[members, :, :, :n_steps] = self.onto_steps(contributions[members], n_steps)
+        for n_steps, positions in _by_length(windows):
+            out[positions, :, :, :n_steps] = self.onto_steps(contributions[positions], n_steps)
         return out

@@ -18,7 +18,7 @@ ONSET, STEEPNESS = 2.4, 2.0
 #: Beyond every held-out score, and beyond ORDINARY, the p-value falls as this power of the score. A higher power
 #: refuses more wild rows when groups are few, and more ordinary ones too.
 ORDINARY, TAIL_POWER = 3.0, 2
-#: Rows are measured in batches of about this many watched values, which stay in cache, and of 12 rows or more.
+#: Rows are measured in chunks of about this many watched values, which stay in cache, and of 12 rows or more.
 CHUNK_VALUES = 2**16
 
 
