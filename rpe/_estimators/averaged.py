@@ -73,8 +73,7 @@ class AveragedClassifier(Classifier):
         estimator = for_class_numbers(self.estimator, self.classes_)
         averaged = fit_averaged(data, estimator, n_members, q, arguments.seed(self.random_state), runner)
         if 2 * len(averaged.estimators) < n_members:
-            problem = f"Only {len(averaged.estimators)} of {n_members} copies could be fitted on their samples."
-            warn(f"{problem} Raise q.")
+            warn(f"Only {len(averaged.estimators)} of {n_members} copies could be fitted on their samples. Raise q.")
         self.estimators_ = list(averaged.estimators)
         return Fitted(averaged)
 

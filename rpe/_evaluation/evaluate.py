@@ -121,11 +121,8 @@ def evaluate(
         null = run(tasks, n_permutations, "permutation")
         p_value = permutations.p_value(metrics.permutation_statistic(held_out), null)
 
-    labels, recalls, precisions = (
-        inputs.classes.tolist(),
-        metrics.recalls(held_out),
-        metrics.average_precisions(held_out),
-    )
+    labels = inputs.classes.tolist()
+    recalls, precisions = metrics.recalls(held_out), metrics.average_precisions(held_out)
     of_batches = () if inputs.batches is None else by_batch.measure_batches(held_out, inputs.batches)
     return Evaluation(
         accuracy=metrics.accuracy(held_out),

@@ -104,9 +104,7 @@ def _steps(fitted: Any) -> list[Any]:
     if isinstance(fitted, Pipeline):
         *transformers, (_, last) = fitted.steps
         return [each for _, step in transformers for each in _transformers(step)] + _steps(last)
-    if hasattr(fitted, "get_support") and hasattr(
-        fitted, "transform"
-    ):  # it selects for another classifier, as RFE does
+    if hasattr(fitted, "get_support") and hasattr(fitted, "transform"):  # it selects for another, as RFE does
         return [fitted, *_steps(getattr(fitted, "estimator_", None))]
     return [fitted]
 

@@ -104,8 +104,7 @@ def _affordable_folds(wanted: int, inputs: Inputs) -> int:
             "tested. Remove it, or merge it with another class."
         )
     if counts.max() < wanted:
-        message = f"Using {counts.max()} folds, not {wanted}: no class has more than {counts.max()} {unit}s."
-        warn(message)
+        warn(f"Using {counts.max()} folds, not {wanted}: no class has more than {counts.max()} {unit}s.")
     return min(wanted, int(counts.max()))
 
 

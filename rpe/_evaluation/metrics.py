@@ -70,10 +70,8 @@ def average_precisions(held_out: Predictions) -> list[Estimate] | None:
     for k in range(held_out.n_classes):
         positive = held_out.truth == k
         measure = AveragePrecision(held_out.scores[:, k], positive)
-        variance, n_groups = (
-            float(variance_of(measure, held_out)),
-            effective_groups(held_out.groups, weights * positive),
-        )
+        variance = float(variance_of(measure, held_out))
+        n_groups = effective_groups(held_out.groups, weights * positive)
         estimates.append(for_proportion(measure(weights), variance, n_groups, n_groups))
     return estimates
 

@@ -55,11 +55,9 @@ class Predictor(ClassifierMixin, BaseEstimator):
         table, expected = stage.open(X), stage.feature_names
         # In scikit-learn's words, which callers filter by.
         if table.names is None and _are_words(expected) and self.feature_names_in_ is not None:  # shap sets None
-            message = f"X does not have valid feature names, but {estimator} was fitted with feature names"
-            warn(message)
+            warn(f"X does not have valid feature names, but {estimator} was fitted with feature names")
         elif expected is None and _are_words(table.names):
-            message = f"X has feature names, but {estimator} was fitted without feature names"
-            warn(message)
+            warn(f"X has feature names, but {estimator} was fitted without feature names")
         return table if self._panel_ is None else narrow(table, self._panel_, table.names or expected)
 
     def _threads(self) -> int | None:

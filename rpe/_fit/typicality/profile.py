@@ -136,10 +136,8 @@ def _fit_channels(given: np.ndarray, completed: np.ndarray, y: np.ndarray, n_cha
     freedom = np.array([len(each) - 1 for each in classes])[:, None, None]
     pooled = squares.sum(axis=0) / max(freedom.sum(), 1)
     variances = (squares + POOLED_ROWS * pooled) / (freedom + POOLED_ROWS)
-    gap_variances, n_gaps = (
-        _gap_variances(given[some], summaries[some], units, length),
-        np.count_nonzero(np.isnan(given)),
-    )
+    gap_variances = _gap_variances(given[some], summaries[some], units, length)
+    n_gaps = np.count_nonzero(np.isnan(given))
     # Gaps bias some summaries, such as the largest jump. So a row with fewer than usual needs an allowance too.
     variances += gap_variances * n_gaps / max(given.size - n_gaps, 1)
     return Channels(
