@@ -181,14 +181,10 @@ def projections(estimator: _Any, X: _Any, y: _Any, *, n_projections: int = 3, ax
     ax.set_axis_off()
     for row, views in enumerate(_figures.selected_and_unselected(scorer, X, count)):
         for column, Z in enumerate(views):
-            subplot = ax.inset_axes(
-                [column / count + 0.01, 0.51 - row / 2, 1 / count - 0.02, 0.48], xticks=[], yticks=[]
-            )
+            inset = ax.inset_axes([column / count + 0.01, 0.51 - row / 2, 1 / count - 0.02, 0.48], xticks=[], yticks=[])
             plane = _figures.best_plane(Z, codes)
-            dots = [
-                subplot.scatter(*plane[codes == k].T, s=9, alpha=0.7, linewidths=0) for k in range(scorer.n_classes)
-            ]
-            subplot.set_ylabel(("Selected", "Not selected")[row] if column == 0 else "")
+            dots = [inset.scatter(*plane[codes == k].T, s=9, alpha=0.7, linewidths=0) for k in range(scorer.n_classes)]
+            inset.set_ylabel(("Selected", "Not selected")[row] if column == 0 else "")
     if scorer.n_classes <= _canvas.MOST_IN_LEGEND:
         place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 5, "markerscale": 2}
         _canvas.legend(ax, dots, estimator.classes_.tolist(), **place)

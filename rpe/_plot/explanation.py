@@ -85,12 +85,8 @@ def _contributions_to_class(
     """The row's contributions to one class's score, the score that they start from, and what to call it."""
     contributions, base = explanation.values[row], explanation.base_values[row]
     if base.ndim == 0:
-        contributions, base, k, score = (
-            np.stack([-contributions, contributions], axis=-1),
-            np.array([-base, base]),
-            1,
-            "Log odds",
-        )
+        contributions, base = np.stack([-contributions, contributions], axis=-1), np.array([-base, base])
+        k, score = 1, "Log odds"
     else:
         k, score = int((base + contributions.reshape(-1, len(base)).sum(axis=0)).argmax()), "Logit"
     names = [f"classes_[{i}]" for i in range(len(base))] if classes is None else list(classes)
@@ -175,28 +171,22 @@ def _by_channel(ax: Any, contributions: np.ndarray, values: np.ndarray, names: l
     ax = canvas.axes(ax, (7.2, 1.6 + 1.1 * len(drawn)))
     ax.set_axis_off()
     for place, channel in enumerate(drawn[::-1]):
-        subplot, own = (
-            ax.inset_axes([0, place / len(drawn), 1, 0.9 / len(drawn)]),
-            np.resize(contributions[channel], n_steps),
-        )
+        inset = ax.inset_axes([0, place / len(drawn), 1, 0.9 / len(drawn)])
+        own = np.resize(contributions[channel], n_steps)
         handles = [
-            subplot.stairs(np.maximum(own, 0), edges, fill=True, color=FOR, alpha=0.7),
-            subplot.stairs(np.minimum(own, 0), edges, fill=True, color=AGAINST, alpha=0.7),
+            inset.stairs(np.maximum(own, 0), edges, fill=True, color=FOR, alpha=0.7),
+            inset.stairs(np.minimum(own, 0), edges, fill=True, color=AGAINST, alpha=0.7),
         ]
         # The curve is drawn to fill its subplot, whatever its units.
         curve = values[channel, :n_steps] * unit_scale(np.nan_to_num(values[channel]))
         low, high = np.fmin.reduce(curve, initial=np.nan), np.fmax.reduce(curve, initial=np.nan)
-        handles += subplot.plot(
-            (curve - (low + high) / 2) / (high - low or 1) * 1.8 * limit, color="black", linewidth=1
-        )
+        handles += inset.plot((curve - (low + high) / 2) / (high - low or 1) * 1.8 * limit, color="black", linewidth=1)
         name = f"channel {channel}" if names is None else names[channel]
-        subplot.set_ylabel(f"{name}\n{own.sum():+.2f}", parse_math=False)
-        subplot.set(xlim=(edges[0], edges[-1]), ylim=(-limit, limit))
-        subplot.tick_params(labelbottom=place == 0, labelsize="small")
-    others = (
-        f" ({len(contributions) - len(drawn)} other channels: {np.delete(contributions, drawn, axis=0).sum():+.2f})"
-    )
-    ax.child_axes[0].set_xlabel("Step" + others * (len(contributions) > len(drawn)))
+        inset.set_ylabel(f"{name}\n{own.sum():+.2f}", parse_math=False)
+        inset.set(xlim=(edges[0], edges[-1]), ylim=(-limit, limit))
+        inset.tick_params(labelbottom=place == 0, labelsize="small")
+    others = np.delete(contributions, drawn, axis=0)
+    ax.child_axes[0].set_xlabel(f"Step ({len(others)} other channels: {others.sum():+.2f})" if len(others) else "Step")
     labels = ["for", "against", "the window, not to scale"]
     canvas.legend(ax, handles, labels, loc="lower right", bbox_to_anchor=(1, 1), fontsize="small")
     return ax
