@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import hypergeom
 
-from rpe._tables.table import Data, dense, is_sparse
+from rpe._tables.table import Data, dense, evenly_spaced, is_sparse
 
 #: The chance of a warning about gaps that fall at random. A higher one would notice them in smaller studies.
 LEVEL = 0.005
@@ -61,12 +61,12 @@ def find_uneven_gaps(X: Data, y: np.ndarray, groups: np.ndarray | None) -> Uneve
     gaps = (sparse.csr_array((is_gap, X.indices, X.indptr), X.shape) if is_sparse(X) else is_gap)[rows]
     columns, in_row = np.flatnonzero(gaps.sum(axis=0)), gaps.sum(axis=1)
     gaps, y, class_sizes = gaps[:, columns], y[rows], np.bincount(y[rows])
-    members = [np.flatnonzero(y == k) for k in range(len(class_sizes))]
-    in_column = np.array([gaps[own].sum(axis=0) for own in members])
+    by_class = [np.flatnonzero(y == k) for k in range(len(class_sizes))]
+    in_column = np.array([gaps[own].sum(axis=0) for own in by_class])
     has_many = in_row[:, None] > np.unique(np.quantile(in_row, QUANTILES, method="lower"))
     if (
         len(columns) > 1
-        and _p_values(np.array([has_many[own].sum(axis=0) for own in members]), class_sizes).min() < LEVEL / 2
+        and _p_values(np.array([has_many[own].sum(axis=0) for own in by_class]), class_sizes).min() < LEVEL / 2
     ):
         return UnevenGaps(None, in_column.sum(axis=1) / class_sizes / X.shape[1])
     if len(columns) and (p_values := _p_values(in_column, class_sizes)).min() < LEVEL / 2:
@@ -108,6 +108,6 @@ def find_row_counters(X: Data, y: np.ndarray) -> np.ndarray:
         columns = np.flatnonzero(2 * np.bincount(X.indices[: X.nnz]) > n)
         X = dense(X[:, columns])
     # A few rows rule out nearly every column.
-    likely = np.flatnonzero(_may_count(X[np.linspace(0, n - 1, LEAST_COUNT).astype(np.int64)], n))
+    likely = np.flatnonzero(_may_count(X[evenly_spaced(n, LEAST_COUNT)], n))
     likely = likely[_may_count(X[:, likely], n)]
     return columns[[j for j in likely if _is_counter(X[:, j], y)]]

@@ -13,10 +13,9 @@ MOSTLY_UNREAD = 4
 
 
 def _summarise(data: Training, held_out: np.ndarray, read: np.ndarray | None) -> Summary:
-    X = data.X if data.unfilled is None else data.unfilled
     columns = read if read is not None and MOSTLY_UNREAD * len(read) < data.X.shape[1] else None
-    members = np.split(np.argsort(data.y, kind="stable"), np.cumsum(data.counts)[:-1])
-    classes = [moments_of(X, rows, columns) for rows in members]
+    by_class = np.split(np.argsort(data.y, kind="stable"), np.cumsum(data.counts)[:-1])
+    classes = [moments_of(data.with_gaps, rows, columns) for rows in by_class]
     # A class does not become commoner by having more replicates.
     sizes = np.bincount(data.y, data.evidence / data.evidence.mean())
     whole, row_shares = merge(map(Moments.weighted, classes, sizes / data.counts)), sizes / len(data.y)
@@ -34,7 +33,7 @@ def _summarise(data: Training, held_out: np.ndarray, read: np.ndarray | None) ->
         row_shares=row_shares,
         offsets=np.array(offsets, np.float32),
         spreads=variances / within + 1 / data.counts,  # a class's own mean takes up one row's worth of its variance
-        held_out_logits=np.array([logits[rows].mean(axis=0) for rows in members], np.float32),
+        held_out_logits=np.array([logits[rows].mean(axis=0) for rows in by_class], np.float32),
     )
 
 

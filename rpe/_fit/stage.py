@@ -51,8 +51,7 @@ def through_stage(data: Training, settings: StageSettings, n_threads: int) -> St
         return Staged(data, tuple(steps), None)
     rows = evenly_replicated(data)
     imputer = fit_imputer(data.X if len(rows) == len(data.y) else data.X[rows], n_threads)
-    unfilled = data.X if data.unfilled is None else data.unfilled
-    filled = replace(data, X=imputer.fill(data.X, n_threads).rows, unfilled=unfilled)
+    filled = replace(data, X=imputer.fill(data.X, n_threads).rows, unfilled=data.with_gaps)
     return Staged(filled, tuple(steps), partial(fit_filler, imputer, data, n_jobs=n_threads))
 
 

@@ -24,7 +24,7 @@ from rpe._models.mixture.parts import Part
 from rpe._models.mixture.rows import KeptColumns, StoredRows, narrowest
 from rpe._models.scorer import softmax
 from rpe._parallel import share_out
-from rpe._tables.table import is_sparse
+from rpe._tables.table import dense_columns, evenly_spaced, is_sparse
 
 #: The rows that the order of the columns is judged from. More cost time, and seldom change the answer.
 SURVEYED_ROWS = 100
@@ -86,10 +86,10 @@ def _stack_and_check(entries: list[Entry], data: Training, seed: int, n_threads:
     order, folds = np.random.default_rng(seed).permutation(len(data.y)), deal_folds(data, seed)
     held_out = np.empty((len(data.y), data.n_classes))
 
-    def check(held: np.ndarray, flags: np.ndarray) -> None:
+    def check(held: np.ndarray) -> None:
         held_out[held] = fold_scores(families, data, order, held, seed, favourite)
 
-    jobs: list[Callable[[np.ndarray], Any]] = [lambda _: fit_stack(families, data, order, seed, favourite)]
+    jobs: list[Callable[[], Any]] = [lambda: fit_stack(families, data, order, seed, favourite)]
     n_threads = 1 if held_out.size < SERIAL_STACK else n_threads
     stack, *_ = share_out(jobs + [partial(check, folds == fold) for fold in np.unique(folds)], n_threads)
     can_be_tested = np.count_nonzero(data.group_counts > 1) >= 2
@@ -106,13 +106,9 @@ def _sharpness(held_out: np.ndarray, data: Training) -> float:
     return float(fitted * for_luck * allowance_for_few(data.evidence.sum(), K))
 
 
-def _spread(rows: np.ndarray, most: int) -> np.ndarray:
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(np.int64)]
-
-
 def _survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int) -> tuple[KeptColumns, Situation]:
     (n, p), kept = data.X.shape, choose_columns(data, keep_constant=False)
-    some_rows = data.X[_spread(np.arange(n), SURVEYED_ROWS)]
+    some_rows = data.X[evenly_spaced(n, SURVEYED_ROWS)]
     maybe_ordered = False
     if ordered is None:
         ordered = data.layout is not None or looks_ordered(kept.read(some_rows))
@@ -132,7 +128,8 @@ def _survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int) ->
         layout=layout,
     )
     if not situation.ordered and not situation.mostly_zeros:
-        correlated = find_correlated(kept.read(data.X[_spread(evenly_replicated(data), CORRELATED_ROWS)]), seed)
+        rows = evenly_replicated(data)
+        correlated = find_correlated(kept.read(data.X[rows[evenly_spaced(len(rows), CORRELATED_ROWS)]]), seed)
         situation = replace(situation, correlated=correlated)
     return kept, situation
 
@@ -150,7 +147,7 @@ def fit_mixture(
     (n, p), sample = data.X.shape, stored_sample(data, seed)
     kept, situation = _survey(data, ordered, keep_rows, seed)
     entries = fit_in_rounds(data, kept, sample, situation, plan or plan_recipes, seed, runner)
-    rows = StoredRows(narrowest(kept.select(data.X[sample])), data.y[sample], kept)
+    rows = StoredRows(narrowest(dense_columns(data.X[sample], kept.columns)), data.y[sample], kept)
     stack, held_out = _stack_and_check(entries, data, seed, runner.n_threads)
     sharpness = _sharpness(held_out, data)
     mixture = Mixture(

@@ -34,7 +34,7 @@ JITTER = 1e-11
 MOST_KEPT = 2**25
 
 
-class Fold(NamedTuple):
+class FoldSums(NamedTuple):
     rows: np.ndarray
     sums: list[list[np.ndarray]]  # [regression][system]
     readings: list[list[np.ndarray]]  # [regression][piece]; empty if they were not kept
@@ -49,7 +49,7 @@ class FoldedFit:
         self.regressions, self.see, self.data = regressions, see, data
         self.weights, self.fold_of = data.positive_weights(), deal_folds(data, seed, N_FOLDS)
         self.n_folds = int(self.fold_of.max()) + 1
-        self.folds: dict[int, Fold] = {}
+        self.folds: dict[int, FoldSums] = {}
         self.totals: list[list[np.ndarray]] = []
         self.scores: dict[int, list[np.ndarray]] = {}  # by fold: [regression][entrant, row, class]
         self.whole: list[list[Line]] = []
@@ -66,7 +66,7 @@ class FoldedFit:
     def add_fold(self, number: int) -> None:
         data, rows = self.data, np.flatnonzero(self.fold_of == number)
         sums = [[empty_sums(self._size(centre)) for centre in each.centres] for each in self.regressions]
-        fold = Fold(rows, sums, [[] for _ in self.regressions])
+        fold = FoldSums(rows, sums, [[] for _ in self.regressions])
         scratch = new_scratch(max(self._size(centre) for each in self.regressions for centre in each.centres))
         for piece in self._pieces(rows):
             seen = self.see(piece)
@@ -132,10 +132,6 @@ def count_steps(n_views: int) -> int:
     return n_views * (2 * N_FOLDS + 2)
 
 
-def _without_flags(step: Callable[[], None], _flags: np.ndarray) -> None:
-    step()
-
-
 def fit_folded(fits: list[FoldedFit], n_threads: int, progress: Callable[[int], None] | None = None) -> None:
     """Each step is one thread's work from start to end, so no sum depends on the number of threads."""
     phases: list[list[Callable[[], None]]] = [
@@ -145,4 +141,4 @@ def fit_folded(fits: list[FoldedFit], n_threads: int, progress: Callable[[int], 
         + [fit.fit_whole for fit in fits],
     ]
     for steps in phases:
-        share_out([partial(_without_flags, step) for step in steps], n_threads, progress)
+        share_out(steps, n_threads, progress)

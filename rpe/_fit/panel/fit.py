@@ -25,7 +25,7 @@ from rpe._fit.splits import deal_folds
 from rpe._fit.stage import StageSettings, fills_gaps, fit_with_stage, through_stage
 from rpe._fit.typicality.fit import fit_typicality, measure_held_out, profile_of, rank_held_out
 from rpe._models.typicality.profile import N_MEASURES
-from rpe._tables.table import dense
+from rpe._tables.table import dense_columns
 
 #: Each fold costs a choice and a small fit. More overstate the error less, but so share their lucky columns that noise
 #: gets a good score more often.
@@ -54,11 +54,7 @@ def _splits(data: Training, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def _narrowed(data: Training, columns: np.ndarray) -> Training:
-    return replace(data, X=np.ascontiguousarray(dense(data.X[:, columns])))
-
-
-def _unfilled(data: Training) -> np.ndarray:
-    return data.X if data.unfilled is None else data.unfilled
+    return replace(data, X=dense_columns(data.X, columns))
 
 
 def _check(
@@ -71,7 +67,7 @@ def _check(
             seen = through_stage(_narrowed(data, chooser.choose(train)), settings, n_threads).data
             logits[held] = held_out_logits(seen, train, held, fit, n_threads)
             if len(train):
-                measures[held] = measure_held_out(profile_of(_unfilled(seen), data.y, train), _unfilled(seen)[held])
+                measures[held] = measure_held_out(profile_of(seen.with_gaps, data.y, train), seen.with_gaps[held])
             bar.advance(1)
     return Checked(logits, measures if all(len(train) for train, _ in splits) else None)
 
@@ -82,7 +78,7 @@ def _fit_checked(data: Training, fit: Callable[[Training], Fitted], checked: Che
     if checked.measures is None:
         typicality = fit_typicality(data, seed)
     else:
-        profile = profile_of(_unfilled(data), data.y, np.arange(len(data.y)))
+        profile = profile_of(data.with_gaps, data.y, np.arange(len(data.y)))
         typicality = rank_held_out(profile, checked.measures, group_weights(data.group_of))
     return fitted._replace(
         typicality=typicality,

@@ -10,12 +10,12 @@ import numpy as np
 from rpe._core.typicality.subspace import mean_sizes
 from rpe._fit.data import Training
 from rpe._fit.ranks import fit_ranks, group_weights
-from rpe._fit.splits import deal_folds, sample_rows, thin_runs
+from rpe._fit.splits import deal_folds, even_quota, sample_rows, thin_runs
 from rpe._fit.typicality.profile import fit_profile
-from rpe._models.typicality.profile import DISTANCES, GAPS, N_MEASURES, SIZE, Profile, dense_columns, log_sizes
+from rpe._models.typicality.profile import DISTANCES, GAPS, N_MEASURES, SIZE, Profile, log_sizes
 from rpe._models.typicality.typicality import Norms, Typicality, sum_distances
 from rpe._parallel import share_out
-from rpe._tables.table import Data
+from rpe._tables.table import Data, dense_columns, evenly_spaced
 
 #: The most rows that a profile is fitted to. Its ridge regression costs their cube.
 MOST_PROFILED = 300
@@ -35,11 +35,9 @@ def profile_of(X: Data, y: np.ndarray, rows: np.ndarray, window: tuple[int, int]
     """The profile of some rows of X, or of an even sample of them in which small classes are kept whole."""
     if len(rows) > MOST_PROFILED:
         counts = np.bincount(y[rows])
-        quotas = np.arange(2, MOST_PROFILED + 1)
-        totals = np.minimum(counts, quotas[:, None]).sum(axis=1)
-        quota = int(quotas[totals <= MOST_PROFILED].max(initial=2))
+        quota = even_quota(counts, MOST_PROFILED)
         by_class = (rows[y[rows] == k] for k in np.flatnonzero(counts))
-        rows = np.concatenate([own[np.linspace(0, len(own) - 1, min(len(own), quota)).astype(int)] for own in by_class])
+        rows = np.concatenate([own[evenly_spaced(len(own), quota)] for own in by_class])
     return fit_profile(X[rows], y[rows], window)
 
 
@@ -91,11 +89,11 @@ def typicality_from_folds(
     """
     measures, used = np.empty((len(ranked), N_MEASURES)), np.flatnonzero(folds >= 0)
 
-    def measure(fold: int, flags: np.ndarray) -> None:
+    def measure(fold: int) -> None:
         held = folds[ranked] == fold
         measures[held] = measure_held_out(profile_of(X, y, used[folds[used] != fold], window), X[ranked[held]])
 
-    jobs: list[Callable[[np.ndarray], Any]] = [lambda _: profile_of(X, y, used, window)]
+    jobs: list[Callable[[], Any]] = [lambda: profile_of(X, y, used, window)]
     jobs += [partial(measure, fold) for fold in np.unique(folds[ranked])]
     profile, *_ = share_out(jobs, n_threads if len(used) > MOST_PROFILED else 1)  # a small one is mostly Python
     return rank_held_out(profile, measures, weights)
@@ -107,12 +105,11 @@ def _without_large_groups(data: Training) -> np.ndarray:
     return thin_runs(order, sizes, LARGEST_GROUP * int(np.median(sizes)))
 
 
-def fit_typicality(data: Training, seed: int, window: tuple[int, int] | None = None, n_threads: int = 1) -> Typicality:
-    """If the rows start with channels laid end to end, `window` is their number and length."""
+def fit_typicality(data: Training, seed: int, n_threads: int = 1) -> Typicality:
     if data.n_groups == 1:  # there is no other group to be like, so the rows stand for themselves
         data = replace(data, groups=None)
     rows, folds = _without_large_groups(data), np.full(len(data.y), -1)
     thinned = data.take(rows, with_X=False)
     folds[rows], ranked = deal_folds(thinned, seed, N_FOLDS), rows[sample_rows(thinned, MOST_RANKED, seed)]
-    X = data.X if data.unfilled is None else data.unfilled
-    return typicality_from_folds(X, data.y, folds, ranked, group_weights(data.group_of[ranked]), window, n_threads)
+    weights, window = group_weights(data.group_of[ranked]), data.layout and data.layout[:2]
+    return typicality_from_folds(data.with_gaps, data.y, folds, ranked, weights, window, n_threads)
