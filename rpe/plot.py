@@ -92,8 +92,8 @@ def vote_shares(estimator: _Any, X: _Any = None, y: _Any = None, *, label: _Any 
     if X is None and y is None and (not votes or hasattr(estimator, "oob_vote_shares_")):
         shares, codes = _figures.held_out(estimator, "oob_vote_shares_" if votes else "oob_decision_function_")
     else:
-        (X, codes), n_jobs = _figures.labelled_rows(estimator, X, y), estimator.n_jobs
-        shares = scorer.shares(X, n_jobs) if votes else scorer.probabilities(scorer.scores(X, n_jobs))
+        rows, codes = _figures.labelled_rows(estimator, X, y)
+        shares = scorer.shares(rows, estimator.n_jobs) if votes else estimator.predict_proba(X)
     k = 0 if label is None else int(_figures.class_numbers(estimator, [label])[0])
     alpha, chosen = (scorer.alpha, 1 - scorer.alpha[k]) if votes else (None, 0.5)
     share, rival = _figures.standing(shares, alpha, k)

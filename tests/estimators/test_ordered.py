@@ -28,7 +28,7 @@ def test_a_pattern_is_found_wherever_it_lies():
 @pytest.mark.parametrize("rows", [X[:, np.random.default_rng(0).permutation(X.shape[1])], planted(40, 200)[0]])
 def test_unordered_columns_pay_nothing(rows, monkeypatch):
     monkeypatch.delattr("rpe._fit.mixture.recipes.plan_signal_recipes")
-    monkeypatch.delattr("rpe._fit.mixture.recipes.plan_trial_recipes")
+    monkeypatch.delattr("rpe._fit.mixture.recipes.plan_maybe_ordered_recipes")
     np.testing.assert_array_equal(*(auto(ordered=each).fit(rows, Y).predict_proba(rows) for each in ("auto", False)))
 
 

@@ -31,7 +31,7 @@ def auto(**options):
 
 def study(p, n=500):
     X, y = blobs(n, p, 3)
-    groups = np.unique(np.minimum(np.arange(n), 300 + np.arange(n) % 24), return_inverse=True)[1]
+    groups = np.unique(np.minimum(np.arange(n), 300 + np.arange(n) % 23), return_inverse=True)[1]
     return Training(X, y.astype(np.int64), np.array([1, 0.3, 0.6]), groups)
 
 
@@ -89,6 +89,19 @@ def test_the_sparse_ridge_chooses_its_columns_from_every_row_and_anew_in_each_fo
     strengths = np.abs(Ridge(0.05 * 120).fit(zscore(X), y).coef_)
     assert entry.by_size[0].columns.tolist() == np.argsort(-strengths)[:15].tolist()
     assert max(roc_auc_score(y, each.held_out[0, :, 1]) for each in entry.entrants) < 0.58
+
+
+def test_the_labels_of_a_fold_do_not_move_its_own_scores():
+    (X, y), rows, scores = blobs(120, 40), np.arange(120), []
+    held = rows < 20
+    swapped = np.where(held, 1 - y, y)
+    for labels in (y, swapped):
+        data = Training(X, labels, np.ones(2))
+        fit = FoldedFit(SparseRidgeKind().regressions(Sample(Standardised(), X, rows, data)), X.__getitem__, data, 0)
+        fit.fold_of = rows // 20
+        fit_folded([fit], 1)
+        scores.append(fit.entries()[0].entrants[0].held_out[0, held])
+    np.testing.assert_allclose(*scores, atol=1e-5)
 
 
 def test_the_ridge_is_interpolated_and_a_tie_goes_to_the_larger():

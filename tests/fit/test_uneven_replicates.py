@@ -45,7 +45,7 @@ def test_correcting_batches_leaves_both_classes_equally_far_from_the_centre(with
 
 
 def test_gaps_are_not_filled_from_a_subjects_own_replicates():
-    data = noise()
+    data = noise(n_subjects=24, p=1000)
     gaps = np.random.default_rng(1).random(data.X.shape) < 0.3
     holes = Training(np.where(gaps, np.nan, data.X), data.y, data.class_weights, data.groups)
     assert spread_ratio(through_stage(holes, StageSettings("fill"), 1).data.X, data.y) == pytest.approx(1, abs=0.08)

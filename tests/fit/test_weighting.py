@@ -82,8 +82,8 @@ def test_the_stack_resamples_groups_and_not_rows():
 
 
 def test_the_weight_of_a_dropped_member_goes_to_the_others(monkeypatch):
-    monkeypatch.setattr(stacking, "LEAST_SHARE", 0.07)
+    monkeypatch.setattr(stacking, "LEAST_WEIGHT", 0.07)
     pruned = stack_weights(repeats=1)
-    monkeypatch.setattr(stacking, "LEAST_SHARE", 0)
+    monkeypatch.setattr(stacking, "LEAST_WEIGHT", 0)
     whole = stack_weights(repeats=1)
     assert np.count_nonzero(pruned) < np.count_nonzero(whole) and pruned.sum() == pytest.approx(whole.sum())

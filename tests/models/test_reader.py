@@ -1,4 +1,4 @@
-"""docs/file-format.md is enough to score a model: a reader that follows it gives rpe's probabilities."""
+"""A reader that shares no code with rpe gives the same probabilities from a saved file."""
 
 import ast
 import json

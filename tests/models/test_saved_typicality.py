@@ -29,7 +29,7 @@ def rows_of(path):
 
 
 @pytest.mark.parametrize("path", CURRENT, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_the_format_page_is_enough_to_compute_them(path):
+def test_the_independent_reader_computes_them(path):
     model, saved, rows = rpe.load(path), reader.load(path), rows_of(path)
     np.testing.assert_allclose(reader.typicalities(saved, rows), model.typicality(rows), rtol=1e-5)
     for coverage in (0.3, 0.8):

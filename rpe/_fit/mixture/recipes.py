@@ -3,7 +3,7 @@
 from functools import partial
 
 from rpe._fit.ensemble.screening import Screening
-from rpe._fit.mixture.signal_recipes import plan_signal_recipes, plan_trial_recipes, plan_window_recipes
+from rpe._fit.mixture.signal_recipes import plan_signal_recipes, plan_maybe_ordered_recipes, plan_window_recipes
 from rpe._fit.mixture.situation import Recipe, Situation, as_it_is, fixed
 from rpe._fit.mixture.sparse_ridge import SparseRidgeKind
 from rpe._fit.mixture.views import fit_clipped, fit_cosines, fit_presence
@@ -56,4 +56,4 @@ def plan_recipes(s: Situation) -> list[Recipe]:
             )
     if s.ordered:
         return plan_signal_recipes(s) + recipes
-    return plan_trial_recipes(s) + recipes if s.maybe_ordered else recipes
+    return plan_maybe_ordered_recipes(s) + recipes if s.maybe_ordered else recipes

@@ -40,7 +40,7 @@ def _convolutions(s: Situation, name: str, suffix: str = "", **where: Any) -> Re
     return Recipe(f"convolutions: {name}{suffix}", draw, s.kernels(*widths))
 
 
-def plan_trial_recipes(s: Situation) -> list[Recipe]:
+def plan_maybe_ordered_recipes(s: Situation) -> list[Recipe]:
     """For columns that may be ordered. If they are not, these win no weight."""
     return [_convolutions(s, "fractions"), _convolutions(s, "runs")]
 

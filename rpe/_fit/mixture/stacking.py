@@ -17,9 +17,9 @@ from rpe._fit.splits import edges
 
 #: The fits that are averaged. More make the weights steadier, and cost time in proportion.
 N_FITS = 60
-#: Each fit gets 1 / N_SHARES of the contenders, and at least LEAST_IN_FIT. Smaller sets spread the weight more evenly,
+#: Each fit gets 1 / N_PORTIONS of the contenders, and at least LEAST_IN_FIT. Smaller sets spread the weight more evenly,
 #: which guards against luck but helps mediocre members too.
-N_SHARES, LEAST_IN_FIT = 3, 3
+N_PORTIONS, LEAST_IN_FIT = 3, 3
 #: The contenders are the MOST_CONTENDERS members with the lowest held-out loss. One is dropped if its loss is over
 #: RIVALRY times the lowest, plus SLACK times the loss of guessing. Looser limits give a more varied but weaker field.
 MOST_CONTENDERS, RIVALRY, SLACK = 24, 2.0, 0.1
@@ -35,7 +35,7 @@ LUCK = 6.0
 #: Equal weights keep every member in the file, which is not worth it for less doubt than this.
 LEAST_DOUBT = 0.3
 #: A member with less than this fraction of the weight is dropped. More gives a smaller, faster and less varied model.
-LEAST_SHARE = 0.025
+LEAST_WEIGHT = 0.025
 #: A favoured member gets this fraction of the weight if none is better, and half as much if the best is better by a
 #: chi-squared statistic of CLEAR_LEAD. More of either trusts experience over this study's held-out scores.
 FAVOUR, CLEAR_LEAD = 0.9, 15.0
@@ -114,10 +114,10 @@ def _mean_weights(
 ) -> np.ndarray:
     """For scores[member, row, class]."""
     rng, m = np.random.default_rng(seed), len(scores)
-    size = max(min(m, LEAST_IN_FIT), round(m / N_SHARES))
-    # N_SHARES fits share out one shuffle, so that every member has as many chances.
-    shuffles = rng.permuted(np.tile(np.arange(m, dtype=np.int64), (N_FITS // N_SHARES, 1)), axis=1)
-    chosen = shuffles[:, np.arange(N_SHARES * size) % m].reshape(N_FITS, size)
+    size = max(min(m, LEAST_IN_FIT), round(m / N_PORTIONS))
+    # N_PORTIONS fits share out one shuffle, so that every member has as many chances.
+    shuffles = rng.permuted(np.tile(np.arange(m, dtype=np.int64), (N_FITS // N_PORTIONS, 1)), axis=1)
+    chosen = shuffles[:, np.arange(N_PORTIONS * size) % m].reshape(N_FITS, size)
     group_of = np.unique(groups, return_inverse=True)[1]
     total = summed_weights(
         scores=scores.reshape(m, -1),
@@ -126,7 +126,7 @@ def _mean_weights(
         row_weights=rng.exponential(size=(N_FITS, group_of.max() + 1)).take(group_of, axis=1) * weights,
         ridge=ridge,
     )
-    kept = np.where(total >= LEAST_SHARE * total.sum(), total, 0)
+    kept = np.where(total >= LEAST_WEIGHT * total.sum(), total, 0)
     return kept * (total.sum() / kept.sum() / N_FITS) if kept.any() else kept
 
 
@@ -134,7 +134,7 @@ def _favour(loss: float, least_loss: float, weights: np.ndarray, n_classes: int)
     """The fraction of the weight that a favoured member is given outright."""
     statistic = weights.sum() * (n_classes - 1) * (loss - least_loss) / (least_loss + 1e-100)
     favour = FAVOUR / (1 + min(statistic / CLEAR_LEAD, 1e3) ** 4)
-    return favour if favour >= LEAST_SHARE else 0.0
+    return favour if favour >= LEAST_WEIGHT else 0.0
 
 
 def fit_stack(

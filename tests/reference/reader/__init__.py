@@ -1,7 +1,7 @@
-"""Scores a saved model as docs/file-format.md says, one row at a time, with NumPy and nothing from rpe.
+"""Scores a saved model one row at a time, with NumPy and nothing from rpe.
 
-It keeps that page complete, so write the page first and then follow it here. Each module has a table of the kinds that
-it knows: `steps.STEPS`, `views.VIEWS`, `parts.PARTS`, and `RULES` below. A new kind is one function and one entry.
+It gives the formulas for the fields that docs/file-format.md names. Each module has a table of the kinds that it knows:
+`steps.STEPS`, `views.VIEWS`, `parts.PARTS`, and `RULES` below. A new kind is one function and one entry.
 """
 
 import numpy as np
