@@ -3,7 +3,7 @@
 from functools import partial
 
 from rpe._fit.ensemble.screening import Screening
-from rpe._fit.mixture.signal_recipes import plan_signal_recipes, plan_maybe_ordered_recipes, plan_window_recipes
+from rpe._fit.mixture.signal_recipes import plan_maybe_ordered_recipes, plan_signal_recipes, plan_window_recipes
 from rpe._fit.mixture.situation import Recipe, Situation, as_it_is, fixed
 from rpe._fit.mixture.sparse_ridge import SparseRidgeKind
 from rpe._fit.mixture.views import fit_clipped, fit_cosines, fit_presence

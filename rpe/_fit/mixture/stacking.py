@@ -17,8 +17,8 @@ from rpe._fit.splits import edges
 
 #: The fits that are averaged. More make the weights steadier, and cost time in proportion.
 N_FITS = 60
-#: Each fit gets 1 / N_PORTIONS of the contenders, and at least LEAST_IN_FIT. Smaller sets spread the weight more evenly,
-#: which guards against luck but helps mediocre members too.
+#: Each fit gets 1 / N_PORTIONS of the contenders, and at least LEAST_IN_FIT. Smaller sets spread the weight more
+#: evenly, which guards against luck but helps mediocre members too.
 N_PORTIONS, LEAST_IN_FIT = 3, 3
 #: The contenders are the MOST_CONTENDERS members with the lowest held-out loss. One is dropped if its loss is over
 #: RIVALRY times the lowest, plus SLACK times the loss of guessing. Looser limits give a more varied but weaker field.
