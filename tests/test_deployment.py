@@ -45,7 +45,7 @@ def test_the_same_ensemble_with_gaps_on_any_number_of_blas_threads():
     fits = []
     for n_threads in (1, 2):
         with threadpool_limits(n_threads):
-            fits.append(ensemble("lda", n_components=8, n_estimators=48).fit(rows, y))
+            fits.append(ensemble("qda", n_estimators=48).fit(rows, y))
     assert_same_model(*fits, rows)
 
 
