@@ -18,9 +18,7 @@ from threadpoolctl import threadpool_limits
 import rpe
 from suite.data import sample, seconds, signals
 
-SHAPES = [(200, 166), (100, 3000), (60, 10_000), (1000, 5000)]
-GROWTH = [(100, 1000, 2), (100, 10_000, 2), (100, 100_000, 2)]
-GROWTH += [(1200, 100, 3), (1200, 100, 30), (1200, 100, 300)]
+SHAPES = [(200, 166), (100, 3000), (60, 10_000)]
 
 
 def auto(n_jobs: int = 1, **options: Any) -> Any:
@@ -36,7 +34,7 @@ def line(*cells: str) -> None:
 
 
 def beside_scikit_learn(n: int, p: int, path: Path) -> None:
-    (X, y), rows, fitted, repeats = sample(n, p), sample(1000, p, seed=1)[0], auto(), 1 if n > 500 else 5
+    (X, y), rows, fitted, repeats = sample(n, p), sample(1000, p, seed=1)[0], auto(), 3
     two_threads = seconds(auto(2).fit, X, y, repeats=repeats + 1)
     with threadpool_limits(1):
         fit = seconds(fitted.fit, X, y, repeats=repeats + 1)
@@ -81,12 +79,8 @@ def main() -> None:
             beside_scikit_learn(n, p, Path(folder, "model.rpe"))
     if importlib.util.find_spec("aeon"):
         table("signals", "fit", "each row of a batch")
-        for length in (200, 2000, 20_000):
+        for length in (200, 2000):
             beside_minirocket(length)
-    table("rows x columns", "classes", "fit")
-    times = [seconds(auto().fit, *sample(*shape), repeats=2) for shape in GROWTH]
-    for (n, p, n_classes), time in zip(GROWTH, times):
-        line(f"{n:,} x {p:,}", str(n_classes), f"{time / times[0]:.1f}x")
 
 
 if __name__ == "__main__":

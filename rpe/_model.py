@@ -148,7 +148,8 @@ class Model:
 
         It shifts and scales each column so that the reference rows match the training rows. Scores, sets, typicality
         and explanations all follow. Only the self-tuning classifier's model has it, whether or not it was fitted with
-        `batches`. Adapting again replaces the batch or the shares, whichever is given, and keeps the other.
+        `batches`. Adapting again replaces the batch or the shares, whichever is given, and keeps the other. Shares
+        that are given after X do not change how its rows were centred, so pass both in one call.
 
         Parameters
         ----------

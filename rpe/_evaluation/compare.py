@@ -24,7 +24,7 @@ class Comparison:
     _heading: str
 
     def __repr__(self) -> str:
-        return as_table(self._heading, {"": "first less second (95 % interval)", **overall_lines(self)})
+        return as_table(self._heading, {"": "first minus second (95 % interval)", **overall_lines(self)})
 
 
 def compare(a: Evaluation, b: Evaluation) -> Comparison:

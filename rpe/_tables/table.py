@@ -70,7 +70,7 @@ def _check_names(names: list[str] | None, n_columns: int, expected: list[str] | 
     except ValueError as error:
         if names is None or expected is None:
             raise
-        advice = "To match the columns by name, score model.align(X), or classifier.model_.align(X)."
+        advice = "To match the columns by name, use model.predict(model.align(X)), where model is classifier.model_."
         raise ValueError(f"{error} {advice}") from None
 
 
