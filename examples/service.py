@@ -14,6 +14,8 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 import rpe
 
 MODEL = rpe.load(os.environ["RPE_MODEL"])
@@ -22,12 +24,16 @@ MOST_BYTES = 10_000_000
 LEVEL = 0.05
 #: The fraction of each class's rows whose set should hold that class.
 COVERAGE = 0.9
+#: A row with a larger fraction of its values missing is not trusted. Set it a little above that of the training rows.
+MOST_MISSING = 0.25
 
 
-def doubt(label: Any, possible: list[Any], typicality: float) -> str | None:
+def doubt(row: Any, label: Any, possible: list[Any], typicality: float) -> str | None:
     """Why a row's label should not be trusted. Its probability cannot tell: a blank row may well get 0.99."""
     if typicality < LEVEL:
         return "The row is unlike the training rows. Check the instrument and the units."
+    if np.isnan(np.array(row, float)).mean() > MOST_MISSING:
+        return "Too many of the row's values are missing."
     if not possible:
         return "The row is not a clear case of any class."
     if possible != [label]:
@@ -41,7 +47,7 @@ def score(rows: Any) -> dict[str, Any]:
     labels = MODEL.classes_[probabilities.argmax(axis=1)].tolist()
     sets = [MODEL.classes_[mask].tolist() for mask in MODEL.predict_set(rows, coverage=COVERAGE, n_jobs=1)]
     typicality = MODEL.typicality(rows, n_jobs=1).tolist()
-    doubts = list(map(doubt, labels, sets, typicality))
+    doubts = list(map(doubt, rows, labels, sets, typicality))
     return {
         "labels": labels,
         "classes": MODEL.classes_.tolist(),

@@ -77,6 +77,11 @@ def test_broken_rows_are_not_trusted(port):
     assert all("unlike the training rows" in doubt for doubt in answer["doubts"])
 
 
+def test_a_half_empty_row_is_not_trusted(port):
+    answer = post(port, json.dumps({"rows": [[*row[:5], *[None] * 5] for row in X[:30].tolist()]}))[1]
+    assert not any(answer["trusted"]) and sum("missing" in doubt for doubt in answer["doubts"]) > 20
+
+
 def test_a_row_is_trusted_if_it_is_typical_and_its_set_is_its_label(port):
     rows, truth = blobs(600, 10, 3, seed=1, gap=2.5)
     answer = post(port, json.dumps({"rows": rows.tolist()}))[1]
