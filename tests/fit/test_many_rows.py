@@ -138,6 +138,21 @@ def test_only_the_kernels_that_there_is_room_for_go_on_with_the_cheap_members_ab
     assert kernels.only(chosen["raw", "kernels"]).widths == ("linear", "narrow Gaussian")
 
 
+@pytest.mark.parametrize(
+    ("n_rows", "n_classes", "sizes"),
+    [
+        (400, 2, []),
+        (1000, 2, [250]),
+        (5000, 2, [250, 800]),
+        (5000, 100, [400, 800]),
+        (5000, 300, [1200]),
+        (1200, 300, []),
+    ],
+)
+def test_a_trial_is_far_smaller_than_the_study_and_has_several_rows_a_class(n_rows, n_classes, sizes):
+    assert rounds.trial_sizes(n_rows, n_classes) == sizes
+
+
 def test_a_trial_weighs_the_classes_as_the_study_does():
     data = Training(np.zeros((1000, 1)), (np.arange(1000) < 20).astype(np.int64), np.array([0.1, 1]))
     trial = rounds._trial(data, KeptColumns(None, 1.0), 100, 0)

@@ -21,6 +21,8 @@ from rpe._models.mixture.rows import KeptColumns
 #: The rows of the trial rounds. More choose better, and cost as their cube. A round is held only if the study has
 #: WORTH_A_TRIAL times its rows, since otherwise it would cost more than it saved.
 TRIAL_ROWS, WORTH_A_TRIAL = (250, 800), 1.75
+#: A trial has at least this many rows for each class. With fewer, a held-out row has hardly any of its class to go by.
+LEAST_PER_CLASS = 4
 #: A round of 1,000 rows fits this many kernels. The number falls as the rows to the power 1.5, but not below
 #: LEAST_KERNELS. More give a slightly better mixture, and cost time in proportion.
 KERNELS_AT_1000, LEAST_KERNELS = 12, 3
@@ -37,6 +39,11 @@ Shortlist = dict[tuple[str, str], dict[int, np.ndarray]]
 def stored_sample(data: Training, seed: int) -> np.ndarray:
     """The rows that a mixture stores, if it stores any."""
     return sample_rows(data, MOST_EXACT_ROWS if len(data.y) <= MOST_EXACT_ROWS else N_LANDMARKS, seed)
+
+
+def trial_sizes(n_rows: int, n_classes: int) -> list[int]:
+    sizes = {max(size, LEAST_PER_CLASS * n_classes) for size in TRIAL_ROWS}
+    return sorted(size for size in sizes if WORTH_A_TRIAL * size < n_rows)
 
 
 def count_kernels(n_rows: int) -> int:
@@ -88,7 +95,7 @@ def fit_in_rounds(
 ) -> list[Entry]:
     """`data` has the caller's columns, and `sample` is from `stored_sample`."""
     n, width = len(data.y), max(situation.n_kept, WIDEST_VIEW * situation.ordered)
-    sizes = [size for size in TRIAL_ROWS if WORTH_A_TRIAL * size < n]
+    sizes = trial_sizes(n, data.n_classes)
     trials = [_trial(data, kept, size, seed) for size in sizes]
     plans = [plan(replace(situation, group_counts=each.group_counts)) for each in trials] + [plan(situation)]
     recipes = plans[0]
