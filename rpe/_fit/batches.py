@@ -1,8 +1,6 @@
 """Fits a classifier to several studies, sites or instruments, and judges it on batches that it has not seen.
 
-The batches are corrected without their labels, which would leak into the held-out scores. So would the sizes of the
-groups: a subject with many replicates would pull its batch's mean toward itself, and end up nearer the centre than the
-others. Where one class has more replicates, that gives the class away. So rows are weighted to pull equally.
+The batches are corrected without their labels, which would leak into the held-out scores.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,50 +12,22 @@ from scipy import sparse
 from rpe._fit.data import Training
 from rpe._fit.fitted import Fitted
 from rpe._fit.refits import held_out_logits, tempered
+from rpe._fit.replicate_weights import correlation_within_groups, replicate_weights
 from rpe._limits import require_memory
 from rpe._models.matching import Target, find_floors, match, shared_floors
-from rpe._models.moments import Moments, in_chunks, merge, moments_of
+from rpe._models.moments import Moments, in_chunks, merge, weighted_moments
 from rpe._models.stage.step import Rows
-from rpe._tables.table import Data, dense, is_sparse
+from rpe._tables.table import Data, is_sparse
 
 #: With more batches than this, several are held out together. Each fold costs a whole fit.
 MOST_FOLDS = 5
 #: Where holding out a batch's groups would take over this fraction of the other batches' rows, as when each sample was
 #: measured on every instrument, they are held out in N_PARTS turns. More turns train on more rows, and cost a fit each.
 MOST_RELATED, N_PARTS = 1 / 3, 3
-#: The pairs of related rows, in each batch, that their correlation is measured on. More would hardly move it.
-MOST_PAIRS = 50
-
-
-def _correlation_within_groups(X: Data, rows: np.ndarray, groups: np.ndarray) -> float:
-    """The intraclass correlation of one batch's rows, averaged over the columns.
-
-    It compares the differences between two rows of a group with those between the first rows of two groups.
-    """
-    rows = rows[np.argsort(groups[rows], kind="stable")]
-    same = groups[rows[1:]] == groups[rows[:-1]]
-    firsts = rows[np.append(True, ~same)]
-
-    def root_mean_squares(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        some = slice(None, None, -(-len(one) // MOST_PAIRS))
-        halves = dense(X[one[some]]) / 2 - dense(X[other[some]]) / 2
-        moments = moments_of(halves, np.arange(len(halves)))
-        return np.where(moments.counts > 0, np.hypot(moments.mean, moments.deviation), np.nan)
-
-    within, between = root_mean_squares(rows[1:][same], rows[:-1][same]), root_mean_squares(firsts[1:], firsts[:-1])
-    known = (size := np.hypot(within, between)) > 0
-    within, between = (np.square(each[known] / size[known]).sum() for each in (within, between))
-    return float(1 - within / between) if between > within else 0.0
 
 
 def _batch_moments(X: Data, rows: np.ndarray, groups: np.ndarray) -> Moments:
-    """A row in a group of m weighs 1 / (1 + (m - 1) * correlation), as in generalised least squares."""
-    _, group_of, sizes = np.unique(groups[rows], return_inverse=True, return_counts=True)
-    if sizes.min() == sizes.max():
-        return moments_of(X, rows)
-    weights = 1 / (1 + (sizes[group_of] - 1) * _correlation_within_groups(X, rows, groups))
-    weights /= weights.mean()
-    return merge(moments_of(X, rows[weights == each]).weighted(each) for each in np.unique(weights))
+    return weighted_moments(X, rows, replicate_weights(groups[rows], correlation_within_groups(X, rows, groups)))
 
 
 def _common_target(moments: list[Moments]) -> Target:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.summary import summarise
+from rpe._fit.replicate_weights import replicate_weights
 from rpe._models.record import cached_property
 from rpe._models.scaling import Scaling
 from rpe._models.stage.windows import Layout
@@ -40,6 +41,7 @@ class Training:
     unfilled: Data | None = None  # if gaps were filled: X as it was before
     batches: np.ndarray | None = None  # numbers from 0 up, each present; `take` leaves them out
     layout: Layout | None = None  # if the rows are windows: where their channels lie
+    correlation: float = 0.0  # within groups, once it has been measured
 
     @property
     def n_classes(self) -> int:
@@ -104,6 +106,10 @@ class Training:
     def positive_weights(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """`row_weights` for sums that are divided by: a class of weight 0 counts for next to nothing."""
         return np.maximum(self.row_weights(rows), 1e-9)
+
+    def scaling_weights(self, rows: np.ndarray) -> np.ndarray | None:
+        """What some rows weigh in their columns' means and spreads."""
+        return replicate_weights(self.group_of[rows], self.correlation) if self.correlation else None
 
     @cached_property
     def priors(self) -> np.ndarray:

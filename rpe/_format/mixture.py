@@ -117,7 +117,9 @@ def write_sum(total: SumOfParts) -> State:
 
 def _read_rows(fields: Fields, kept: KeptColumns, n_kept: int, n_classes: int) -> StoredRows:
     values = fields.array("rows", NARROW, (None, n_kept), -1 / kept.unit, 1 / kept.unit)
-    return StoredRows(values, fields.array("labels", "i8", (len(values),), 0, n_classes - 1), kept)
+    labels = fields.array("labels", "i8", (len(values),), 0, n_classes - 1)
+    weights = fields.array("row_weights", "f8", labels.shape, 1 / BIG, BIG) if "row_weights" in fields else None
+    return StoredRows(values, labels, kept, weights)
 
 
 def read_mixture(fields: Fields, n_features: int, n_classes: int) -> Mixture:
@@ -143,6 +145,7 @@ def write_mixture(mixture: Mixture) -> State:
     state = {
         "rows": rows and rows.values,
         "labels": rows and rows.labels,
+        "row_weights": rows and rows.weights,
         "mean": None if rows and np.array_equal(mean, rows.mean) else mean,
         "views": [write_view(view) | write_parts(parts, PARTS) for view, parts in mixture.by_view],
     }

@@ -65,3 +65,10 @@ def moments_of(X: Data, rows: np.ndarray, columns: np.ndarray | None = None) -> 
     """Of one or more of X's rows, and of some columns or all. Dense and sparse X give the same bits."""
     chunks = (X[each] for each in in_chunks(rows, X.shape[1] if columns is None else len(columns)))
     return merge(_of_chunk(dense_columns(each, columns)) for each in chunks)
+
+
+def weighted_moments(X: Data, rows: np.ndarray, weights: np.ndarray | None) -> Moments:
+    """For one weight a row, among which few differ."""
+    if weights is None:
+        return moments_of(X, rows)
+    return merge(moments_of(X, rows[weights == each]).weighted(each) for each in np.unique(weights))

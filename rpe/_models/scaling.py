@@ -6,6 +6,7 @@ import numpy as np
 
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.summary import summarise
+from rpe._models.moments import weighted_moments
 from rpe._tables.table import unit_scale
 
 #: Values are held within this many units of zero, so that their squares are finite.
@@ -23,12 +24,15 @@ class Scaling(NamedTuple):
         return cls(np.zeros(n_features), np.ones(n_features))
 
     @classmethod
-    def of(cls, rows: np.ndarray, standardise: bool) -> Self:
+    def of(cls, rows: np.ndarray, standardise: bool, weights: np.ndarray | None = None) -> Self:
         """About the mean, in units of each column's standard deviation or else of the largest one.
 
         Saved kernels rebuild this at load, so it is part of the file format.
         """
-        *_, mean, deviation = summarise(Matrix(rows))
+        if weights is None:
+            *_, mean, deviation = summarise(Matrix(rows))
+        else:
+            _, mean, deviation, *_ = weighted_moments(rows, np.arange(len(rows)), weights)
         if not standardise:
             return cls(mean.copy(), np.full_like(mean, unit_scale(deviation)))
         varies = deviation > np.maximum(1e-14 * np.abs(mean), 1e-300)

@@ -8,9 +8,14 @@ import rpe
 from rpe._fit.batches import correct_batches
 from rpe._fit.data import Training
 from rpe._fit.mixture.fit import _survey
+from rpe._fit.mixture.members import Sample
+from rpe._fit.mixture.situation import fixed
 from rpe._fit.population import fit_population
+from rpe._fit.replicate_weights import correlation_within_groups, replicate_weights
 from rpe._fit.splits import evenly_replicated
 from rpe._fit.stage import StageSettings, through_stage
+from rpe._models.mixture.views.columnwise import Standardised
+from rpe._models.scaling import Scaling
 
 N_BATCHES = 6
 
@@ -42,6 +47,47 @@ def test_correcting_batches_leaves_both_classes_equally_far_from_the_centre(with
     corrected = correct_batches(data.X, data.groups % N_BATCHES, data.groups)
     centre = corrected[evenly_replicated(data)].mean(axis=0)
     assert spread_ratio(corrected - centre, data.y) == pytest.approx(1, abs=0.08)
+
+
+@pytest.mark.parametrize("within", [0.2, 1, 10])
+def test_the_correlation_within_groups_is_that_of_the_simulation(within):
+    data = noise(within=within)
+    found = correlation_within_groups(data.X, np.arange(len(data.y)), data.groups)
+    assert found == pytest.approx(1 / (1 + within**2), abs=0.05)
+
+
+def test_copies_weigh_one_row_between_them_and_independent_rows_one_each():
+    groups = np.array([7, 2, 7, 7])
+    np.testing.assert_allclose(replicate_weights(groups, 1.0), [2 / 3, 2, 2 / 3, 2 / 3])
+    assert replicate_weights(groups, 0.0) is None
+
+
+def test_a_weighted_scaling_is_that_of_repeated_rows():
+    X, repeats = noise(p=4).X * [1, 1e3, 1e-3, 0] + 0.1, np.resize([1, 3, 2], 108)
+    for standardise in (False, True):
+        expected = Scaling.of(np.repeat(X, repeats, axis=0), standardise)
+        np.testing.assert_allclose(Scaling.of(X, standardise, repeats / 2), expected, rtol=1e-12)
+
+
+@pytest.fixture
+def one_kernel(monkeypatch):
+    monkeypatch.setattr("rpe._fit.mixture.fit.plan_recipes", lambda s: [fixed(Standardised(), s.kernels("Gaussian"))])
+
+
+@pytest.mark.parametrize("n_subjects", [24, 60], ids=["exact", "on landmarks"])
+@pytest.mark.usefixtures("low_row_limits", "one_kernel")
+def test_a_loaded_model_scales_as_its_fit_did_and_favours_neither_class(n_subjects, monkeypatch, tmp_path):
+    data, scalings, scaling = noise(n_subjects, p=1000), [], Sample.scaling
+    data.X[data.y == 1, :5] += 3
+    monkeypatch.setattr(Sample, "scaling", lambda sample: scalings.append(scaling(sample)) or scalings[-1])
+    rpe.AutoRPEnsembleClassifier(random_state=0).fit(data.X, data.y, groups=data.groups).save(tmp_path / "model")
+    rows = rpe.load(tmp_path / "model")._contents.scorer.rows
+    np.testing.assert_allclose(Scaling.of(rows.read(), True, rows.weights), scalings[-1], rtol=1e-9)
+    assert spread_ratio(scalings[-1].apply(rows.read())[:, 5:], rows.labels) == pytest.approx(1, abs=0.03)
+
+
+def test_replicates_do_not_make_columns_look_ordered():
+    assert sum(_survey(noise(replicates=3, seed=seed), None, True, 0)[1].maybe_ordered for seed in range(24)) <= 2
 
 
 def test_gaps_are_not_filled_from_a_subjects_own_replicates():

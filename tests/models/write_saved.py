@@ -158,7 +158,7 @@ WIDE_CASES = {
 }
 
 
-def write(path, estimator, features, labels, rows, n_shown=None, batches=None):
+def write(path, estimator, features, labels, rows, n_shown=None, batches=None, groups=None):
     """The plots and explanations are those of the first `n_shown` rows, or of all.
 
     With `batches`, the model is adapted to the first of them and to other class shares.
@@ -166,7 +166,8 @@ def write(path, estimator, features, labels, rows, n_shown=None, batches=None):
     if path.exists():
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    estimator.fit(features, labels, **({} if batches is None else {"batches": batches}))
+    keywords = {name: each for name, each in (("batches", batches), ("groups", groups)) if each is not None}
+    estimator.fit(features, labels, **keywords)
     if batches is not None:
         estimator.model_ = estimator.model_.adapt(features[batches == 0], class_shares=[0.2, 0.3, 0.5])
     estimator.save(path, metadata={"case": path.stem})
@@ -187,6 +188,9 @@ reads, new_reads = np.round(3 * holes**2), np.round(3 * rows**2)
 new_reads[0, 1] = np.nan
 adapted = rpe.AutoRPEnsembleClassifier(counts=True, random_state=0)
 write(folder / "mixture-adapted.rpe", adapted, reads, y, new_reads, batches=np.arange(24) % 2)
+subject = np.repeat(np.arange(12), 1 + 2 * (y[:12] == 1))
+replicated = rpe.AutoRPEnsembleClassifier(random_state=0), X[subject] + X[: len(subject)] / 4, y[subject]
+write(folder / "mixture-replicates.rpe", *replicated, rows, groups=subject)
 sparse_ridge.SIZES = (5, 20)
 for name, (plan, options, gaps, n_classes) in WIDE_CASES.items():
     fit.plan_recipes, (counts, classes) = plan, wide_table(40, seed=0, gaps=gaps)

@@ -17,6 +17,7 @@ from rpe._fit.mixture.recipes import plan_recipes
 from rpe._fit.mixture.rounds import fit_in_rounds, stored_sample
 from rpe._fit.mixture.situation import Recipe, Situation
 from rpe._fit.mixture.stacking import Stack, doubt_of, fit_stack, fold_scores
+from rpe._fit.replicate_weights import correlation_within_groups
 from rpe._fit.runner import Runner
 from rpe._fit.splits import deal_folds, evenly_replicated
 from rpe._models.mixture.mixture import Mixture
@@ -108,7 +109,8 @@ def _sharpness(held_out: np.ndarray, data: Training) -> float:
 
 def _survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int) -> tuple[KeptColumns, Situation]:
     (n, p), kept = data.X.shape, choose_columns(data, keep_constant=False)
-    some_rows = data.X[evenly_spaced(n, SURVEYED_ROWS)]
+    rows = evenly_replicated(data)
+    some_rows = data.X[rows[evenly_spaced(len(rows), SURVEYED_ROWS)]]
     maybe_ordered = False
     if ordered is None:
         ordered = data.layout is not None or looks_ordered(kept.read(some_rows))
@@ -128,7 +130,6 @@ def _survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int) ->
         layout=layout,
     )
     if not situation.ordered and not situation.mostly_zeros:
-        rows = evenly_replicated(data)
         correlated = find_correlated(kept.read(data.X[rows[evenly_spaced(len(rows), CORRELATED_ROWS)]]), seed)
         situation = replace(situation, correlated=correlated)
     return kept, situation
@@ -146,8 +147,12 @@ def fit_mixture(
     """`ordered` is None to judge from X. `plan` gives other recipes than the usual ones."""
     (n, p), sample = data.X.shape, stored_sample(data, seed)
     kept, situation = _survey(data, ordered, keep_rows, seed)
+    if data.groups is not None:
+        within = correlation_within_groups(kept.read(data.X[sample]), np.arange(len(sample)), data.groups[sample])
+        data = replace(data, correlation=within)
     entries = fit_in_rounds(data, kept, sample, situation, plan or plan_recipes, seed, runner)
-    rows = StoredRows(narrowest(dense_columns(data.X[sample], kept.columns)), data.y[sample], kept)
+    values = narrowest(dense_columns(data.X[sample], kept.columns))
+    rows = StoredRows(values, data.y[sample], kept, data.scaling_weights(sample))
     stack, held_out = _stack_and_check(entries, data, seed, runner.n_threads)
     sharpness = _sharpness(held_out, data)
     mixture = Mixture(

@@ -26,7 +26,6 @@ from rpe._fit.mixture.members import Award, Entrant, Entry, Line, MemberKind, Re
 from rpe._models.mixture.kernel_ridge import KernelRidge, as_linear_part, gaussian, kernel_values, squared_distances
 from rpe._models.mixture.parts import Part, limited
 from rpe._models.mixture.rows import StoredRows, index_landmarks
-from rpe._models.scaling import Scaling
 from rpe._parallel import check_stop, run_stoppable
 
 #: gamma in units of the median squared distance between rows.
@@ -149,7 +148,7 @@ class LandmarkRegression(Regression):
 
     def __init__(self, sample: Sample, widths: tuple[str, ...], ridges: tuple[float, ...]) -> None:
         self.view, self.costly_to_read = sample.view, sample.seen.shape[1] > WIDE_VIEW
-        self.landmarks = index_landmarks(sample.seen, Scaling.of(sample.seen, sample.view.standardised))
+        self.landmarks = index_landmarks(sample.seen, sample.scaling())
         kernels = Kernels(self.landmarks)
         self.gammas = kernels.gammas(widths)
         self.names = [f"{name} kernel" for name in widths[: len(self.gammas)]]
@@ -223,7 +222,7 @@ class KernelKind(MemberKind):
     def fit(self, task: Task) -> Entry:
         data, order, plan = task.seen, task.order, self._plan()
         rows = data.X if np.array_equal(order, np.arange(len(order))) else data.X[order]
-        scaling = Scaling.of(rows, task.view.standardised)
+        scaling = Sample(task.view, rows, order, data).scaling()
         landmarks = index_landmarks(rows, scaling)
         kernels, places = Kernels(landmarks), np.argsort(order)
         weights = data.positive_weights(order)
@@ -251,7 +250,7 @@ class KernelKind(MemberKind):
         ridge_of = {name: ridges[len(ridges) // 2] for name, ridges in self._plan().items()}
         regressions: list[Regression] = []
         if "linear" in ridge_of:
-            regressions.append(LinearRegression(sample, ridge_of.pop("linear"), sample.view.standardised))
+            regressions.append(LinearRegression(sample, ridge_of.pop("linear")))
         if ridge_of:
             regressions.append(LandmarkRegression(sample, tuple(ridge_of), tuple(ridge_of.values())))
         return [each for each in regressions if each.names]

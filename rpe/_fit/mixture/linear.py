@@ -10,7 +10,6 @@ from rpe._fit.mixture.members import Award, Entrant, Entry, Line, Regression, Sa
 from rpe._models.mixture.kernel_ridge import as_linear_part
 from rpe._models.mixture.parts import LinearPart, Part
 from rpe._models.mixture.rows import StoredRows, compare, index_landmarks
-from rpe._models.scaling import Scaling
 from rpe._parallel import run_stoppable
 
 
@@ -28,8 +27,8 @@ class LinearRegression(Regression):
     `ridge` is in units of the rows' mean squared length.
     """
 
-    def __init__(self, sample: Sample, ridge: float, standardise: bool) -> None:
-        self.sample, self.names, self.scaling = sample, ["linear kernel"], Scaling.of(sample.seen, standardise)
+    def __init__(self, sample: Sample, ridge: float) -> None:
+        self.sample, self.names, self.scaling = sample, ["linear kernel"], sample.scaling()
         n_rows, width = sample.seen.shape
         landmarks = index_landmarks(sample.seen, self.scaling)
         self.landmarks = landmarks if width > n_rows else None

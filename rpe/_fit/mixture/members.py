@@ -11,6 +11,7 @@ from rpe._fit.runner import Runner
 from rpe._models.mixture.parts import Part
 from rpe._models.mixture.rows import StoredRows
 from rpe._models.mixture.views.view import View
+from rpe._models.scaling import Scaling
 
 
 class Task(NamedTuple):
@@ -30,6 +31,9 @@ class Sample(NamedTuple):
     seen: np.ndarray  # as the view gives them
     rows: np.ndarray  # their numbers in the study
     study: Training  # its X is not used
+
+    def scaling(self) -> Scaling:
+        return Scaling.of(self.seen, self.view.standardised, self.study.scaling_weights(self.rows))
 
 
 class Entrant(NamedTuple):

@@ -73,7 +73,7 @@ class SolvedByRows:
     """Fits to any part of a small study, through the products of its rows."""
 
     def __init__(self, sample: Sample) -> None:
-        scaling = Scaling.of(sample.seen, standardise=True)
+        scaling = sample.scaling()
         landmarks = index_landmarks(sample.seen, scaling)
         self.gram, self.shrinker = run_stoppable(landmarks.gram), Shrinker(sample, scaling, landmarks.rows())
 
@@ -91,7 +91,7 @@ class ShrunkRegression(LinearRegression):
     """The same member, for a study of many rows."""
 
     def __init__(self, sample: Sample) -> None:
-        super().__init__(sample, RIDGE, standardise=True)
+        super().__init__(sample, RIDGE)
         self.shrinker = Shrinker(sample, self.scaling, self.scaling.apply(sample.seen))
         self.names = _names(self.shrinker.sizes)
 

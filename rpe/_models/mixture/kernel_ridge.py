@@ -69,7 +69,7 @@ class KernelRidge(KernelSum):
 
     def _index(self) -> tuple[Landmarks, Scaling]:
         seen = self.view.transform(self.rows.read())
-        scaling = Scaling.of(seen, self.view.standardised)
+        scaling = Scaling.of(seen, self.view.standardised, self.rows.weights)
         return index_landmarks(seen, scaling), scaling
 
     @cached_property

@@ -41,6 +41,7 @@ class StoredRows(Record):
     values: np.ndarray  # in the caller's units, and in the narrowest dtype that loses nothing
     labels: np.ndarray  # class numbers
     kept: KeptColumns
+    weights: np.ndarray | None = None  # in the columns' means and spreads; None if equal
 
     def read(self) -> np.ndarray:
         return self.kept.rescale(self.values.astype(np.float64))

@@ -15,8 +15,9 @@ def linear(part, view, mixture):
     return scores
 
 
-def column_scales(results, standardise):
-    mean, deviation = results.mean(axis=0), (results - results[0]).std(axis=0)  # exactly 0 for a constant column
+def column_scales(results, mean, standardise, weights):
+    shifted = results - results[0]  # exactly 0 for a constant column
+    deviation = np.sqrt(np.average((shifted - np.average(shifted, 0, weights)) ** 2, 0, weights))
     if standardise:
         varies = deviation > np.maximum(1e-14 * np.abs(mean), 1e-300)
         return np.divide(1, deviation, out=np.zeros(len(mean)), where=varies)
@@ -33,7 +34,8 @@ def discriminants(part, z, r):
 
 def kernels(part, view, mixture):
     results = np.array([views.transform(view, row * mixture["unit"]) for row in mixture["rows"].astype(float)])
-    mean, scale = results.mean(axis=0), column_scales(results, views.kernels_standardise(view))
+    mean = np.average(results, 0, mixture.get("row_weights"))
+    scale = column_scales(results, mean, views.kernels_standardise(view), mixture.get("row_weights"))
     r = ((results - mean) * scale).astype(np.float32).astype(float)
     return lambda s: discriminants(part, (s - mean) * scale, r)
 
