@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import rpe
 from reference.estimators import ALL, SAVED, each, ensemble
+from reference.memory import peak_memory
 from reference.samples import blobs
 from reference.states import assert_same_model, python
 from rpe import _parallel
@@ -195,8 +196,4 @@ def test_over_two_billion_elements(projection):
 @pytest.mark.parametrize("model", [rpe.RPEnsembleClassifier(projection="axis"), rpe.AutoRPEnsembleClassifier()])
 def test_a_wide_sparse_matrix_is_never_made_dense(model):
     rows = sparse.random_array((2000, 200_000), density=0.001, random_state=np.random.default_rng(0), format="csr")
-    tracemalloc.start()
-    model.fit(rows, np.arange(2000) % 2).predict(rows)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 2000 * 200_000 * 8 / 3
+    assert peak_memory(lambda: model.fit(rows, np.arange(2000) % 2).predict(rows)) < 2000 * 200_000 * 8 / 3

@@ -54,10 +54,10 @@ def _p_values(marked: np.ndarray, class_sizes: np.ndarray) -> np.ndarray:
 
 def find_uneven_gaps(X: Data, y: np.ndarray, groups: np.ndarray | None) -> UnevenGaps | None:
     """Whether some class has more gaps than chance allows: in its rows as a whole, or else in one column."""
-    is_gap = np.isnan(X.data if is_sparse(X) else X)
-    if not is_gap.any():
+    values = X.data if is_sparse(X) else X
+    if not np.isnan(values.max(initial=0)):
         return None
-    rows = _independent_rows(y, groups)
+    is_gap, rows = np.isnan(values), _independent_rows(y, groups)
     gaps = (sparse.csr_array((is_gap, X.indices, X.indptr), X.shape) if is_sparse(X) else is_gap)[rows]
     columns, in_row = np.flatnonzero(gaps.sum(axis=0)), gaps.sum(axis=1)
     gaps, y, class_sizes = gaps[:, columns], y[rows], np.bincount(y[rows])
@@ -80,7 +80,9 @@ def _are_in_order(values: np.ndarray) -> np.ndarray:
 
 def _may_count(values: np.ndarray, n_rows: int) -> np.ndarray:
     """For some or all of the rows: whether each column is in order, or has different whole numbers in a short span."""
-    possible, whole = _are_in_order(values) & (values[0] != values[-1]), (values == np.rint(values)).all(axis=0)
+    # A column that is nearly all zeros is often in order too, with a step or two.
+    possible = _are_in_order(values) & (np.count_nonzero(values[1:] != values[:-1], axis=0) > 2)
+    whole = (values == np.rint(values)).all(axis=0)
     halves = np.sort(values[:, whole], axis=0) / 2  # so that no difference overflows
     possible[whole] |= (halves[1:] > halves[:-1]).all(axis=0) & (halves[-1] - halves[0] <= MOST_SPAN * n_rows / 2)
     return possible
@@ -107,7 +109,6 @@ def find_row_counters(X: Data, y: np.ndarray) -> np.ndarray:
     if is_sparse(X):
         columns = np.flatnonzero(2 * np.bincount(X.indices[: X.nnz]) > n)
         X = dense(X[:, columns])
-    # A few rows rule out nearly every column.
+    # A few rows rule out nearly every column. The rest are read one at a time, so that X is never copied.
     likely = np.flatnonzero(_may_count(X[evenly_spaced(n, LEAST_COUNT)], n))
-    likely = likely[_may_count(X[:, likely], n)]
-    return columns[[j for j in likely if _is_counter(X[:, j], y)]]
+    return columns[[j for j in likely if _may_count(X[:, [j]], n)[0] and _is_counter(X[:, j], y)]]

@@ -10,6 +10,7 @@ from scipy import sparse
 
 import rpe
 from reference.estimators import ensemble
+from reference.memory import peak_memory
 from rpe._estimators.cautions import warn_of_pitfalls
 from rpe._tables.warning import DataWarning
 
@@ -100,6 +101,12 @@ def test_a_perfect_marker_is_no_counter():
     rng = np.random.default_rng(0)
     reads, ages = rng.permutation(60) * 50 + 5000 * SORTED, rng.integers(20, 50, 60) + 30 * SORTED
     assert not heard(np.column_stack([noise(), reads, ages, np.sort(rng.normal(size=60)), SORTED]), SORTED)
+
+
+@pytest.mark.parametrize("steps", [np.arange(1000) // 990, np.arange(1000) ** 0.5])
+def test_looking_for_pitfalls_copies_no_table_whose_columns_are_in_order(steps):
+    X, y = np.outer(steps, 1 + np.arange(2000)), np.arange(1000) // 500
+    assert peak_memory(lambda: warn_of_pitfalls(X, np.arange(2), y, None, None, holds_rows_out=False)) < X.nbytes / 10
 
 
 def windows(step, smooth=1):

@@ -1,13 +1,12 @@
 """Tables that are too large, and too empty, to be made dense."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import rpe
+from reference.memory import peak_memory
 from rpe._fit.data import Training
 from rpe._fit.filler import fit_imputer
 from rpe._fit.mixture.columns import choose_columns
@@ -17,15 +16,6 @@ def scattered(n, p, per_row):
     rng = np.random.default_rng(0)
     places = np.repeat(np.arange(n), per_row), rng.integers(p, size=n * per_row)
     return sparse.csr_array((rng.random(n * per_row), places), (n, p))
-
-
-def peak_memory(call):
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def test_one_gap_in_a_huge_sparse_table_takes_little_more_memory():
