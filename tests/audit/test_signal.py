@@ -25,5 +25,6 @@ def test_held_out_recall_is_that_of_new_subjects(design, setting, class_weight):
 @pytest.mark.parametrize(("design", "setting", "class_weight"), EVERY_CELL)
 def test_held_out_recall_is_that_of_new_subjects_in_every_cell(design, setting, class_weight):
     held_out, fresh = recalls(design, setting, class_weight, count=12, signal=1.2)
-    # A fold's panel is chosen from fewer rows, which costs a small class much of its recall.
-    assert (held_out - fresh).max() < 0.17 and (fresh - held_out).max() < (0.3 if "panel" in setting else 0.17)
+    # These settings learn from folds of fewer rows, so that one class's held-out recall can be well too low.
+    in_folds = setting in ("panel", "batches", "panel, batches", "refined")
+    assert (held_out - fresh).max() < 0.17 and (fresh - held_out).max() < (0.3 if in_folds else 0.17)

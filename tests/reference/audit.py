@@ -1,6 +1,6 @@
 """Study designs and settings for the audit of held-out scores. A new setting is one line in SETTINGS."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -87,7 +87,8 @@ def studies(design, setting, class_weight, count, signal=0.0):
             keywords["batches"] = groups % 3
         fit = kind(class_weight=class_weight, random_state=seed, n_jobs=1, **arguments).fit(X, y, **keywords)
         if "batches" in setting:
-            fit.model_ = fit.model_.adapt(DESIGNS[design].draw(rng, signal)[0][:, fit.get_support()])
+            one_row_each = replace(DESIGNS[design], rows=None).draw(rng, signal)[0]
+            fit.model_ = fit.model_.adapt(one_row_each[:, fit.get_support()])
         yield fit, y, 1 / np.bincount(groups)[groups], DESIGNS[design].new_subjects(rng, signal)
 
 
