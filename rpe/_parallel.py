@@ -174,9 +174,14 @@ def run_whole(work: Callable[[int, np.ndarray], T], n_threads: int = 1) -> T:
 
 
 def run_rows(operation: Operation[None], n_rows: int, cost: float, n_jobs: int | None, has_prange: bool = True) -> None:
-    """Runs an operation on rows, and on threads only if they are many. `cost` is multiply-adds a row."""
+    """Runs an operation on rows, and on threads only if they are many. `cost` is multiply-adds a row.
+
+    The operation must not report progress: its flags may end at DONE.
+    """
     if n_rows == 1 or n_rows * cost < SERIAL_WORK:
         _run_here(operation, 0, n_rows)
+    elif n_jobs == 1 and _running.flags is not None:  # this thread is a worker already, and can be stopped
+        run_stoppable(lambda flags: operation(0, n_rows, 1, flags))
     else:
         run(operation, 0, n_rows, count_threads(n_jobs), has_prange=has_prange)
 

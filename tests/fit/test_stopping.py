@@ -8,7 +8,7 @@ import pytest
 import rpe
 from rpe import _parallel
 from rpe._core.mixture.ridge import fit_ridge
-from rpe._parallel import STOP, StoppedError, check_stop, run_stoppable, run_whole
+from rpe._parallel import SERIAL_WORK, STOP, StoppedError, check_stop, run_rows, run_stoppable, run_whole
 
 
 def test_no_member_solves_two_systems_without_looking_at_the_stop_flag(monkeypatch):
@@ -53,6 +53,33 @@ def test_a_stop_reaches_an_operation_inside_another():
     with pytest.raises(StoppedError):
         run_whole(outer)
     assert seen == [True]
+
+
+def test_long_serial_work_is_done_by_the_worker_that_asks_for_it_and_never_by_the_caller():
+    def note_thread(*_):
+        threads.append(threading.current_thread())
+
+    def outer(*_):
+        note_thread()
+        run_rows(note_thread, 2, SERIAL_WORK, n_jobs=1)
+
+    threads = []
+    run_rows(outer, 2, SERIAL_WORK, n_jobs=1)
+    assert threads[0] is threads[1] is not threading.current_thread()
+
+
+def test_a_stop_reaches_serial_work_on_rows_inside_an_operation():
+    def outer(_, outer_flags):
+        def inner(_first, _last, _n_threads, flags):
+            outer_flags[STOP] = 1
+            seen.append(flags[STOP])
+
+        run_rows(inner, 2, SERIAL_WORK, n_jobs=1)
+
+    seen = []
+    with pytest.raises(StoppedError):
+        run_whole(outer)
+    assert seen == [1]
 
 
 def test_the_caller_sees_the_cause_of_a_stop():
