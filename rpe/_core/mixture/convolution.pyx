@@ -70,7 +70,7 @@ cdef class Convolver:
         self.taps, self.thresholds, self.dilations = taps, thresholds, dilations
         self.differenced, self.padded, self.channels, self.signs = differenced, padded, channels, signs
         self.gains, self.length, self.centred, self.smoothed = gains, length, centred, smoothed
-        self.pooling, self.n_features = <Pooling>list(POOLINGS).index(pooling), POOLINGS[pooling] * LANES
+        self.pooling, self.n_features = <Pooling><int>list(POOLINGS).index(pooling), POOLINGS[pooling] * LANES
         self.n_channels, self.margin = self.gains.shape[1], TAPS // 2 * dilations.max() + LANES
 
     cdef Slide slide(self, idx pack) noexcept nogil:
