@@ -3,6 +3,7 @@
 import numpy as np
 
 from rpe._fit.data import Training
+from rpe._fit.replicate_weights import correlation_within_groups, replicate_weights
 from rpe._models.matching import find_floors
 from rpe._models.moments import Moments, merge, moments_of
 from rpe._models.population import Population, Summary
@@ -16,9 +17,11 @@ def _summarise(data: Training, held_out: np.ndarray, read: np.ndarray | None) ->
     columns = read if read is not None and MOSTLY_UNREAD * len(read) < data.X.shape[1] else None
     by_class = np.split(np.argsort(data.y, kind="stable"), np.cumsum(data.counts)[:-1])
     classes = [moments_of(data.with_gaps, rows, columns) for rows in by_class]
-    # A class does not become commoner by having more replicates.
-    sizes = np.bincount(data.y, data.evidence / data.evidence.mean())
+    # The rows weigh as they did when they were centred. The model has learnt the noise in any other mean of them.
+    correlation = correlation_within_groups(data.with_gaps, np.arange(len(data.y)), data.group_of)
+    sizes = np.bincount(data.y, replicate_weights(data.group_of, correlation))
     whole, row_shares = merge(map(Moments.weighted, classes, sizes / data.counts)), sizes / len(data.y)
+    subject_shares = np.bincount(data.y, data.evidence) / data.evidence.sum()
     unit = np.where(whole.deviation > 0, whole.deviation, np.inf)
     # A class of one row has no offset, since that would store the row.
     offsets = [np.where(each.counts > 1, 2 * ((each.mean / 2 - whole.mean / 2) / unit), 0) for each in classes]
@@ -31,6 +34,7 @@ def _summarise(data: Training, held_out: np.ndarray, read: np.ndarray | None) ->
         deviation=whole.deviation,
         floors=find_floors(whole),
         row_shares=row_shares,
+        subject_shares=None if np.allclose(subject_shares, row_shares) else subject_shares,
         offsets=np.array(offsets, np.float32),
         spreads=variances / within + 1 / data.counts,  # a class's own mean takes up one row's worth of its variance
         held_out_logits=np.array([logits[rows].mean(axis=0) for rows in by_class], np.float32),

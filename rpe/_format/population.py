@@ -27,6 +27,7 @@ def _read_summary(fields: Fields, n_columns: int, n_classes: int) -> Summary:
         deviation=fields.array("deviation", "f8", (width,), 0),
         floors=floors,
         row_shares=_shares(fields, "row_shares", n_classes),
+        subject_shares=_shares(fields, "subject_shares", n_classes) if "subject_shares" in fields else None,
         offsets=fields.array("offsets", "f4", (n_classes, width)),
         spreads=fields.array("spreads", "f8", (n_classes,), 0, BIG),
         held_out_logits=fields.array("held_out_logits", "f4", (n_classes, n_classes), -1000, 0),

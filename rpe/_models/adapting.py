@@ -108,6 +108,7 @@ def _for_batch(contents: Contents, X: Any, y: Any) -> Contents:
             f"{n_rows}. A few dozen are better."
         )
     mix = contents.population.class_shares if y is None else shares_of_labels(y, contents.classes, n_rows)
+    mix = summary.subject_shares if mix is None else mix
     warn_of_other_order(X, y=y)
     batch = _measure(contents.stage, table, summary)
     _check_rows(n_rows, batch, summary, y is not None)

@@ -15,7 +15,8 @@ class Summary(Record):
     mean: np.ndarray
     deviation: np.ndarray
     floors: np.ndarray  # as in `matching.Target`
-    row_shares: np.ndarray  # the fraction of the rows in each class, with replicates counted once
+    row_shares: np.ndarray  # what each class weighs in `mean`
+    subject_shares: np.ndarray | None  # the fraction of the groups in each class, unless it is the same
     offsets: np.ndarray  # [class, column]: the class's mean less `mean`, in units of `deviation`
     spreads: np.ndarray  # each class's variance, over the mean variance within classes
     held_out_logits: np.ndarray  # [class, logit]: the mean over the class's held-out rows

@@ -103,11 +103,22 @@ def test_replicates_do_not_make_columns_look_correlated():
     assert sum(len(view.columns) for view in views if view) <= 4
 
 
-def test_a_new_batch_is_taken_to_have_the_classes_shares_of_the_subjects():
-    data = noise(p=20)
+@pytest.mark.parametrize(("within", "share"), [(0.01, 1 / 2), (100, 5 / 6)], ids=["copies", "independent"])
+def test_the_rows_are_summarised_about_the_mean_that_they_were_centred_on(within, share):
+    data = noise(within=within)
     summary = fit_population(data, np.full((len(data.y), 2), 0.5), None).summary
-    np.testing.assert_allclose(summary.row_shares, 0.5)
-    np.testing.assert_allclose(summary.mean, np.average(data.X, axis=0, weights=data.evidence), atol=1e-12)
+    np.testing.assert_allclose(summary.row_shares, [1 - share, share], atol=0.02)
+    class_means = [data.X[data.y == k].mean(axis=0) for k in (0, 1)]
+    np.testing.assert_allclose(summary.mean, summary.row_shares @ class_means, atol=1e-9)
+
+
+def test_a_new_batch_is_taken_to_have_the_classes_shares_of_the_subjects(tmp_path):
+    data, new = noise(p=20, within=10), noise(p=20, within=10, replicates=1, seed=1)
+    for each in (data, new):
+        each.X[each.y == 1, :5] += 15
+    rpe.AutoRPEnsembleClassifier(random_state=0).fit(data.X, data.y, groups=data.groups).save(tmp_path / "model")
+    model = rpe.load(tmp_path / "model")
+    np.testing.assert_allclose(model.adapt(new.X).predict_proba(new.X), model.adapt(new.X, new.y).predict_proba(new.X))
 
 
 @pytest.mark.large
