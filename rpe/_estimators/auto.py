@@ -151,7 +151,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
     def _fit(self, data: Training, runner: Runner) -> Fitted:
         seed = arguments.seed(self.random_state)
         fit = partial(self._fit_mixture, seed=seed, runner=runner)
-        fitted = fit(data) if data.batches is None else fit_across_batches(data, fit, runner.n_threads)
+        fitted = fit(data) if data.batches is None else fit_across_batches(data, fit, seed, runner.n_threads)
         assert fitted.held_out is not None and isinstance(fitted.scorer, Mixture)
         return fitted._replace(
             typicality=fit_typicality(data, seed, runner.n_threads),

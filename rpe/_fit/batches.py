@@ -5,12 +5,14 @@ The batches are corrected without their labels, which would leak into the held-o
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from rpe._fit.data import Training
 from rpe._fit.fitted import Fitted
+from rpe._fit.noisy_means import with_noisy_means
 from rpe._fit.refits import held_out_logits, tempered
 from rpe._fit.replicate_weights import correlation_within_groups, replicate_weights
 from rpe._limits import require_memory
@@ -87,12 +89,16 @@ def batch_splits(
             yield np.flatnonzero(~held & ~related), np.flatnonzero(held & related)
 
 
-def fit_across_batches(data: Training, fit: Callable[[Training], Fitted], n_jobs: int) -> Fitted:
+def fit_across_batches(data: Training, fit: Callable[[Training], Fitted], seed: int, n_jobs: int) -> Fitted:
     """`data` is corrected. The held-out scores come from fits to the other batches, and set how sure the model is."""
     assert data.batches is not None
     if not data.batches.any():
         return fit(replace(data, batches=None))
+
+    def fit_part(batches: np.ndarray, part: Training) -> Fitted:
+        return fit(replace(part, X=with_noisy_means(part.X, batches, part.group_of, seed), batches=None))
+
     logits = np.empty((len(data.y), data.n_classes))
     for train, held in batch_splits(data.batches, data.group_of, data.y):
-        logits[held] = held_out_logits(data, train, held, fit, n_jobs)
-    return tempered(fit(replace(data, batches=None)), logits, data)  # last, so the estimator keeps its attributes
+        logits[held] = held_out_logits(data, train, held, partial(fit_part, data.batches[train]), n_jobs)
+    return tempered(fit_part(data.batches, data), logits, data)  # last, so the estimator keeps its attributes

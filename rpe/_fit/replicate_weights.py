@@ -13,12 +13,12 @@ from rpe._tables.table import Data, dense
 MOST_PAIRS = 50
 
 
-def correlation_within_groups(X: Data, rows: np.ndarray, groups: np.ndarray) -> float:
-    """The intraclass correlation of some rows, averaged over the columns. 0 if their groups are all of one size.
+def intraclass_correlation(X: Data, rows: np.ndarray, groups: np.ndarray) -> float:
+    """That of some rows, averaged over the columns. 0 if they are all related, or none is.
 
     It compares the differences between two rows of a group with those between the first rows of two groups.
     """
-    if not np.ptp(np.unique(groups[rows], return_counts=True)[1]):
+    if len(np.unique(groups[rows])) in (1, len(rows)):
         return 0.0
     rows = rows[np.argsort(groups[rows], kind="stable")]
     same = groups[rows[1:]] == groups[rows[:-1]]
@@ -34,6 +34,11 @@ def correlation_within_groups(X: Data, rows: np.ndarray, groups: np.ndarray) -> 
     known = (size := np.hypot(within, between)) > 0
     within, between = (np.square(each[known] / size[known]).sum() for each in (within, between))
     return float(1 - within / between) if between > within else 0.0
+
+
+def correlation_within_groups(X: Data, rows: np.ndarray, groups: np.ndarray) -> float:
+    """For `replicate_weights`. It is not measured, and is 0, if the groups are all of one size and so weigh alike."""
+    return intraclass_correlation(X, rows, groups) if np.ptp(np.unique(groups[rows], return_counts=True)[1]) else 0.0
 
 
 def replicate_weights(groups: np.ndarray, correlation: float) -> np.ndarray | None:
