@@ -42,6 +42,7 @@ def test_zeros_are_kept_whether_the_table_is_dense_or_sparse():
     X = noise(100)
     X[:, :30] = np.maximum(X[:, :30], 0)
     assert_array_equal((with_noisy_means(X, BATCHES, ROWS, 0) != X).any(axis=0), np.arange(100) >= 30)
+    assert sparse.issparse(with_noisy_means(sparse.csr_array(X), BATCHES, ROWS, 0))
     X[:, :70] = np.maximum(X[:, :70], 0)
     for table in (X, sparse.csr_array(X)):
         assert with_noisy_means(table, BATCHES, ROWS, 0) is table
