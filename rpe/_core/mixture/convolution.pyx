@@ -39,21 +39,23 @@ POOLINGS = {"fractions": THRESHOLDS, "runs": THRESHOLDS, "extremes": 2, "wins": 
 
 
 cdef void moving_sums(const double* values, idx n, idx span, double* out) noexcept nogil:
-    """out[t] = values[t] + ... + values[t + span - 1]. It reads up to 2 * span values past n, and writes up to span.
+    """out[t] = values[t] + ... + values[t + span - 1]. It reads and writes up to 2 * span values past n.
 
     Each sum is the end of one block plus the start of the next. Nothing is subtracted, so a spike spoils no other sum.
+    A block's starts and ends are summed in one loop, so that the two chains of additions overlap.
     """
-    cdef idx block, first, t
-    cdef double total
-    for block in range((n + span - 1) // span):
-        first, total = block * span, 0
-        for t in range(first + span - 1, first - 1, -1):
-            total += values[t]
-            out[t] = total
-        total = 0
-        for t in range(first + 1, first + span):
-            total += values[t + span - 1]
-            out[t] += total
+    cdef idx block, first, last, i
+    cdef double start, end = 0
+    for i in range(span - 1, -1, -1):
+        end += values[i]
+        out[i] = end
+    for block in range(1, (n + span - 1) // span + 1):
+        first, last, start, end = block * span, block * span + span - 1, 0, 0
+        for i in range(span):
+            out[first - span + i] += start
+            start += values[first + i]
+            end += values[last - i]
+            out[last - i] = end
 
 
 @cython.final
@@ -131,8 +133,10 @@ cdef class Convolver:
         cdef float* signal = work.signal
         cdef const float* channel
         cdef const double* sums
-        memset(summed, 0, n * sizeof(double))
-        for i in range(self.signs.shape[1]):
+        channel, sign = channels + self.offset(pack, 0), self.signs[pack, 0]
+        for j in range(n):
+            summed[j] = sign * channel[j]
+        for i in range(1, self.signs.shape[1]):
             channel, sign = channels + self.offset(pack, i), self.signs[pack, i]
             if sign:
                 for j in range(n):

@@ -104,10 +104,12 @@ static void NAME(extreme_responses)(const void *signal_, idx n_positions, idx di
 static void NAME(tally_wins)(const void *signal_, idx n_positions, idx dilation, const void *taps_, void *out_) {
     static const REAL offsets[LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const REAL *signal = signal_, *taps = taps_;
-    for (idx t = 0; t < n_positions; t += WIDTH) {
-        VEC inside = v_if_lt(v_load(offsets), v_set(n_positions - t), v_set(1));
-        for (int first = 0; first < LANES; first += RIVALS) {
-            REAL *sums = (REAL *)out_ + first * LANES + t % LANES, *counts = sums + LANES * LANES;
+    for (int first = 0; first < LANES; first += RIVALS) EACH_VECTOR(lane, LANES) {
+        REAL *out = (REAL *)out_ + first * LANES + lane;
+        VEC sums[RIVALS], counts[RIVALS];
+        EACH_ROW(f, RIVALS) sums[f] = v_load(out + f * LANES), counts[f] = v_load(out + (LANES + f) * LANES);
+        for (idx t = lane; t < n_positions; t += LANES) {
+            VEC inside = v_if_lt(v_load(offsets), v_set(n_positions - t), v_set(1));
             VEC responses[RIVALS], highest = v_set(0), lowest = v_set(-FAINT_RESPONSE);
             EACH_ROW(f, RIVALS) responses[f] = v_set(0);
             UNROLL for (int k = 0; k < TAPS; k++) {
@@ -117,9 +119,10 @@ static void NAME(tally_wins)(const void *signal_, idx n_positions, idx dilation,
             EACH_ROW(f, RIVALS) highest = v_max(highest, responses[f]), lowest = v_min(lowest, responses[f]);
             VEC prize = v_mul(highest, inside), high = v_mul(highest, v_set(TIE)), low = v_mul(lowest, v_set(TIE));
             EACH_ROW(f, RIVALS) {
-                v_store(sums + f * LANES, v_add(v_load(sums + f * LANES), v_if_lt(high, responses[f], prize)));
-                v_store(counts + f * LANES, v_add(v_load(counts + f * LANES), v_if_lt(responses[f], low, inside)));
+                sums[f] = v_add(sums[f], v_if_lt(high, responses[f], prize));
+                counts[f] = v_add(counts[f], v_if_lt(responses[f], low, inside));
             }
         }
+        EACH_ROW(f, RIVALS) v_store(out + f * LANES, sums[f]), v_store(out + (LANES + f) * LANES, counts[f]);
     }
 }
