@@ -3,7 +3,6 @@
 import copy
 import operator
 import pickle
-import signal
 import sys
 import threading
 import tracemalloc
@@ -149,11 +148,12 @@ def test_fork_after_openmp(imported):
 )
 def test_ctrl_c_ends_a_fit_that_would_not_end(model):
     code = f"""
-        import os, threading, numpy as np
+        import os, signal, threading, numpy as np
         from sklearn.linear_model import LogisticRegression
         from rpe import AveragedClassifier, BreimanForestClassifier, RPEnsembleClassifier
         X, y, model = np.random.default_rng(0).random((3000, 300)), np.arange(3000) % 2, {model}
-        (timer := threading.Timer(1, os.kill, (os.getpid(), {int(signal.SIGINT)}))).start()
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
+        (timer := threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT))).start()
         try:
             model.fit(X, y)
         except KeyboardInterrupt:
