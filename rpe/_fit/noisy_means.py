@@ -36,7 +36,7 @@ def effective_sizes(batches: np.ndarray, groups: np.ndarray, correlation: float)
 def with_noisy_means(X: Data, batches: np.ndarray, groups: np.ndarray, seed: int) -> Data:
     """X holds corrected batches. Columns that kept their zeros were not centred, so they stay as they are.
 
-    The noise is independent between columns. So it has only the variance that is, or smooth rows would be roughened.
+    The noise is white, so it is scaled to the rows' unpredictable fraction. More would roughen smooth rows.
     """
     batches, rows = np.unique(batches, return_inverse=True)[1], np.arange(len(batches))
     if is_sparse(X) or not batches.any():
