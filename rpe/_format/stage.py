@@ -4,43 +4,15 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from rpe._format.fields import Fields, State, require
+from rpe._format.filler import read_filler, write_filler
+from rpe._format.proportions import read_proportions, write_proportions
+from rpe._format.resampler import read_resampler, write_resampler
 from rpe._models.stage.batch import BatchCorrection, UnknownBatch
-from rpe._models.stage.filler import Filler, Imputer
+from rpe._models.stage.filler import Filler
 from rpe._models.stage.proportions import Proportions
 from rpe._models.stage.stage import Stage
 from rpe._models.stage.step import Step
-from rpe._models.stage.windows import Layout, Resampler
-
-
-def _read_filler(fields: Fields, n_columns: int, n_classes: int) -> Step:
-    loadings = fields.array("loadings", "f4", (n_columns, None), -1e6, 1e6)
-    require(loadings.shape[1] <= n_columns, "'loadings' has more components than there are features")
-    return Filler(
-        imputer=Imputer(
-            mean=fields.array("mean", "f8", (n_columns,)),
-            deviation=fields.array("deviation", "f8", (n_columns,), 0),
-            loadings=loadings,
-            noise=fields.number("noise", 1e-12, 1),
-        ),
-        reliance=fields.array("reliance", "f8", (n_columns,), 0, 1),
-        usual_loss=fields.number("usual_loss", 0, 1),
-        log_priors=fields.array("log_priors", "f8", (n_classes,), -1000, 0),
-    )
-
-
-def _write_filler(filler: Filler) -> State:
-    imputer = filler.imputer
-    state = {"mean": imputer.mean, "deviation": imputer.deviation, "loadings": imputer.loadings, "noise": imputer.noise}
-    return state | {"reliance": filler.reliance, "usual_loss": filler.usual_loss, "log_priors": filler.log_priors}
-
-
-def _read_proportions(fields: Fields, n_columns: int, n_classes: int) -> Step:
-    usual = fields.array("usual", "f4", (n_columns,), 0, 1) if "usual" in fields else None
-    return Proportions(usual)
-
-
-def _write_proportions(step: Proportions) -> State:
-    return {} if step.usual is None else {"usual": step.usual}
+from rpe._models.stage.windows import Resampler
 
 
 def _read_batch(fields: Fields, n_columns: int, n_classes: int) -> Step:
@@ -51,18 +23,6 @@ def _read_batch(fields: Fields, n_columns: int, n_classes: int) -> Step:
     )
 
 
-def _read_resampler(fields: Fields, n_channels: int, n_classes: int) -> Step:
-    return Resampler(
-        layout=Layout(n_channels, fields.integer("length", 1, 2**31), fields.raw("unequal", bool)),
-        centre=fields.array("centre", "f8", (n_channels,)),
-        scale=fields.array("scale", "f8", (n_channels,), 0),
-    )
-
-
-def _write_resampler(step: Resampler) -> State:
-    return {"length": step.layout.length, "unequal": step.layout.unequal, "centre": step.centre, "scale": step.scale}
-
-
 class StepKind(NamedTuple):
     record: type[Step]
     read: Callable[[Fields, int, int], Step]  # of the fields, the columns that the step takes, and n_classes
@@ -70,11 +30,11 @@ class StepKind(NamedTuple):
 
 
 STEPS = {
-    "windows": StepKind(Resampler, _read_resampler, _write_resampler),
-    "proportions": StepKind(Proportions, _read_proportions, _write_proportions),
+    "windows": StepKind(Resampler, read_resampler, write_resampler),
+    "proportions": StepKind(Proportions, read_proportions, write_proportions),
     "batch": StepKind(BatchCorrection, _read_batch, BatchCorrection.__getstate__),
     "unknown batch": StepKind(UnknownBatch, lambda *_: UnknownBatch(), UnknownBatch.__getstate__),
-    "fill": StepKind(Filler, _read_filler, _write_filler),
+    "fill": StepKind(Filler, read_filler, write_filler),
 }
 
 
