@@ -85,7 +85,8 @@ class Model:
         """For each row, the classes that cannot be ruled out. Only the self-tuning classifier's model has it.
 
         A class is ruled out if the row's probability for it is lower than those of the fraction `coverage` of the
-        class's own training rows, when they were held out. A set may hold several classes, or none.
+        class's own training rows, when they were held out. A set may hold several classes, or none. The set of a row
+        that lacks important features is wider, and that of a blank row or one in other units holds every class.
 
         Parameters
         ----------
@@ -117,8 +118,8 @@ class Model:
         contents = self._contents
         if contents.sets is None:
             raise contents.lacks("predict_set")
-        limits = contents.sets.checked_limits(coverage, self.classes_)
-        return contents.map(X, lambda rows: contents.in_sets(rows, limits, n_jobs), limits.shape, n_jobs, bool)
+        coverage = contents.sets.checked_coverage(coverage, self.classes_)
+        return contents.map(X, lambda rows: contents.in_sets(rows, coverage, n_jobs), self.classes_.shape, n_jobs, bool)
 
     def typicality(self, X: Any, *, n_jobs: int | None = None) -> np.ndarray:
         """For each row, the p-value of "this row is like the training rows". The arguments are those of `predict`.
@@ -190,7 +191,7 @@ class Model:
         -------
         table of shape (n_rows, n_features_in_)
             A pandas frame with X's index if X is one, a sparse matrix if X holds one, and otherwise an array. Columns
-            that X lacks hold NaN, so scoring them takes a model that was fitted with ``missing="fill"``.
+            that X lacks hold NaN, which the model imputes. With ``counts=True`` they hold zeros.
 
         Warns
         -----

@@ -12,7 +12,8 @@ from rpe._fit.batches import fit_across_batches
 from rpe._fit.data import Training
 from rpe._fit.fitted import Fitted, HeldOut
 from rpe._fit.legacy import legacy_importances
-from rpe._fit.mixture.fit import fit_mixture
+from rpe._fit.mixture.fit import FittedMixture, fit_mixture
+from rpe._fit.mixture.probabilities import calibrate
 from rpe._fit.panel.fit import NOT_WITH_COUNTS, fit_panel
 from rpe._fit.panel.members import plan_panel_recipes
 from rpe._fit.population import fit_population
@@ -25,6 +26,11 @@ from rpe._models.contents import contents_of
 from rpe._models.explanation import widen
 from rpe._models.legacy import LegacyMixture
 from rpe._models.mixture.mixture import Mixture, SumOfParts
+from rpe._models.scorer import softmax
+from rpe._models.typicality.typicality import Typicality
+
+#: The rows whose explanations tell the filler which features matter. It needs only sums over many features.
+FEW_PROBES = 24
 
 
 class AutoRPEnsembleClassifier(ProjectingClassifier):
@@ -144,25 +150,38 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         if size >= data.X.shape[1]:
             return super()._fit_staged(data, settings, runner)
         seed = arguments.seed(self.random_state)
-        fitted = fit_panel(data, size, partial(self._fit_mixture, seed=seed, panel=True), settings, seed, runner)
-        self.ensembles_ = [each | {"oob_error": np.nan} for each in self.ensembles_]
-        return fitted
+        fit = partial(self._fit_mixture, seed=seed, panel=True)
+        return fit_panel(data, size, fit, self._finish, settings, seed, runner)
 
     def _fit(self, data: Training, runner: Runner) -> Fitted:
         seed = arguments.seed(self.random_state)
         fit = partial(self._fit_mixture, seed=seed, runner=runner)
         fitted = fit(data) if data.batches is None else fit_across_batches(data, fit, seed, runner.n_threads)
-        assert fitted.held_out is not None and isinstance(fitted.scorer, Mixture)
-        return fitted._replace(
-            typicality=fit_typicality(data, seed, runner.n_threads),
-            sets=fit_sets(fitted.held_out.scores, data.y, data.group_of),
-            population=fit_population(data, fitted.held_out.scores, fitted.scorer.kept.columns),
+        return self._finish(data, fitted, fit_typicality(data, seed, runner.n_threads))
+
+    def _finish(self, data: Training, fitted: FittedMixture, typicality: Typicality) -> Fitted:
+        mixture, logits = calibrate(fitted.mixture, fitted.held_out, data)
+        probabilities, rows = softmax(logits), fitted.rows
+        self.ensembles_ = fitted.report
+        if mixture.rows is None:
+            self._importances_ = mixture.importances_on(rows.read(), rows.labels)
+        return Fitted(
+            mixture,
+            HeldOut.of(probabilities, data.y),
+            partial(self._reliance, mixture),
+            typicality=typicality,
+            sets=fit_sets(probabilities, data.y, data.group_of),
+            population=fit_population(data, probabilities, mixture.kept.columns),
         )
 
-    def _fit_mixture(self, data: Training, *, seed: int, runner: Runner, panel: bool = False) -> Fitted:
+    def _reliance(self, mixture: Mixture) -> np.ndarray:
+        rows = mixture.rows
+        return self._importances_ if rows is None else mixture.importances_on(rows.read(), rows.labels, FEW_PROBES)
+
+    def _fit_mixture(self, data: Training, *, seed: int, runner: Runner, panel: bool = False) -> FittedMixture:
         judge = arguments.is_word(self.ordered, "auto")
         ordered = None if judge else arguments.flag("ordered, unless 'auto',", self.ordered)
-        fitted = fit_mixture(
+        return fit_mixture(
             data,
             ordered=False if panel else ordered,
             keep_rows=arguments.flag("keep_rows", self.keep_rows),
@@ -170,10 +189,6 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
             runner=runner,
             plan=plan_panel_recipes if panel else None,
         )
-        self.ensembles_ = fitted.report
-        if fitted.importances is not None:
-            self._importances_ = fitted.importances
-        return Fitted(fitted.mixture, HeldOut.of(fitted.held_out, data.y), partial(self._importances, fitted.mixture))
 
     def _keep_held_out(self, scores: np.ndarray) -> None:
         self.oob_decision_function_ = scores

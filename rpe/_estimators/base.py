@@ -137,7 +137,16 @@ class Classifier(Predictor):
             draft._panel_ = columns
             stage = replace(stage, n_features=len(columns), feature_names=names and [names[j] for j in columns])
         draft.model_ = build_model(
-            Contents(stage, fitted.scorer, draft.classes_, metadata, fitted.typicality, fitted.sets, fitted.population)
+            Contents(
+                stage,
+                fitted.scorer,
+                draft.classes_,
+                metadata,
+                fitted.typicality,
+                fitted.sets,
+                fitted.population,
+                fitted.guard,
+            )
         )
         unit = "rows" if groups is None else "groups"
         warn_of_small_classes(draft.classes_, data.group_counts, draft._too_few_rows(data), unit)

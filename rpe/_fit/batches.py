@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from rpe._fit.data import Training
-from rpe._fit.fitted import Fitted
+from rpe._fit.mixture.fit import FittedMixture
 from rpe._fit.noisy_means import with_noisy_means
-from rpe._fit.refits import held_out_logits, tempered
+from rpe._fit.refits import held_out_scores
 from rpe._fit.replicate_weights import correlation_within_groups, replicate_weights
 from rpe._limits import require_memory
 from rpe._models.matching import Target, find_floors, match, shared_floors
@@ -89,16 +89,18 @@ def batch_splits(
             yield np.flatnonzero(~held & ~related), np.flatnonzero(held & related)
 
 
-def fit_across_batches(data: Training, fit: Callable[[Training], Fitted], seed: int, n_jobs: int) -> Fitted:
+def fit_across_batches(
+    data: Training, fit: Callable[[Training], FittedMixture], seed: int, n_jobs: int
+) -> FittedMixture:
     """`data` is corrected. The held-out scores come from fits to the other batches, and set how sure the model is."""
     assert data.batches is not None
     if not data.batches.any():
         return fit(replace(data, batches=None))
 
-    def fit_part(batches: np.ndarray, part: Training) -> Fitted:
+    def fit_part(batches: np.ndarray, part: Training) -> FittedMixture:
         return fit(replace(part, X=with_noisy_means(part.X, batches, part.group_of, seed), batches=None))
 
-    logits = np.empty((len(data.y), data.n_classes))
+    scores = np.empty((len(data.y), data.n_classes))
     for train, held in batch_splits(data.batches, data.group_of, data.y):
-        logits[held] = held_out_logits(data, train, held, partial(fit_part, data.batches[train]), n_jobs)
-    return tempered(fit_part(data.batches, data), logits, data)  # last, so the estimator keeps its attributes
+        scores[held] = held_out_scores(data, train, held, partial(fit_part, data.batches[train]), n_jobs)
+    return fit_part(data.batches, data)._replace(held_out=scores)

@@ -3,21 +3,23 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from rpe._fit.data import Training
 from rpe._fit.low_rank import Components, refine_components, rough_components
 from rpe._limits import require_memory
 from rpe._models.stage.filler import Filler, Imputer
-from rpe._tables.table import Data, is_sparse
+from rpe._tables.table import Data, dense_columns, evenly_spaced, nonzeros_by_column
 
 #: More components and rounds impute a little better, and cost time in proportion.
 MOST_COMPONENTS, N_ROUNDS = 20, 15
 #: Of a column's variance. It keeps the solution for a row well conditioned.
 LEAST_NOISE = 1e-6
-#: A table of more cells than this (64 MB), with more than CELLS_PER_NONZERO for each non-zero, is not copied whole.
-#: Higher values would fill from more columns, and take more memory than the fit that follows.
-MOST_CELLS, CELLS_PER_NONZERO = 2**23, 4
+#: Of a table that is mostly zeros, only the fullest columns are described: at most MOST_COLUMNS, and as many as fit in
+#: MOST_CELLS (64 MB) or in four values for each non-zero. More would take more memory than the fit that follows.
+MOST_COLUMNS, MOST_CELLS = 2**14, 2**23
+#: A filler that was not asked for, of rows without gaps, learns from FEW_ROWS and has about FEW_LOADINGS. More impute a
+#: little better, and add to every fit's time and file.
+FEW_ROWS, FEW_LOADINGS = 100, 2**15
 
 
 def _standardise(rows: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -55,61 +57,49 @@ def _factor_model(Z: np.ndarray, n_values: int, components: Components) -> Imput
     return Imputer(mean=np.zeros(p), deviation=np.ones(p), loadings=loadings, noise=noise)
 
 
-def _fit_to_all_columns(X: Data, most_components: int, n_jobs: int | None) -> Imputer:
-    (n, p), advice = X.shape, "Fill the gaps yourself, as with sklearn.impute.SimpleImputer, or drop columns."
-    require_memory(8 * 3 * n * p, advice)
-    Z = X.toarray() if is_sparse(X) else X.copy()
+def _fit_dense(Z: np.ndarray, most_components: int, n_jobs: int | None) -> Imputer:
+    """It overwrites Z."""
     gaps = np.isnan(Z)
     mean, deviation = _standardise(Z, ~gaps)
     gaps[:, deviation == 0] = False
-    n_varying = int(np.count_nonzero(deviation))
+    n, n_varying, n_gaps = len(Z), int(np.count_nonzero(deviation)), int(np.count_nonzero(gaps))
     components = rough_components(Z, max(1, min(most_components, n // 3, n_varying // 2)))
-    for _ in range(N_ROUNDS if gaps.any() else 3):
+    for _ in range(N_ROUNDS if n_gaps else 2):
         components = refine_components(Z, components)
-        imputer = _factor_model(Z, n * n_varying - np.count_nonzero(gaps), components)
-        Z[gaps] = np.nan
-        imputer.fill_in_place(Z, n_jobs)
-    return replace(imputer, mean=mean, deviation=deviation)
+        imputer = _factor_model(Z, n * n_varying - n_gaps, components)
+        if n_gaps:
+            Z[gaps] = np.nan
+            imputer.fill_in_place(Z, n_jobs)
+    rank = max(1, np.count_nonzero(imputer.loadings.any(axis=0)))  # the weakest may be no more than noise
+    return replace(imputer, mean=mean, deviation=deviation, loadings=imputer.loadings[:, :rank].copy())
 
 
-def _sparse_moments(X: Data) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each column's mean, deviation and number of non-zeros, without its gaps."""
-    (n, p), values, columns = X.shape, X.data[: X.nnz], X.indices[: X.nnz]
-    gaps = np.isnan(values)
-    counts = n - np.bincount(columns[gaps], minlength=p)
-    known = ~gaps & (values != 0)
-    values, columns, size = values[known], columns[known], np.zeros(p)
-    nonzeros = np.bincount(columns, minlength=p)
-    np.maximum.at(size, columns, np.abs(values))
-    values /= size[columns]  # keeps squares finite, and gives a constant column a deviation of exactly zero
-    mean = np.bincount(columns, values, p) / np.maximum(counts, 1)
-    squares = np.bincount(columns, np.square(values - mean[columns]), p) + (counts - nonzeros) * np.square(mean)
-    return mean * size, np.sqrt(squares / np.maximum(counts, 1)) * size, nonzeros
+def _described_columns(X: Data) -> np.ndarray | None:
+    """None for all. A column that is left out is zero in nearly every row."""
+    (n, p), nonzeros = X.shape, nonzeros_by_column(X)
+    if 4 * nonzeros.sum() > n * p:
+        return None
+    most = min(max(int(np.count_nonzero(nonzeros)), 1), MOST_COLUMNS, max(MOST_CELLS, 4 * int(nonzeros.sum())) // n)
+    return np.sort(np.argsort(-nonzeros, kind="stable")[:most]).astype(np.int64) if 2 * most < p else None
 
 
-def _fit_to_fullest_columns(X: Data, n_jobs: int | None) -> Imputer:
-    """Only the columns with most non-zeros are made dense and get loadings. A gap in another gets its column's mean.
-
-    The dense copy and the loadings each hold about one value for each non-zero of X.
-    """
-    (n, p), (mean, deviation, nonzeros) = X.shape, _sparse_moments(X)
-    n_values = int(nonzeros.sum())
-    fullest = np.sort(np.argsort(-nonzeros, kind="stable")[: max(n_values // n, 2 * MOST_COMPONENTS)])
-    imputer = _fit_to_all_columns(X[:, fullest], min(MOST_COMPONENTS, n_values // p), n_jobs)
-    loadings = np.zeros((p, imputer.loadings.shape[1]), np.float32)
-    loadings[fullest] = imputer.loadings
-    return replace(imputer, mean=mean, deviation=deviation, loadings=loadings)
-
-
-def fit_imputer(X: Data, n_jobs: int | None) -> Imputer:
+def fit_imputer(X: Data, n_jobs: int | None, small: bool = False) -> Imputer:
     """Dense and sparse X give the same one."""
-    n_cells = X.shape[0] * X.shape[1]
-    if n_cells > MOST_CELLS and n_cells > CELLS_PER_NONZERO * np.count_nonzero(X.data if is_sparse(X) else X):
-        return _fit_to_fullest_columns(X if is_sparse(X) else sparse.csr_array(X), n_jobs)
-    return _fit_to_all_columns(X, MOST_COMPONENTS, n_jobs)
+    columns = _described_columns(X)
+    width, rank = X.shape[1] if columns is None else len(columns), MOST_COMPONENTS
+    if small:
+        X, rank = X[evenly_spaced(X.shape[0], FEW_ROWS)], min(rank, FEW_LOADINGS // width)
+    advice = "Fill the gaps yourself, as with sklearn.impute.SimpleImputer, or drop columns."
+    require_memory(8 * 3 * X.shape[0] * width, advice)
+    rows = dense_columns(X, columns)
+    empty = np.flatnonzero(np.isnan(rows).all(axis=0)).astype(np.int64)
+    ignored = None if not len(empty) else empty if columns is None else columns[empty]
+    return replace(_fit_dense(rows.copy() if rows is X else rows, rank, n_jobs), columns=columns, ignored=ignored)
 
 
 def fit_filler(imputer: Imputer, data: Training, importances: np.ndarray, n_jobs: int | None) -> Filler:
     """The step, once the classifier is fitted and its important features are known. `data` still has its gaps."""
-    usual_loss = min(float(imputer.fill(data.X, n_jobs, importances).lost.mean()), 1.0)
-    return Filler(imputer, importances, usual_loss, np.log(np.maximum(data.priors, 1e-300)))
+    reliance = importances if imputer.columns is None else importances[imputer.columns]
+    reliance = (reliance / reliance.sum() if reliance.any() else reliance).astype(np.float32).astype(np.float64)
+    usual_loss = min(float(imputer.fill(data.X, n_jobs, reliance).lost.mean()), 1.0)
+    return Filler(imputer, reliance, usual_loss, np.log(np.maximum(data.priors, 1e-300)))

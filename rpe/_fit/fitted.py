@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rpe._models.guard import Guard
 from rpe._models.population import Population
 from rpe._models.scorer import Scorer
 from rpe._models.sets import Sets
@@ -31,4 +32,5 @@ class Fitted(NamedTuple):
     typicality: Typicality | None = None  # of the scorer's columns, before they are filled
     sets: Sets | None = None
     population: Population | None = None
+    guard: Guard | None = None
     columns: np.ndarray | None = None  # those of the caller's that the stage takes, if it is a panel

@@ -12,11 +12,11 @@ from rpe._fit.batches import correct_batches
 from rpe._fit.data import Training
 from rpe._fit.filler import fit_filler, fit_imputer
 from rpe._fit.fitted import Fitted
+from rpe._fit.guard import fit_guard
 from rpe._fit.proportions import fit_proportions
 from rpe._fit.splits import evenly_replicated
 from rpe._models.stage.batch import UnknownBatch
 from rpe._models.stage.step import Step
-from rpe._tables.table import Data
 
 
 class StageSettings(NamedTuple):
@@ -34,14 +34,10 @@ class Staged(NamedTuple):
     filler: Callable[[np.ndarray], Step] | None  # makes that one, from the classifier's importances
 
 
-def fills_gaps(X: Data, missing: str) -> bool:
-    return missing == "fill" or (missing == "auto" and Matrix(X).first_nonfinite() is not None)
-
-
 def through_stage(data: Training, settings: StageSettings, n_threads: int) -> Staged:
     """No step sees a label, so any of the rows may be held out afterwards."""
     steps: list[Step] = []
-    fills = fills_gaps(data.X, settings.missing)
+    fills = settings.missing != "refuse"
     if settings.counts:
         proportions, X = fit_proportions(data.X, fills)
         steps, data = [proportions], replace(data, X=X)
@@ -50,7 +46,8 @@ def through_stage(data: Training, settings: StageSettings, n_threads: int) -> St
     if not fills:
         return Staged(data, tuple(steps), None)
     rows = evenly_replicated(data)
-    imputer = fit_imputer(data.X if len(rows) == len(data.y) else data.X[rows], n_threads)
+    small = settings.missing == "auto" and Matrix(data.X).first_nonfinite() is None
+    imputer = fit_imputer(data.X if len(rows) == len(data.y) else data.X[rows], n_threads, small)
     filled = replace(data, X=imputer.fill(data.X, n_threads).rows, unfilled=data.with_gaps)
     return Staged(filled, tuple(steps), partial(fit_filler, imputer, data, n_jobs=n_threads))
 
@@ -60,6 +57,8 @@ def fit_with_stage(
 ) -> Fitted:
     data, steps, filler = through_stage(data, settings, n_threads)
     fitted = fit(data)
+    if fitted.scorer.gives_logits:
+        fitted = fitted._replace(guard=fit_guard(data))
     if filler is None:
         return fitted._replace(steps=steps)
     assert fitted.importances is not None

@@ -8,6 +8,7 @@ import numpy as np
 
 from rpe._format import averaging, ensemble, legacy, migrations, mixture
 from rpe._format.fields import Fields, State, require
+from rpe._format.guard import read_guard
 from rpe._format.population import read_population, write_population
 from rpe._format.ranks import read_sets, write_sets
 from rpe._format.stage import read_stage, write_stage
@@ -59,6 +60,7 @@ def encode(contents: Contents) -> State:
         **({} if contents.typicality is None else {"typicality": write_typicality(contents.typicality)}),
         **({} if contents.sets is None else {"sets": write_sets(contents.sets)}),
         **({} if contents.population is None else {"population": write_population(contents.population)}),
+        **({} if contents.guard is None else {"guard": contents.guard.__getstate__()}),
         "metadata": contents.metadata,
     }
 
@@ -78,6 +80,7 @@ def decode(state: State) -> Contents:
     typicality = read_typicality(fields.child("typicality"), stage, scorer) if "typicality" in fields else None
     sets = read_sets(fields.child("sets"), len(classes)) if "sets" in fields else None
     population = read_population(fields.child("population"), scorer) if "population" in fields else None
+    guard = read_guard(fields.child("guard"), scorer) if "guard" in fields else None
     metadata = _read_metadata(fields)
     fields.close()
-    return Contents(stage, scorer, classes, metadata, typicality=typicality, sets=sets, population=population)
+    return Contents(stage, scorer, classes, metadata, typicality, sets, population, guard)

@@ -24,6 +24,11 @@ ARRAY_TYPES = ("<f4", "<f8", "|u1", "<i2", "<i4", "<i8")
 LABEL_TYPES = r"\|b1|\|[iu]1|<[iu][248]|<f[248]|<[Mm]8\[\w{1,2}\]|str|object"
 
 
+def _first_checksum(version: int) -> int:
+    """What the CRC starts from. From format 4 on it is the version, so that the checksum covers that too."""
+    return version if version >= 4 else 0
+
+
 def _padding(size: int) -> bytes:
     return bytes(-size % ALIGNMENT)
 
@@ -109,7 +114,7 @@ def _sync_folder(folder: str) -> None:
 
 
 def write(path: str | os.PathLike[str], state: State) -> None:
-    body, checksum = _encode(state), 0
+    body, checksum = _encode(state), _first_checksum(state["version"])
     for buffer in body:
         checksum = zlib.crc32(buffer, checksum)
     target = os.path.realpath(path)
@@ -147,7 +152,8 @@ def _read_body(path: str | os.PathLike[str], max_bytes: int) -> tuple[int, int, 
             problem = "truncated" if size < PREAMBLE.size + body_size else "damaged"
             raise ValueError(f"It is {problem}: it has {size:,} bytes and claims {PREAMBLE.size + body_size:,}.")
         body = aligned_empty((body_size,), np.uint8)
-        if file.readinto(body.data) != body_size or zlib.crc32(body.data) != checksum or any(preamble[32:]):
+        is_whole = file.readinto(body.data) == body_size and not any(preamble[32:])
+        if not is_whole or zlib.crc32(body.data, _first_checksum(version)) != checksum:
             raise ValueError("It is damaged: its checksum does not match.")
     return version, header_size, body
 

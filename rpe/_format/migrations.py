@@ -3,9 +3,11 @@
 import json
 from collections.abc import Callable
 
+import numpy as np
+
 from rpe._format.fields import Fields, State, require
 
-VERSION = 3
+VERSION = 4
 #: A model of format 1 recorded nothing, and only release 0.1.0 wrote that format.
 OF_FORMAT_1 = json.dumps(
     {"rpe_version": "0.1.0", "estimator": None, "arguments": None, "n_rows": None, "oob_score": None, "user": None}
@@ -32,6 +34,7 @@ def _mixture_from_1(rule: State) -> State:
 
 
 def _model_from_1(state: State) -> State:
+    require("metadata" not in state, "its version number is damaged, since format 1 has no 'metadata'")
     rule = Fields(state).raw("rule", dict)
     is_mixture = Fields(rule).raw("kind", str) == "mixture"
     return state | {"rule": _mixture_from_1(rule) if is_mixture else rule, "metadata": OF_FORMAT_1}
@@ -42,6 +45,7 @@ def _model_from_2(state: State) -> State:
 
     A mixture with neither rows nor their mean was first saved in format 1.
     """
+    require("steps" not in state, "its version number is damaged, since format 2 has no 'steps'")
     fields = Fields(state)
     rule = fields.raw("rule", dict)
     if Fields(rule).raw("kind", str) == "mixture" and not {"rows", "mean"} & rule.keys():
@@ -53,12 +57,30 @@ def _model_from_2(state: State) -> State:
     return {name: value for name, value in state.items() if name != "filler"} | {"rule": rule, "steps": steps}
 
 
+def _filler_from_3(step: State) -> State:
+    """Format 3 ignores a column that was all zeros in training, as it does one that was empty."""
+    fields = Fields(step)
+    mean = fields.array("mean", "f8", (None,))
+    ignored = np.flatnonzero((mean == 0) & (fields.array("deviation", "f8", mean.shape) == 0)).astype(np.int64)
+    return step | {"ignored": ignored} if len(ignored) else step
+
+
+def _model_from_3(state: State) -> State:
+    fields = Fields(state)
+    steps = [
+        _filler_from_3(each) if Fields(each).raw("kind", str) == "fill" else each for each in fields.raw("steps", list)
+    ]
+    return (
+        state | {"steps": steps} | ({"sets": fields.raw("sets", dict) | {"widens": False}} if "sets" in state else {})
+    )
+
+
 def _as_it_was(state: State) -> State:
     return state
 
 
-MODEL_STEPS: Steps = {1: _model_from_1, 2: _model_from_2}
-ESTIMATOR_STEPS: Steps = {1: _as_it_was, 2: _as_it_was}
+MODEL_STEPS: Steps = {1: _model_from_1, 2: _model_from_2, 3: _model_from_3}
+ESTIMATOR_STEPS: Steps = {1: _as_it_was, 2: _as_it_was, 3: _as_it_was}
 
 
 def check_version(version: int) -> None:

@@ -26,7 +26,7 @@ def read_sets(fields: Fields, n_classes: int) -> Sets:
     starts = fields.starts("starts", n_classes, len(scores))
     by_class = tuple(Ranks(scores[first:last], weights[first:last]) for first, last in pairwise(starts))
     require(all((np.diff(ranks.scores) >= 0).all() for ranks in by_class), "a class's 'scores' do not rise")
-    return Sets(by_class)
+    return Sets(by_class, fields.raw("widens", bool))
 
 
 def write_sets(sets: Sets) -> State:
@@ -34,4 +34,5 @@ def write_sets(sets: Sets) -> State:
         "scores": np.concatenate([ranks.scores for ranks in sets.by_class]),
         "weights": np.concatenate([ranks.weights for ranks in sets.by_class]),
         "starts": np.cumsum([0, *(len(ranks.scores) for ranks in sets.by_class)], dtype=np.int64),
+        "widens": sets.widens,
     }

@@ -9,12 +9,13 @@ import numpy as np
 
 from rpe._limits import require_memory
 from rpe._models.explanation import Explanation, as_outputs
+from rpe._models.guard import Guard
 from rpe._models.legacy import LACKS, LegacyMixture
 from rpe._models.mixture.mixture import Mixture
 from rpe._models.population import Population
 from rpe._models.record import Record
 from rpe._models.scorer import Scorer
-from rpe._models.sets import Sets, surprise
+from rpe._models.sets import Sets
 from rpe._models.stage.stage import Stage
 from rpe._models.stage.step import Rows
 from rpe._models.typicality.legacy import Folds, LegacyTypicality
@@ -32,6 +33,7 @@ class Contents(Record):
     typicality: Typicality | LegacyTypicality | Folds | None = None
     sets: Sets | None = None
     population: Population | None = None
+    guard: Guard | None = None
 
     def prepare(self) -> None:
         self.stage.prepare()
@@ -62,13 +64,16 @@ class Contents(Record):
 
     def scores(self, rows: Rows, n_jobs: int | None) -> np.ndarray:
         """[row, class], under the class shares that `adapt` was given, if any."""
-        scores, shift = self._under_priors(rows, n_jobs), self.logit_shift
+        scores, shift = self._under_priors(self._guarded(rows), n_jobs), self.logit_shift
         return scores if shift is None else scores + shift
 
+    def _guarded(self, rows: Rows) -> Rows:
+        return rows if self.guard is None else self.guard.apply(rows)
+
     def _under_priors(self, rows: Rows, n_jobs: int | None) -> np.ndarray:
-        """[row, class]. If important features are missing from a row, its logits move toward the class priors."""
+        """[row, class]. Those of a row that is broken, or lacks important features, move toward the class priors."""
         scores = self.scorer.scores(rows.values, n_jobs)
-        return scores if rows.gaps is None else rows.gaps.temper(scores, rows.gaps.log_priors)
+        return scores if rows.trust is None else rows.trust.temper(scores, rows.trust.log_priors)
 
     def lacks(self, method: str) -> ValueError:
         if isinstance(self.scorer, LegacyMixture):
@@ -84,9 +89,12 @@ class Contents(Record):
             raise self.lacks("typicality")
         return self.map(X, lambda rows: typicality.p_values(rows.values, n_jobs), (), n_jobs, fill=False)
 
-    def in_sets(self, rows: Rows, limits: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    def in_sets(self, rows: Rows, coverage: float, n_jobs: int | None) -> np.ndarray:
         """[row, class]. The probabilities must be those that `sets` was calibrated on, under the training priors."""
-        return surprise(self.scorer.probabilities(self._under_priors(rows, n_jobs))) <= limits
+        assert self.sets is not None
+        rows = self._guarded(rows)
+        probabilities = self.scorer.probabilities(self._under_priors(rows, n_jobs))
+        return self.sets.members(probabilities, coverage, rows.trust)
 
     def explain(self, X: Any, n_jobs: int | None) -> Explanation:
         stage, base_values = self.stage, self.scorer.base_values
@@ -103,11 +111,13 @@ class Contents(Record):
             else:
                 data[chunk] = dense(given)
             trace = stage.trace(given, n_jobs)
-            contributions = stage.carry_back(self.scorer.attribute(trace[-1].values, n_jobs), trace)
+            contributions = self.scorer.attribute(trace[-1].values, n_jobs)
+            if (trust := self._guarded(trace[-1]).trust) is not None:
+                contributions = contributions * trust.share[:, None]
+                bases[chunk] = trust.temper(base_values, as_outputs(trust.log_priors[None]))
+            contributions = stage.carry_back(contributions, trace)
             # The windows of this chunk may be shorter than the longest.
             values[chunk, ..., : contributions.shape[-1], :] = np.moveaxis(contributions, 1, -1)
-            if (gaps := trace[-1].gaps) is not None:
-                bases[chunk] = gaps.temper(base_values, as_outputs(gaps.log_priors[None]))
         if self.logit_shift is not None:
             bases += as_outputs(self.logit_shift[None])
         if n_outputs == 1:

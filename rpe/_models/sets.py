@@ -3,6 +3,10 @@
 This is conformal prediction class by class. A row's score for class k is -log P(k). It is ranked among the held-out
 scores of k's own training rows, and k is ruled out if that p-value is at most 1 - coverage. No other class plays a
 part, so the coverage holds for a rare class too, and whatever the class shares of the new rows are.
+
+A row with less than full trust has less evidence than the held-out rows had, so their limits would rule its class out.
+Its limits move toward ones that need no held-out scores. By Markov's inequality, at most a fraction a of class k's rows
+have a probability for k under a times its prior. A row without any evidence thus keeps every class.
 """
 
 import math
@@ -13,6 +17,7 @@ import numpy as np
 
 from rpe._models.ranks import TIE, Ranks
 from rpe._models.record import Record
+from rpe._models.stage.step import Trust
 from rpe._tables.warning import warn
 
 
@@ -23,13 +28,22 @@ def surprise(probabilities: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True, eq=False)
 class Sets(Record):
     by_class: tuple[Ranks, ...]
+    widens: bool = True  # for rows that are not fully trusted; models before format 4 do not
 
     def limits(self, coverage: float) -> np.ndarray:
         """The most `surprise` at which each class stays in a set. Infinity for a class with too few rows."""
         return np.array([ranks.highest_score_with_p_above(1 - coverage) for ranks in self.by_class])
 
-    def checked_limits(self, coverage: float, classes: np.ndarray) -> np.ndarray:
-        """`limits`, for the caller of `Model.predict_set`."""
+    def members(self, probabilities: np.ndarray, coverage: float, trust: Trust | None) -> np.ndarray:
+        """[row, class]: whether the class is in the row's set."""
+        limits = self.limits(coverage)
+        if trust is not None and self.widens:
+            safe = -np.log(1 - coverage) - trust.log_priors
+            limits = limits + (1 - trust.share) * np.maximum(safe - limits, 0)
+        return surprise(probabilities) <= limits
+
+    def checked_coverage(self, coverage: float, classes: np.ndarray) -> float:
+        """The argument of `Model.predict_set`."""
         if not isinstance(coverage, Real) or not 0 < float(coverage) < 1:
             raise ValueError(f"coverage must be a number above 0 and below 1, such as 0.9. Got {coverage!r}.")
         coverage = float(coverage)
@@ -42,4 +56,4 @@ class Sets(Record):
                 f"at a coverage of {coverage:g} takes {needed} training rows of it, or {needed} groups if there are "
                 "groups. Ask for a lower coverage, or fit on more."
             )
-        return limits
+        return coverage

@@ -1,4 +1,4 @@
-"""Fits the self-tuning classifier: every recipe, then the weights, then the probabilities."""
+"""Fits the self-tuning classifier: every recipe, and then the weights."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rpe._fit.calibration import allowance_for_few, fit_weights
 from rpe._fit.data import Training
 from rpe._fit.mixture.columns import choose_columns
 from rpe._fit.mixture.correlated import find_correlated
@@ -16,14 +15,13 @@ from rpe._fit.mixture.order import are_aligned, looks_ordered, may_be_ordered
 from rpe._fit.mixture.recipes import plan_recipes
 from rpe._fit.mixture.rounds import fit_in_rounds, stored_sample
 from rpe._fit.mixture.situation import Recipe, Situation
-from rpe._fit.mixture.stacking import Stack, doubt_of, fit_stack, fold_scores
+from rpe._fit.mixture.stacking import Stack, fit_stack, fold_scores
 from rpe._fit.replicate_weights import correlation_within_groups
 from rpe._fit.runner import Runner
 from rpe._fit.splits import deal_folds, evenly_replicated
 from rpe._models.mixture.mixture import Mixture
 from rpe._models.mixture.parts import Part
 from rpe._models.mixture.rows import KeptColumns, StoredRows, narrowest
-from rpe._models.scorer import softmax
 from rpe._parallel import share_out
 from rpe._tables.table import dense_columns, evenly_spaced, is_sparse
 
@@ -33,16 +31,13 @@ SURVEYED_ROWS = 100
 CORRELATED_ROWS = 600
 #: With fewer rows times classes than this, stacking is mostly Python, and threads would only contend for its lock.
 SERIAL_STACK = 400
-#: The most that logits are shrunk by where luck could explain the held-out scores. More keeps a model of noise nearer
-#: the class priors, and makes one of weak but real signal too timid.
-SHRINKAGE_FOR_LUCK = 0.7
 
 
 class FittedMixture(NamedTuple):
-    mixture: Mixture
+    mixture: Mixture  # its scores are not yet calibrated
     report: list[dict[str, Any]]
-    held_out: np.ndarray  # probabilities, from members and weights that were both fitted without the row
-    importances: np.ndarray | None  # only if the mixture stores no rows to find them from
+    held_out: np.ndarray  # scores, from members and weights that were both fitted without the row
+    rows: StoredRows  # those that it stores, or would with `keep_rows`
 
 
 def _parts(entries: list[Entry], stack: Stack, rows: StoredRows | None) -> tuple[Part, ...]:
@@ -97,16 +92,6 @@ def _stack_and_check(entries: list[Entry], data: Training, seed: int, n_threads:
     return stack if can_be_tested else _untested_stack(entries, data), held_out
 
 
-def _sharpness(held_out: np.ndarray, data: Training) -> float:
-    """Fitted to the held-out scores, and lowered where the groups are few or luck may explain those scores."""
-    K = data.n_classes
-    fitted = fit_weights(held_out, data.y, data.row_weights(), np.full(K, 1 / K))[0]
-    # Shrinking logits moves probabilities toward equal ones, which is wrong where one class dominates.
-    dominance = (K * data.priors.max() - 1) / (K - 1)
-    for_luck = 1 - SHRINKAGE_FOR_LUCK * (1 - dominance) * np.sqrt(doubt_of(held_out, data))
-    return float(fitted * for_luck * allowance_for_few(data.evidence.sum(), K))
-
-
 def _survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int) -> tuple[KeptColumns, Situation]:
     (n, p), kept = data.X.shape, choose_columns(data, keep_constant=False)
     rows = evenly_replicated(data)
@@ -154,16 +139,14 @@ def fit_mixture(
     values = narrowest(dense_columns(data.X[sample], kept.columns))
     rows = StoredRows(values, data.y[sample], kept, data.scaling_weights(sample))
     stack, held_out = _stack_and_check(entries, data, seed, runner.n_threads)
-    sharpness = _sharpness(held_out, data)
     mixture = Mixture(
         n_features=p,
         n_classes=data.n_classes,
         kept=kept,
         parts=_parts(entries, stack, rows if keep_rows else None),
         intercept=stack.intercept,
-        sharpness=sharpness,
+        sharpness=1.0,
         rows=rows if keep_rows else None,
         mean=rows.mean if len(sample) == n else kept.read(data.columns.mean[None])[0],
     )
-    importances = None if keep_rows else mixture.importances_on(rows.read(), rows.labels)
-    return FittedMixture(mixture, _report(entries, stack, data), softmax(held_out * sharpness), importances)
+    return FittedMixture(mixture, _report(entries, stack, data), held_out, rows)

@@ -203,12 +203,3 @@ def fold_scores(
     if held.all():
         return np.full((len(held), data.n_classes), 1 / data.n_classes)
     return fit_stack(families, data, order[~held[order]], seed, favourite).apply(families, np.flatnonzero(held))
-
-
-def doubt_of(held_out: np.ndarray, data: Training) -> float:
-    """How well luck explains the stack's held-out scores, from 0 to 1."""
-    weights = data.positive_weights()
-    target = np.eye(data.n_classes)[data.y] - data.priors
-    guessing_loss = float(np.einsum("ik,ik,i->", target, target, weights))
-    loss = _fit_lines(held_out[None], target, weights, guessing_loss).losses[0]
-    return _doubt(loss, guessing_loss, weights, data.n_classes)

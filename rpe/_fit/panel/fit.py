@@ -14,17 +14,16 @@ import numpy as np
 from rpe._fit.batches import batch_splits
 from rpe._fit.data import Training
 from rpe._fit.fitted import Fitted
+from rpe._fit.mixture.fit import FittedMixture
 from rpe._fit.panel.choice import Chooser
-from rpe._fit.panel.offsets import with_offsets
-from rpe._fit.population import fit_population
 from rpe._fit.ranks import group_weights
-from rpe._fit.refits import held_out_logits, tempered
+from rpe._fit.refits import held_out_scores
 from rpe._fit.runner import Runner
-from rpe._fit.sets import fit_sets
 from rpe._fit.splits import deal_folds
-from rpe._fit.stage import StageSettings, fills_gaps, fit_with_stage, through_stage
+from rpe._fit.stage import StageSettings, fit_with_stage, through_stage
 from rpe._fit.typicality.fit import fit_typicality, measure_held_out, profile_of, rank_held_out
 from rpe._models.typicality.profile import N_MEASURES
+from rpe._models.typicality.typicality import Typicality
 from rpe._tables.table import dense_columns
 
 #: Each fold costs a choice and a small fit. More overstate the error less, but so share their lucky columns that noise
@@ -42,7 +41,7 @@ NOT_WITH_COUNTS = (
 class Checked(NamedTuple):
     """Each training row under the panel of a fold that did not see it."""
 
-    logits: np.ndarray
+    scores: np.ndarray
     measures: np.ndarray | None  # of typicality; None if no row could be held out
 
 
@@ -58,48 +57,56 @@ def _narrowed(data: Training, columns: np.ndarray) -> Training:
 
 
 def _check(
-    data: Training, chooser: Chooser, fit: Callable[..., Fitted], settings: StageSettings, seed: int, runner: Runner
+    data: Training,
+    chooser: Chooser,
+    fit: Callable[..., FittedMixture],
+    settings: StageSettings,
+    seed: int,
+    runner: Runner,
 ) -> Checked:
     splits, n_threads = _splits(data, seed), runner.n_threads
-    logits, measures = np.empty((len(data.y), data.n_classes)), np.full((len(data.y), N_MEASURES), np.nan)
+    scores, measures = np.empty((len(data.y), data.n_classes)), np.full((len(data.y), N_MEASURES), np.nan)
     with runner.progress(len(splits), "fold") as bar:
         for train, held in splits:
             seen = through_stage(_narrowed(data, chooser.choose(train)), settings, n_threads).data
-            logits[held] = held_out_logits(seen, train, held, fit, n_threads)
+            scores[held] = held_out_scores(seen, train, held, fit, n_threads)
             if len(train):
                 measures[held] = measure_held_out(profile_of(seen.with_gaps, data.y, train), seen.with_gaps[held])
             bar.advance(1)
-    return Checked(logits, measures if all(len(train) for train, _ in splits) else None)
+    return Checked(scores, measures if all(len(train) for train, _ in splits) else None)
 
 
-def _fit_checked(data: Training, fit: Callable[[Training], Fitted], checked: Checked, seed: int) -> Fitted:
-    fitted = with_offsets(tempered(fit(replace(data, batches=None)), checked.logits, data), data)
-    assert fitted.held_out is not None
+def _typicality(data: Training, checked: Checked, seed: int) -> Typicality:
     if checked.measures is None:
-        typicality = fit_typicality(data, seed)
-    else:
-        profile = profile_of(data.with_gaps, data.y, np.arange(len(data.y)))
-        typicality = rank_held_out(profile, checked.measures, group_weights(data.group_of))
-    return fitted._replace(
-        typicality=typicality,
-        sets=fit_sets(fitted.held_out.scores, data.y, data.group_of),
-        population=fit_population(data, fitted.held_out.scores, None),
-    )
+        return fit_typicality(data, seed)
+    profile = profile_of(data.with_gaps, data.y, np.arange(len(data.y)))
+    return rank_held_out(profile, checked.measures, group_weights(data.group_of))
 
 
 def fit_panel(
-    data: Training, size: int, fit: Callable[..., Fitted], settings: StageSettings, seed: int, runner: Runner
+    data: Training,
+    size: int,
+    fit: Callable[..., FittedMixture],
+    finish: Callable[[Training, FittedMixture, Typicality], Fitted],
+    settings: StageSettings,
+    seed: int,
+    runner: Runner,
 ) -> Fitted:
     """A model, with its input stage, of at most `size` of the caller's columns.
 
-    ``fit(data, runner=...)`` fits a mixture to rows that have left the stage. Its last call is for the model itself.
+    ``fit(data, runner=...)`` fits a mixture to rows that have left the stage. `finish` makes a model of it.
     """
-    if fills_gaps(data.X, settings.missing):  # even if the columns that are chosen happen to have none
-        settings = settings._replace(missing="fill")
     # Each fit is too small to be worth a progress bar, or a cluster's round trip.
     fit = partial(fit, runner=replace(runner, verbose=0, local=True))
     chooser = Chooser(data, size, seed)
     checked = _check(data, chooser, fit, settings, seed, runner)
     columns = chooser.choose(np.arange(len(data.y)))
-    finish = partial(_fit_checked, fit=fit, checked=checked, seed=seed)
-    return fit_with_stage(_narrowed(data, columns), finish, settings, runner.n_threads)._replace(columns=columns)
+
+    def fit_chosen(staged: Training) -> Fitted:
+        fitted = fit(replace(staged, batches=None))
+        report = [each | {"oob_error": np.nan} for each in fitted.report]
+        return finish(
+            staged, fitted._replace(held_out=checked.scores, report=report), _typicality(staged, checked, seed)
+        )
+
+    return fit_with_stage(_narrowed(data, columns), fit_chosen, settings, runner.n_threads)._replace(columns=columns)

@@ -106,9 +106,9 @@ class Mixture(SumOfParts):
 
         return by_chunks(attribute_chunk, X, shape, self._explained_together, cost, n_jobs)
 
-    def importances_on(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def importances_on(self, rows: np.ndarray, labels: np.ndarray, n_probes: int = N_PROBES) -> np.ndarray:
         """How far each feature's contributions push some training rows toward their own classes, scaled to sum to 1."""
-        probes = np.argsort(labels, kind="stable")[evenly_spaced(len(rows), N_PROBES)]
+        probes = np.argsort(labels, kind="stable")[evenly_spaced(len(rows), max(n_probes, self.n_classes))]
         Y = np.eye(self.n_classes)[labels[probes]]
         toward, pushes = as_outputs(Y - Y.mean(axis=0)), np.zeros(rows.shape[1])
         for first in range(0, len(probes), self._explained_together):

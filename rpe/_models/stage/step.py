@@ -9,22 +9,23 @@ from rpe._models.record import Record
 from rpe._tables.table import Data
 
 
-class Gaps(NamedTuple):
-    """What is known of some rows' missing values, once they are imputed."""
+class Trust(NamedTuple):
+    """How much of some rows' evidence counts. A logit is the log prior plus the evidence."""
 
-    trust: np.ndarray  # [row, 1]: from 1, if nothing important is missing, to 0
+    share: np.ndarray  # [row, 1]: from 1 for a sound row to 0 for one that tells nothing
     log_priors: np.ndarray
 
     def temper(self, scores: np.ndarray, priors: np.ndarray) -> np.ndarray:
-        """Moves each row's scores toward those of the class priors, as far as its important features are missing."""
-        return self.trust * scores + (1 - self.trust) * priors
+        """Moves each row's scores toward those of the class priors."""
+        return self.share * scores + (1 - self.share) * priors
 
 
 class Rows(NamedTuple):
-    """Some rows on their way through the stage."""
+    """Some rows on their way to the scorer."""
 
     values: Data
-    gaps: Gaps | None = None  # from the step that imputes
+    trust: Trust | None = None  # None if every row is sound
+    completeness: np.ndarray | float = 1.0  # the fraction of each row's values that were given, and not imputed
 
 
 @dataclass(frozen=True, eq=False)

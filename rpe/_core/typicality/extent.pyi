@@ -1,0 +1,6 @@
+from numpy import ndarray
+
+from rpe._core.common.matrix import Matrix
+
+def extents(rows: Matrix, length: int) -> ndarray: ...
+def all_within(rows: Matrix, length: int, least_size: float, most_size: float, least_spread: float) -> bool: ...
