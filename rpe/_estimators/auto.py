@@ -56,8 +56,8 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         probabilities, the prediction sets and typicality allow for the choosing. The chosen columns are never treated
         as ordered. It cannot go with `counts`, or with windows.
     missing : {"auto", "fill", "refuse"}, default "auto"
-        Whether the model fills gaps (NaN) from the other columns of the row. "auto" fills if the training data has
-        gaps, and otherwise refuses them. Infinity is always refused.
+        Whether the model fills gaps (NaN) from the other columns of the row. If the training data has no gaps, "auto"
+        learns to do so from few rows and components, and "fill" in full. Infinity is always refused.
     keep_rows : bool, default True
         False allows only members that store no training row, projected or not. That costs a little accuracy. The
         model is still derived from the rows, and is not anonymous.

@@ -38,33 +38,34 @@ def newton(objective: Objective, point: np.ndarray) -> np.ndarray:
     return point
 
 
-def log_loss(logits: np.ndarray, y: np.ndarray, row_weights: np.ndarray) -> tuple[float, np.ndarray]:
-    """The weighted sum of losses, and the probabilities."""
+def log_loss(logits: np.ndarray, targets: np.ndarray, row_weights: np.ndarray) -> tuple[float, np.ndarray]:
+    """The weighted sum of losses, and the probabilities. `targets` are class indicators, or probabilities."""
     logits = logits - logits.max(axis=1, keepdims=True)
     powers = np.exp(logits)
     totals = powers.sum(axis=1)
-    return float((row_weights * (np.log(totals) - logits[np.arange(len(y)), y])).sum()), powers / totals[:, None]
+    return float((row_weights * (np.log(totals) - (logits * targets).sum(axis=1))).sum()), powers / totals[:, None]
 
 
-def fit_weights(shares: np.ndarray, y: np.ndarray, row_weights: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
+def fit_weights(
+    shares: np.ndarray, targets: np.ndarray, row_weights: np.ndarray, alpha: np.ndarray | None
+) -> np.ndarray:
     """The weights w. Given `alpha`, they are a multiple of it. A row of weight 1 counts as one observation."""
     K = shares.shape[1]
     base = TYPICAL_WEIGHT * (np.ones(K) if alpha is None else K * alpha)
-    if not len(y) or not row_weights.any():
+    if not row_weights.any():
         return base
-    own = np.eye(K)[y]
     precision = np.full((1, 1), MEAN_SPREAD**-2)
     if alpha is None:
         precision = precision / K**2 + (np.eye(K) - 1 / K) / max(2 / K, LEAST_CLASS_SPREAD) ** 2
 
     def objective(logs: np.ndarray) -> tuple[float, Callable[[], tuple[np.ndarray, np.ndarray]]]:
         logits = shares * (base * np.exp(logs))
-        loss, probabilities = log_loss(logits, y, row_weights)
+        loss, probabilities = log_loss(logits, targets, row_weights)
         pull = (precision * logs).sum(axis=1)
 
         def derivatives() -> tuple[np.ndarray, np.ndarray]:
             expected, weighted = probabilities * logits, row_weights[:, None] * logits
-            gradient = ((probabilities - own) * weighted).sum(axis=0)
+            gradient = ((probabilities - targets) * weighted).sum(axis=0)
             curvature = np.diag((expected * weighted).sum(axis=0))
             curvature -= np.einsum("ij,ik->jk", expected * row_weights[:, None], expected)
             if alpha is not None:
@@ -77,6 +78,6 @@ def fit_weights(shares: np.ndarray, y: np.ndarray, row_weights: np.ndarray, alph
 
 
 def allowance_for_few(evidence: float, n_classes: int) -> float:
-    """The factor on logits for so few independent rows that they could look separable by luck."""
+    """The factor on the evidence for so few independent rows that they could look separable by luck."""
     spare = evidence - n_classes + 1
     return spare**2 / (spare**2 + (FEW_GROUPS + 1) ** 2)

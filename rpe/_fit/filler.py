@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rpe._core.common.algebra import matmul
 from rpe._fit.data import Training
 from rpe._fit.low_rank import Components, refine_components, rough_components
 from rpe._limits import require_memory
@@ -15,11 +16,13 @@ MOST_COMPONENTS, N_ROUNDS = 20, 15
 #: Of a column's variance. It keeps the solution for a row well conditioned.
 LEAST_NOISE = 1e-6
 #: Of a table that is mostly zeros, only the fullest columns are described: at most MOST_COLUMNS, and as many as fit in
-#: MOST_CELLS (64 MB) or in four values for each non-zero. More would take more memory than the fit that follows.
-MOST_COLUMNS, MOST_CELLS = 2**14, 2**23
+#: MOST_CELLS (8 MB) or in four values for each non-zero. More would take more memory than the fit that follows.
+MOST_COLUMNS, MOST_CELLS = 2**14, 2**20
 #: A filler that was not asked for, of rows without gaps, learns from FEW_ROWS and has about FEW_LOADINGS. More impute a
 #: little better, and add to every fit's time and file.
 FEW_ROWS, FEW_LOADINGS = 100, 2**15
+#: Each gives a pair for every column, so a few are enough.
+SMOOTHNESS_ROWS = 10
 
 
 def _standardise(rows: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -57,6 +60,16 @@ def _factor_model(Z: np.ndarray, n_values: int, components: Components) -> Imput
     return Imputer(mean=np.zeros(p), deviation=np.ones(p), loadings=loadings, noise=noise)
 
 
+def _smoothness(Z: np.ndarray, gaps: np.ndarray, components: Components) -> float:
+    """The correlation of neighbouring columns' residuals, where both are present. 0 unless it is high."""
+    some = evenly_spaced(len(Z), SMOOTHNESS_ROWS)
+    residuals = Z[some] - matmul(matmul(Z[some], components.axes.T), components.axes)
+    both = ~(gaps[some, 1:] | gaps[some, :-1])
+    left, right = residuals[:, :-1] * both, residuals[:, 1:] * both
+    correlation = 2 * (left * right).sum() / ((left * left + right * right).sum() + 1e-9)
+    return float(min(correlation, 1 - 1e-6)) if correlation > 0.5 else 0.0
+
+
 def _fit_dense(Z: np.ndarray, most_components: int, n_jobs: int | None) -> Imputer:
     """It overwrites Z."""
     gaps = np.isnan(Z)
@@ -71,7 +84,8 @@ def _fit_dense(Z: np.ndarray, most_components: int, n_jobs: int | None) -> Imput
             Z[gaps] = np.nan
             imputer.fill_in_place(Z, n_jobs)
     rank = max(1, np.count_nonzero(imputer.loadings.any(axis=0)))  # the weakest may be no more than noise
-    return replace(imputer, mean=mean, deviation=deviation, loadings=imputer.loadings[:, :rank].copy())
+    loadings, smoothness = imputer.loadings[:, :rank].copy(), _smoothness(Z, gaps, components)
+    return Imputer(mean, deviation, loadings, imputer.noise, smoothness)
 
 
 def _described_columns(X: Data) -> np.ndarray | None:

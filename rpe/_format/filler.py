@@ -1,6 +1,6 @@
 """The saved form of the step that imputes missing values."""
 
-from rpe._format.fields import Fields, State, require, without_none
+from rpe._format.fields import Fields, State, frozen, require, without_none
 from rpe._models.mixture.rows import narrowest
 from rpe._models.stage.filler import Filler, Imputer
 from rpe._models.stage.step import Step
@@ -20,6 +20,8 @@ def read_filler(fields: Fields, n_columns: int, n_classes: int) -> Step:
             deviation=fields.array("deviation", "f8", (width,), 0),
             loadings=loadings,
             noise=fields.number("noise", 1e-12, 1),
+            smoothness=fields.number("smoothness", 0, 1 - 1e-9),
+            discounts=fields.raw("discounts", bool),
             columns=columns,
             ignored=ignored,
         ),
@@ -30,5 +32,9 @@ def read_filler(fields: Fields, n_columns: int, n_classes: int) -> Step:
 
 
 def write_filler(filler: Filler) -> State:
-    own = {"reliance": narrowest(filler.reliance), "usual_loss": filler.usual_loss, "log_priors": filler.log_priors}
+    own = {
+        "reliance": frozen(narrowest(filler.reliance)),
+        "usual_loss": filler.usual_loss,
+        "log_priors": filler.log_priors,
+    }
     return without_none(filler.imputer.__getstate__()) | own

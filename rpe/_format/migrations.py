@@ -62,7 +62,7 @@ def _filler_from_3(step: State) -> State:
     fields = Fields(step)
     mean = fields.array("mean", "f8", (None,))
     ignored = np.flatnonzero((mean == 0) & (fields.array("deviation", "f8", mean.shape) == 0)).astype(np.int64)
-    return step | {"ignored": ignored} if len(ignored) else step
+    return step | {"smoothness": 0.0, "discounts": True} | ({"ignored": ignored} if len(ignored) else {})
 
 
 def _model_from_3(state: State) -> State:

@@ -75,8 +75,9 @@ def test_an_empty_column_or_row(estimator):
 
 @FILLING
 def test_when_gaps_are_refused(estimator):
-    with pytest.raises(ValueError, match="NaN at row 0.*missing='fill'"):
-        estimator.fit(X, Y).predict(HOLES_NEW)
+    assert estimator.fit(X, Y).score(HOLES_NEW, Y_NEW) > 0.85
+    with pytest.raises(ValueError, match="NaN at row 0.*missing="):
+        estimator.set_params(missing="refuse").fit(X, Y).predict(HOLES_NEW)
     with pytest.raises(ValueError, match="NaN at row 0"):
         estimator.set_params(missing="refuse").fit(HOLES, Y)
     assert estimator.set_params(missing="fill").fit(X, Y).score(HOLES_NEW, Y_NEW) > 0.85
@@ -115,3 +116,24 @@ def test_typicality_keeps_its_level_with_more_gaps_or_fewer(estimator):
         holes = (np.where(rng.random(new.shape) < share, np.nan, new) for share in (0, 0.2, 0.4))
         refused.append([np.mean(estimator.typicality(each) <= 0.05) for each in holes])
     assert np.mean(refused, axis=0).max() < 0.12, np.mean(refused, axis=0)
+
+
+def test_a_gap_in_a_smooth_row_is_filled_smoothly():
+    walks = np.random.default_rng(0).normal(size=(130, 400)).cumsum(axis=1).cumsum(axis=1)
+    walks = np.sin(walks / 100)  # far more shapes than a few components can hold
+    holes = np.where(np.arange(400) % 7 == 3, np.nan, walks[30:])
+    filled = fit_imputer(walks[:30], 1, small=True).fill(holes, 1).rows
+    assert np.abs(filled - walks[30:]).mean() < 0.02
+    assert fit_imputer(np.random.default_rng(0).permuted(walks, axis=1), 1).smoothness == 0
+
+
+def test_the_filler_that_was_not_asked_for_is_small_and_changes_no_complete_row():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    rows = rng.normal(size=(60, 15)) @ rng.normal(size=(15, 8000)) + y[:, None]
+    rows[:, 5] = 0
+    default, asked, refusing = (
+        rpe.AutoRPEnsembleClassifier(missing=each, random_state=0).fit(rows, y) for each in ("auto", "fill", "refuse")
+    )
+    small, full = (each.model_._contents.stage.imputer.loadings.shape[1] for each in (default, asked))
+    assert small == 4 and full >= 15
+    np.testing.assert_array_equal(default.predict_proba(rows + 1), refusing.predict_proba(rows + 1))

@@ -72,7 +72,9 @@ def test_calibration_finds_the_likelihood_maximum(K):
     shares, truth = rng.dirichlet(np.ones(K), 50_000), np.linspace(3, 8, K)
     y = (shares * truth + rng.gumbel(size=shares.shape)).argmax(axis=1)
     peer = optimize.minimize(lambda w: -special.log_softmax(shares * w, axis=1)[np.arange(len(y)), y].mean(), truth).x
-    np.testing.assert_allclose(calibration.fit_weights(shares, y, np.ones(len(y)), None), peer, rtol=0.01)
     np.testing.assert_allclose(
-        calibration.fit_weights(shares, y, np.ones(len(y)), truth / truth.sum()), truth, rtol=0.03
+        calibration.fit_weights(shares, np.eye(len(truth))[y], np.ones(len(y)), None), peer, rtol=0.01
+    )
+    np.testing.assert_allclose(
+        calibration.fit_weights(shares, np.eye(len(truth))[y], np.ones(len(y)), truth / truth.sum()), truth, rtol=0.03
     )

@@ -10,7 +10,7 @@ from rpe._fit.ensemble.settings import Settings
 from rpe._fit.mixture.ensembles import EnsembleKind
 from rpe._fit.mixture.members import Task
 from rpe._fit.mixture.order import looks_ordered
-from rpe._fit.mixture.stacking import LUCK, doubt_of
+from rpe._fit.mixture.stacking import LUCK, _doubt
 from rpe._fit.runner import Runner
 from rpe._models.mixture.views.columnwise import Raw, Standardised
 
@@ -22,12 +22,8 @@ def test_columns_that_all_share_a_factor_do_not_look_ordered():
 
 @pytest.mark.parametrize("n_classes", [2, 5])
 def test_doubt_falls_as_the_square_of_a_chi_squared_statistic(n_classes):
-    y = np.arange(200) % n_classes
-    target = np.eye(n_classes)[y] - 1 / n_classes
-    scores = target + np.random.default_rng(0).standard_normal(target.shape)
-    explained = np.corrcoef((scores - scores.mean(axis=0)).ravel(), target.ravel())[0, 1] ** 2
-    statistic = 200 * (n_classes - 1) * explained / (1 - explained)
-    assert doubt_of(scores, Training(None, y, np.ones(n_classes))) == pytest.approx((LUCK / statistic) ** 2, rel=0.01)
+    statistic = 200 * (n_classes - 1) * 0.2 / 0.8
+    assert _doubt(0.8, 1.0, np.ones(200), n_classes) == pytest.approx((LUCK / statistic) ** 2)
 
 
 @pytest.mark.parametrize(("view", "ignores_units"), [(Raw(), False), (Standardised(), True)])

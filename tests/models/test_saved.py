@@ -84,3 +84,12 @@ def test_every_view_and_kind_of_part_has_a_file():
 
 def test_every_view_and_kind_of_part_that_a_fit_can_make_has_a_wide_file():
     assert names_in(f"v{migrations.VERSION}/wide/*.rpe") >= {*views.VIEWS, *mixture.PARTS} - {"convolutions"}
+
+
+@FILES
+def test_a_file_is_not_opened_as_another_format(path, tmp_path):
+    content = bytearray(path.read_bytes())
+    for version in {*range(migrations.VERSION + 2)} - {content[8]}:
+        (tmp_path / "damaged").write_bytes(content[:8] + bytes([version]) + content[9:])
+        with pytest.raises(ValueError):
+            rpe.load(tmp_path / "damaged")

@@ -41,7 +41,8 @@ def sealed(header, arrays, like=FILES["v1/mixture"]):
     """A file with a valid checksum, and the version of the file that it is `like`."""
     text = header if isinstance(header, bytes) else json.dumps(header).encode()
     body = text + bytes(-len(text) % 64) + arrays
-    return PREAMBLE.pack(MAGIC, PREAMBLE.unpack(like[:64])[1], zlib.crc32(body), len(text), len(body)) + body
+    version = PREAMBLE.unpack(like[:64])[1]
+    return PREAMBLE.pack(MAGIC, version, zlib.crc32(body, version * (version >= 4)), len(text), len(body)) + body
 
 
 def opened(path, content, **options):

@@ -1,5 +1,7 @@
 """Tables that are too large, and too empty, to be made dense."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -27,22 +29,30 @@ def test_one_gap_in_a_huge_sparse_table_takes_little_more_memory():
     assert np.isfinite(classifier.predict_proba(X[:1])).all()
 
 
+def test_a_gap_or_the_default_filler_takes_little_memory_and_file_in_the_self_tuning_classifier():
+    X, y = scattered(100, 400_000, 50), np.arange(100) % 2
+    refusing, filling = (rpe.AutoRPEnsembleClassifier(missing=each, n_jobs=1) for each in ("refuse", "auto"))
+    without = peak_memory(lambda: refusing.fit(X, y))
+    assert len(pickle.dumps(filling.fit(X, y))) < 1.2 * len(pickle.dumps(refusing))
+    X.data[5] = np.nan
+    assert peak_memory(lambda: filling.fit(X, y)) < 1.5 * without
+
+
 @pytest.mark.parametrize("unit", [1.0, 1e200])
-def test_the_fullest_columns_are_filled_from_each_other_and_the_rest_with_their_means(unit, monkeypatch):
-    monkeypatch.setattr("rpe._fit.filler.MOST_CELLS", 1000)
+def test_the_fullest_columns_are_filled_from_each_other_and_the_rest_with_zeros(unit, monkeypatch):
+    monkeypatch.setattr("rpe._fit.filler.MOST_COLUMNS", 45)
     rng, truth = np.random.default_rng(0), scattered(100, 400, 20).toarray()
     truth[:, 300:340] = rng.normal(size=(100, 1)) + 0.05 * rng.normal(size=(100, 40))
     truth[:, 7], truth[:, 8] = 0.1, np.nan
     X = np.where(rng.random(truth.shape) < 0.03, np.nan, truth)
-    filler, known = fit_imputer(sparse.csr_array(X * unit), 1), np.arange(400) != 8
-    assert_allclose(filler.mean[known] / unit, np.nanmean(X[:, known], axis=0), atol=1e-12)
-    assert_allclose(filler.deviation[known] / unit, np.nanstd(X[:, known], axis=0), atol=1e-12)
-    assert filler.deviation[7] == filler.deviation[8] == filler.mean[8] == 0
+    filler = fit_imputer(sparse.csr_array(X * unit), 1)
+    assert {7, 8, *range(300, 340)} < set(filler.columns) and filler.ignored.tolist() == [8]
     filled = filler.fill(X * unit, 1).rows
     assert np.abs(filled / unit - truth)[:, 300:340].max() < 0.3
-    emptiest = np.count_nonzero(truth, axis=0) < 6
-    assert_array_equal(filled[:, emptiest], np.where(np.isnan(X), filler.mean, X * unit)[:, emptiest])
-    assert_array_equal(fit_imputer(X * unit, 1).fill(X * unit, 1).rows, filled)
+    assert_allclose(filled[:, 7] / unit, 0.1)
+    others = np.setdiff1d(range(400), filler.columns)
+    assert_array_equal(filled[:, others], np.nan_to_num(X * unit)[:, others])
+    assert_array_equal(fit_imputer(X * unit, 1).fill(sparse.csr_array(X * unit), 1).rows.toarray(), filled)
 
 
 def test_ordered_columns_keep_their_spacing_or_are_refused(monkeypatch):

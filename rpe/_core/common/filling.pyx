@@ -2,10 +2,13 @@
 
 The standardised row is z = W t + e, with t standard normal and e of variance `noise`. Given the columns o that are
 present, t has the mean inverse(W[o]'W[o] + noise) W[o]'z[o], and the covariance noise times that inverse.
+
+Along a spectrum or a signal e is smooth, and a gap that was given W t alone would be a spike. So e is taken for a
+first-order autoregression, and a gap also gets the mean of its e given that of the nearest value on either side.
 """
 
 from cython.parallel cimport parallel, prange
-from libc.math cimport isnan
+from libc.math cimport isnan, pow
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
@@ -24,6 +27,8 @@ cdef struct Model:
     const double* precision  # W'W + noise
     const double* reliance  # of the classifier on each column
     double noise
+    double smoothness  # the correlation of e in neighbouring columns
+    bint discounts  # whether what the fills restore is left out of the reliance that is lost
 
 
 cdef inline void add_outer(double* matrix, const double* vector, idx n, double sign) noexcept nogil:
@@ -44,9 +49,39 @@ cdef double unknown_share(Model* m, const double* loading, const double* factor,
     return m.noise * (1 + loops.dot(spare, spare, r)) / (m.noise + loops.dot(loading, loading, r))
 
 
+cdef inline double expected(Model* m, const double* factors, idx j) noexcept nogil:
+    cdef double z = 0
+    cdef idx a
+    for a in range(m.rank):
+        z += factors[a] * m.loadings[j * m.rank + a]
+    return z
+
+
+cdef inline double z_score(Model* m, const double* row, idx j) noexcept nogil:
+    return max(-FARTHEST, min(FARTHEST, (row[j] - m.mean[j]) / m.deviation[j]))
+
+
+cdef inline double residual(Model* m, const double* row, const double* factors, idx j) noexcept nogil:
+    return z_score(m, row, j) - expected(m, factors, j) if m.deviation[j] > 0 else 0
+
+
+cdef void fill_run(Model* m, double* row, const double* factors, idx first, idx last) noexcept nogil:
+    """Columns first to last - 1 are gaps, and those beside them are not."""
+    cdef bint has_left = first > 0 and m.smoothness > 0, has_right = last < m.n_columns and m.smoothness > 0
+    cdef double left = residual(m, row, factors, first - 1) if has_left else 0
+    cdef double right = residual(m, row, factors, last) if has_right else 0
+    cdef double z, a, b
+    cdef idx j
+    for j in range(first, last):
+        a = pow(m.smoothness, <double>(j - first + 1)) if has_left else 0
+        b = pow(m.smoothness, <double>(last - j)) if has_right else 0
+        z = expected(m, factors, j) + (a * (1 - b * b) * left + b * (1 - a * a) * right) / (1 - a * a * b * b)
+        row[j] = max(-1e308, min(1e308, m.mean[j] + z * m.deviation[j]))
+
+
 cdef double fill_row(Model* m, double* row, double* matrix, double* factors, double* spare) noexcept nogil:
-    """Returns the reliance that falls on what the fills cannot restore."""
-    cdef idx r = m.rank, n_gaps = 0, j, a
+    """Returns the reliance that falls on the gaps."""
+    cdef idx r = m.rank, n_gaps = 0, first = 0, j, a
     cdef const double* loading
     cdef double z, lost = 0
     for j in range(m.n_columns):
@@ -67,7 +102,7 @@ cdef double fill_row(Model* m, double* row, double* matrix, double* factors, dou
         if (isnan(row[j]) != 0) == from_gaps:
             add_outer(matrix, loading, r, -1 if from_gaps else 1)
         if not isnan(row[j]) and m.deviation[j] > 0:
-            z = max(-FARTHEST, min(FARTHEST, (row[j] - m.mean[j]) / m.deviation[j]))
+            z = z_score(m, row, j)
             for a in range(r):
                 factors[a] += z * loading[a]
     cdef bint solved = factorise(matrix, r)
@@ -76,23 +111,24 @@ cdef double fill_row(Model* m, double* row, double* matrix, double* factors, dou
     else:
         memset(factors, 0, r * sizeof(double))
     for j in range(m.n_columns):
-        if isnan(row[j]):
-            z = 0
-            for a in range(r):
-                z += factors[a] * m.loadings[j * r + a]
-            row[j] = max(-1e308, min(1e308, m.mean[j] + z * m.deviation[j]))
-            if m.reliance[j] > 0:
-                lost += m.reliance[j] * (unknown_share(m, m.loadings + j * r, matrix, spare) if solved else 1)
+        if not isnan(row[j]):
+            first = j + 1
+            continue
+        if m.reliance[j] > 0:
+            z = unknown_share(m, m.loadings + j * r, matrix, spare) if solved and m.discounts else 1
+            lost += m.reliance[j] * z
+        if j + 1 == m.n_columns or not isnan(row[j + 1]):
+            fill_run(m, row, factors, first, j + 1)
     return lost
 
 
 def fill_gaps(double[:, ::1] rows, *, const double[::1] mean, const double[::1] deviation,
-              const double[:, ::1] loadings, const double[:, ::1] precision, double noise,
-              const double[::1] reliance, double[::1] lost, int n_threads, uint8_t[::1] flags):
+              const double[:, ::1] loadings, const double[:, ::1] precision, double noise, double smoothness,
+              const double[::1] reliance, bint discounts, double[::1] lost, int n_threads, uint8_t[::1] flags):
     """Replaces every NaN in `rows`. `precision` is W'W + noise. `lost` gets what `fill_row` returns."""
     cdef idx rank = loadings.shape[1], i
     cdef Model model = Model(rows.shape[1], rank, &mean[0], &deviation[0], &loadings[0, 0], &precision[0, 0],
-                             &reliance[0], noise)
+                             &reliance[0], noise, smoothness, discounts)
     cdef Arena arena
     cdef double* matrix
     cdef double* factors

@@ -20,6 +20,7 @@ from rpe._limits import require_memory
 from rpe._models.ensemble.ensemble import Ensemble
 from rpe._models.packs import count_packs
 from rpe._models.scaling import Scaling
+from rpe._models.scorer import softmax
 from rpe._parallel import join, new_flags
 from rpe._tables.table import is_sparse
 
@@ -109,6 +110,14 @@ def voted_rows(shares: np.ndarray | None, data: Training) -> tuple[np.ndarray, n
     return shares[voted], data.y[voted], data.row_weights(voted)
 
 
+def _with_every_row(shares: np.ndarray | None, data: Training) -> np.ndarray:
+    """A row that received no votes gets the mean ones. To leave it out would make a tiny class seem rarer still."""
+    voted = voted_rows(shares, data)[0]
+    if shares is None or not len(voted):
+        return np.full((len(data.y), data.n_classes), 1 / data.n_classes)
+    return np.where(np.isnan(shares), voted.mean(axis=0), shares)
+
+
 def _choose_alpha(
     data: Training, wanted: Any, out_of_bag: np.ndarray | None, counted: np.ndarray | None
 ) -> tuple[np.ndarray, float]:
@@ -116,7 +125,11 @@ def _choose_alpha(
     alpha = None if isinstance(wanted, str) else wanted
     if alpha is None and (wanted == "empirical" or out_of_bag is None):
         alpha = best_weights(*voted_rows(counted, data))
-    weights = fit_weights(*voted_rows(counted if out_of_bag is None else out_of_bag, data), alpha)
+    shares, row_weights = _with_every_row(counted if out_of_bag is None else out_of_bag, data), data.row_weights()
+    weights = fit_weights(shares, np.eye(data.n_classes)[data.y], row_weights, alpha)
+    if data.groups is not None:  # scaling the weights down would move toward equal probabilities, and not the priors
+        trust, log_priors = allowance_for_few(data.evidence.sum(), data.n_classes), np.log(data.priors + 1e-300)
+        weights = fit_weights(shares, softmax(trust * weights * shares + (1 - trust) * log_priors), row_weights, alpha)
     return weights / weights.sum() if alpha is None else alpha, float(weights.sum())
 
 
@@ -150,7 +163,5 @@ def fit_votes(data: Training, settings: Settings, seed: int, runner: Runner) -> 
 def fit_ensemble(data: Training, settings: Settings, seed: int, runner: Runner) -> FittedEnsemble:
     fitted = fit_votes(data, settings, seed, runner)
     alpha, sharpness = _choose_alpha(data, settings.alpha, fitted.out_of_bag, fitted.counted)
-    if data.groups is not None:
-        sharpness *= float(allowance_for_few(data.evidence.sum(), data.n_classes))
     mean = data.columns.mean[fitted.ensemble.projections.columns(data.X.shape[1])]
     return fitted._replace(ensemble=replace(fitted.ensemble, alpha=alpha, sharpness=sharpness, mean=mean))

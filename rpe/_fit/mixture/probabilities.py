@@ -42,7 +42,7 @@ def fit_logistic(
 
     def objective(point: np.ndarray) -> tuple[float, Callable[[], tuple[np.ndarray, np.ndarray]]]:
         evidence = slope_at(point) * scores
-        loss, probabilities = log_loss(evidence + log_shares + point[:K], y, weights)
+        loss, probabilities = log_loss(evidence + log_shares + point[:K], indicators, weights)
 
         def derivatives() -> tuple[np.ndarray, np.ndarray]:
             expected, residuals = probabilities * weights[:, None], (probabilities - indicators) * weights[:, None]
@@ -65,8 +65,9 @@ def fit_logistic(
 def _trusted_slope(scores: np.ndarray, data: Training) -> float:
     """Class weights change a logistic model's intercepts alone, so they stay out of this. They would only add noise."""
     slope, intercepts = fit_logistic(scores, data.y, data.evidence)
+    loss, _ = log_loss(slope * scores + intercepts, np.eye(data.n_classes)[data.y], data.evidence)
     guessing = -(data.evidence * _log_shares(data.y, data.evidence)[data.y]).sum()
-    deviance = max(2 * (guessing - log_loss(slope * scores + intercepts, data.y, data.evidence)[0]), 0)
+    deviance = max(2 * (guessing - loss), 0)
     trust = max(deviance / (deviance + LUCKY_DEVIANCE), LEAST_TRUST)
     return float(slope * trust * allowance_for_few(data.evidence.sum(), data.n_classes))
 

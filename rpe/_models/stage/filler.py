@@ -16,7 +16,7 @@ from rpe._tables.table import Data, is_sparse
 
 class Imputed(NamedTuple):
     rows: Data
-    lost: np.ndarray  # for each row, the fraction of the feature importance that is lost to missing values all the same
+    lost: np.ndarray  # for each row, the fraction of the feature importance that is missing
     completeness: np.ndarray  # the fraction of its values that were given
 
 
@@ -28,8 +28,10 @@ class Imputer(Record):
     deviation: np.ndarray
     loadings: np.ndarray  # [column, component]
     noise: float
+    smoothness: float = 0.0  # the correlation of neighbouring columns, beyond what the components explain
     columns: np.ndarray | None = None  # those that are described, if not all. A gap in another becomes zero.
     ignored: np.ndarray | None = None  # columns that were empty in training. The classifier only ever saw zeros there.
+    discounts: bool = False  # before format 4, what the other columns told of a gap did not count as missing
 
     @cached_property
     def _loadings(self) -> np.ndarray:
@@ -51,7 +53,9 @@ class Imputer(Record):
                 loadings=self._loadings,
                 precision=self._precision,
                 noise=self.noise,
+                smoothness=self.smoothness,
                 reliance=reliance,
+                discounts=self.discounts,
                 lost=lost[first:last],
                 n_threads=n_threads,
                 flags=flags,
@@ -94,7 +98,11 @@ class Imputer(Record):
 
 @dataclass(frozen=True, eq=False)
 class Filler(Step):
-    """Imputes, and says how far each row can still be trusted. A gap keeps the contribution of what filled it."""
+    """Imputes, and says how far each row can still be trusted. A gap keeps the contribution of what filled it.
+
+    Trust falls by all the importance of the gaps, however well they seem to be imputed. A classifier often relies on
+    the small part of a column that the others do not explain.
+    """
 
     fills = True
 

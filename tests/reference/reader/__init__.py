@@ -6,7 +6,7 @@ It gives the formulas for the fields that docs/file-format.md names. Each module
 
 import numpy as np
 
-from . import container, ensemble, mixture, older, steps, typicality
+from . import container, ensemble, guard, mixture, older, steps, typicality
 
 #: Each takes the saved rule, and returns the function from one row to its logits.
 RULES = {"mixture": mixture.scorer, "legacy mixture": mixture.scorer, "ensemble": ensemble.scorer}
@@ -17,10 +17,15 @@ def load(path):
     return older.upgrade(*container.read(path))
 
 
+def _staged(model, given):
+    row = steps.run(model["steps"], given)
+    return guard.guarded(model["guard"], row) if "guard" in model else row
+
+
 def predict_proba(model, rows):
     logits_of, probabilities = RULES[model["rule"]["kind"]](model["rule"]), []
     for given in rows:
-        row = steps.run(model["steps"], given)
+        row = _staged(model, given)
         logits = row.adjusted(logits_of(row.values))
         if "class_shares" in (population := model.get("population", {})):
             logits = logits + np.log(population["class_shares"] / population["priors"])
@@ -31,7 +36,8 @@ def predict_proba(model, rows):
 
 def predict_set(model, rows, coverage):
     as_trained = {name: value for name, value in model.items() if name != "population"}
-    return np.array([typicality.in_set(model["sets"], each, coverage) for each in predict_proba(as_trained, rows)])
+    pairs = zip(predict_proba(as_trained, rows), (_staged(model, given) for given in rows))
+    return np.array([typicality.in_set(model["sets"], each, coverage, row) for each, row in pairs])
 
 
 def typicalities(model, rows):

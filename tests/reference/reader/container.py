@@ -19,7 +19,7 @@ def read(path):
     version, checksum, header_size, body_size = struct.unpack("<IIQQ", content[8:32])
     body, position = content[64:], padded(header_size)
     assert content[:8] == bytes.fromhex("89 52 50 45 0d 0a 1a 0a") and content[32:64] == bytes(32)
-    assert len(body) == body_size and zlib.crc32(body) == checksum
+    assert len(body) == body_size and zlib.crc32(body, version if version >= 4 else 0) == checksum
 
     def with_arrays(value):
         nonlocal position

@@ -8,9 +8,14 @@ def _view_of_version_1(mixture, part):
 
 
 def upgrade(version, header):
-    assert version in (1, 2, 3)
+    assert version in (1, 2, 3, 4)
     if version == 1 and (rule := header["rule"])["kind"] == "mixture":
         rule["views"] = [_view_of_version_1(rule, part) for part in rule.pop("parts")]
     if version <= 2:
         header["steps"] = [{"kind": "fill", **header.pop("filler")}] if "filler" in header else []
+    if version <= 3:
+        for step in (step for step in header["steps"] if step["kind"] == "fill"):
+            ignored = ((step["mean"] == 0) & (step["deviation"] == 0)).nonzero()[0]
+            step |= {"ignored": ignored, "smoothness": 0.0, "discounts": True}
+        header.get("sets", {})["widens"] = False
     return header

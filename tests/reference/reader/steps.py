@@ -12,6 +12,7 @@ class Row:
     values: np.ndarray
     trust: float = 1.0
     log_priors: np.ndarray | float = 0.0
+    completeness: float = 1.0
 
     def adjusted(self, logits):
         return self.trust * logits + (1 - self.trust) * self.log_priors
@@ -34,18 +35,30 @@ def unknown_batch(step, row):
     raise ValueError("the model is not adapted to a batch")
 
 
+def _from_neighbours(residuals, j, smoothness):
+    """The mean of an autoregression at j, given its nearest values on either side."""
+    known = np.flatnonzero(~np.isnan(residuals))
+    near = np.concatenate([known[known < j][-1:], known[known > j][:1]])
+    return smoothness ** np.abs(near - j) @ np.linalg.solve(smoothness ** np.abs(near - near[:, None]), residuals[near])
+
+
 def fill(step, row):
     mean, deviation, W, noise = step["mean"], step["deviation"], step["loadings"].astype(float), step["noise"]
-    x = np.where((mean == 0) & (deviation == 0), 0, row.values)
+    whole, columns = row.values.copy(), step.get("columns", slice(None))
+    whole[step.get("ignored", [])] = 0
+    x, completeness = whole[columns].copy(), np.mean(~np.isnan(whole))
     present = ~np.isnan(x)
     z = np.divide(x - mean, deviation, out=np.zeros(len(x)), where=deviation > 0)
     inverse = np.linalg.inv(noise * np.eye(W.shape[1]) + W[present].T @ W[present])
     t, lost = inverse @ W[present].T @ z[present], 0
+    residuals = np.where(present, (z - W @ t) * (deviation > 0), np.nan)
     for j in np.flatnonzero(~present):
-        x[j] = mean[j] + deviation[j] * W[j] @ t
-        lost += step["reliance"][j] * noise * (1 + W[j] @ inverse @ W[j]) / (noise + W[j] @ W[j])
+        x[j] = mean[j] + deviation[j] * (W[j] @ t + _from_neighbours(residuals, j, step["smoothness"]))
+        unknown = noise * (1 + W[j] @ inverse @ W[j]) / (noise + W[j] @ W[j])
+        lost += step["reliance"][j] * (unknown if step["discounts"] else 1)
+    whole[columns] = x
     trust = np.clip((1 - lost) / max(1 - step["usual_loss"], 1e-9), 0, 1)
-    return replace(row, values=x, trust=trust, log_priors=step["log_priors"])
+    return Row(np.nan_to_num(whole), trust, step["log_priors"], completeness)
 
 
 def bridged(channel):

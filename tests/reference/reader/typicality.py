@@ -7,11 +7,16 @@ def rank(score, scores, weights):
     return (1 + weights[scores >= score - 1e-9].sum()) / (1 + weights.sum())
 
 
-def in_set(sets, probabilities, coverage):
-    spans = [slice(*sets["starts"][k : k + 2]) for k in range(len(probabilities))]
-    scores = -np.log(np.maximum(probabilities, 1e-300))
-    ranks = [rank(score, sets["scores"][span], sets["weights"][span]) for score, span in zip(scores, spans)]
-    return np.array(ranks) > 1 - coverage + 1e-9
+def in_set(sets, probabilities, coverage, row):
+    kept, log_priors = [], np.broadcast_to(row.log_priors, len(probabilities))
+    for k, surprise in enumerate(-np.log(np.maximum(probabilities, 1e-300))):
+        scores, weights = (sets[name][slice(*sets["starts"][k : k + 2])] for name in ("scores", "weights"))
+        passing = [each for each in (*scores, np.inf) if rank(each, scores, weights) > 1 - coverage + 1e-9]
+        limit = max(passing, default=scores[0]) + 1e-9
+        if sets["widens"]:
+            limit += (1 - row.trust) * max(-np.log(1 - coverage) - log_priors[k] - limit, 0)
+        kept.append(surprise <= limit)
+    return np.array(kept)
 
 
 def distances(subspace, row):
