@@ -29,7 +29,7 @@ MOST_MISSING = 0.25
 
 
 def doubt(row: Any, label: Any, possible: list[Any], typicality: float) -> str | None:
-    """Why a row's label should not be trusted. Its probability cannot tell: a blank row may well get 0.99."""
+    """Why a row's label should not be trusted."""
     if typicality < LEVEL:
         return "The row is unlike the training rows. Check the instrument and the units."
     if np.isnan(np.array(row, float)).mean() > MOST_MISSING:
@@ -62,8 +62,18 @@ def score(rows: Any) -> dict[str, Any]:
 def answer(environ: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if environ["REQUEST_METHOD"] != "POST":
         return "405 Method Not Allowed", {"error": 'POST {"rows": [[...], ...]}'}
-    body = environ["wsgi.input"].read(MOST_BYTES + 1)
-    if len(body) > MOST_BYTES:
+    if length := environ.get("CONTENT_LENGTH"):
+        if not length.isdecimal():
+            return "400 Bad Request", {"error": "Content-Length must be a number of bytes."}
+        # To read past the stated length is to wait for bytes that never come.
+        size = int(length)
+        body = environ["wsgi.input"].read(size) if size <= MOST_BYTES else b""
+    elif environ.get("wsgi.input_terminated"):  # the server marks the end of a chunked body
+        body = environ["wsgi.input"].read(MOST_BYTES + 1)
+        size = len(body)
+    else:
+        return "411 Length Required", {"error": "The request needs a Content-Length."}
+    if size > MOST_BYTES:
         return "413 Content Too Large", {"error": f"A request may have {MOST_BYTES:,} bytes at most."}
     try:
         return "200 OK", score(json.loads(body)["rows"])

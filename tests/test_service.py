@@ -1,13 +1,15 @@
-"""examples/service.py under a real gunicorn, on a loopback port that the test owns."""
+"""examples/service.py under a real gunicorn and under wsgiref, on loopback ports that the test owns."""
 
 import http.client
 import json
 import os
+import runpy
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from wsgiref.simple_server import make_server
 
 import numpy as np
 import pytest
@@ -49,10 +51,25 @@ def port(model, tmp_path_factory):
             server.wait(60)
 
 
-def post(port, body):
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+@pytest.fixture
+def ask_wsgiref(model, tmp_path, monkeypatch):
+    model.save(tmp_path / "model.rpe")
+    monkeypatch.setenv("RPE_MODEL", str(tmp_path / "model.rpe"))
+    application = runpy.run_path(Path(__file__).parents[1] / "examples" / "service.py")["application"]
+    with make_server("127.0.0.1", 0, application) as server, ThreadPoolExecutor(1) as pool:
+        server.timeout = 60
+
+        def ask(body, headers):
+            pool.submit(server.handle_request)
+            return post(server.server_port, body, headers, timeout=10)
+
+        yield ask
+
+
+def post(port, body, headers=(), timeout=60):
+    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=timeout)
     try:
-        connection.request("POST", "/", body)
+        connection.request("POST", "/", body, dict(headers))
         response = connection.getresponse()
         return response.status, json.load(response)
     finally:
@@ -98,3 +115,23 @@ def test_a_row_is_trusted_if_it_is_typical_and_its_set_is_its_label(port):
 def test_bad_requests_get_the_reason(port, body, message):
     status, answer = post(port, body)
     assert status == 400 and message in answer["error"]
+
+
+def test_a_chunked_body_is_read_to_its_end(model, port):
+    body = json.dumps({"rows": X[:3].tolist()}).encode()
+    assert post(port, iter([body[:9], body[9:]]))[1]["labels"] == model.predict(X[:3]).tolist()
+
+
+def test_only_the_stated_length_is_read(model, ask_wsgiref):
+    body = json.dumps({"rows": X[:3].tolist()})
+    for sent in (body, body + "and more"):
+        status, answer = ask_wsgiref(sent, {"Content-Length": str(len(body))})
+        assert (status, answer["labels"]) == (200, model.predict(X[:3]).tolist())
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [({"Content-Length": "10000001"}, 413), ({"Content-Length": "-1"}, 400), ({"Transfer-Encoding": "chunked"}, 411)],
+)
+def test_a_bad_length_is_refused_without_waiting_for_the_body(ask_wsgiref, headers, status):
+    assert ask_wsgiref(None, headers)[0] == status
