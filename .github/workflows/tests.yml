@@ -32,8 +32,8 @@ jobs:
           - { os: ubuntu-24.04-arm, python: "3.13" }
           - { os: macos-latest, python: "3.13" }
           - { os: windows-latest, python: "3.13" }
-          # NumPy 1's default integer has 32 bits on Windows.
-          - { os: windows-latest, python: "3.11", pins: "numpy==1.26.*" }
+          # NumPy 1's default integer has 32 bits on Windows. pyarrow 26 installs beside it, but needs NumPy 2.
+          - { os: windows-latest, python: "3.11", pins: '"numpy==1.26.*" "pyarrow<26"' }
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6

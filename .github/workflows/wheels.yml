@@ -20,7 +20,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - run: pip install "cibuildwheel>=4,<5"
+      - run: pip install "cibuildwheel>=4.4,<5"
       - run: cibuildwheel --output-dir wheelhouse
       - uses: actions/upload-artifact@v7
         with:

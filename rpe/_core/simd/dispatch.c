@@ -31,6 +31,11 @@ int rpe_best_isa(void) {
     if (top[0] < 7 || !has(basic[2], fma_osxsave_avx)) return ISA_BASELINE;
     identify(7, extended);
     if (!has(saved_registers(), ymm_state) || !has(extended[1], avx2)) return ISA_BASELINE;
+#ifdef __APPLE__
+    /* macOS saves a thread's AVX-512 registers only after its first use of them, so the test below would depend on what
+       ran before. Until 12.2 it could also lose them in a signal handler. */
+    return ISA_AVX2;
+#endif
     return has(saved_registers(), zmm_state) && has(extended[1], avx512_f_dq_vl) ? ISA_AVX512 : ISA_AVX2;
 }
 
