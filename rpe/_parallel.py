@@ -1,9 +1,9 @@
 """Runs one operation, "do units a to b", on this machine's threads.
 
-The work never runs on the caller's thread, which only waits. That leaves the caller free to take Ctrl-C
+Threaded work never runs on the caller's thread, which only waits. That leaves the caller free to take Ctrl-C
 and draw progress. It also makes GCC's OpenMP safe after a fork: libgomp keeps its pool per calling thread, and
-hangs in a child that reuses the parent's, but a new thread starts a new pool. The exception is while
-Python exits, when the caller does the work alone.
+hangs in a child that reuses the parent's, but a new thread starts a new pool. The caller works alone, in `run_here`,
+on a few rows, on another library's estimators, and while Python exits.
 
 Ctrl-C sets the operation's stop flag. Kernels read the flag themselves, and Python code that runs in an operation calls
 `check_stop` between its steps. An operation that starts another passes the stop on.
@@ -99,7 +99,7 @@ def split(first: int, last: int, n_parts: int, grain: int) -> list[tuple[int, in
     return list(zip(edges, edges[1:]))  # noqa: RUF007
 
 
-def _run_here(operation: Operation[T], first: int, last: int) -> T:
+def run_here(operation: Operation[T], first: int, last: int) -> T:
     check_stop()
     flags = new_flags(last - first)
     result = operation(first, last, 1, flags)
@@ -119,7 +119,7 @@ def run(
 ) -> list[T]:
     """The results of `operation` on consecutive ranges: one if OpenMP shares it out, else one for each thread."""
     if _is_exiting():
-        return [_run_here(operation, first, last)]
+        return [run_here(operation, first, last)]
     check_stop()
     openmp = has_prange and HAS_OPENMP
     ranges = split(first, last, 1 if openmp else n_threads, grain)
@@ -179,7 +179,7 @@ def run_rows(operation: Operation[None], n_rows: int, cost: float, n_jobs: int |
     The operation must not report progress: its flags may end at DONE.
     """
     if n_rows == 1 or n_rows * cost < SERIAL_WORK:
-        _run_here(operation, 0, n_rows)
+        run_here(operation, 0, n_rows)
     elif n_jobs == 1 and _running.flags is not None:  # this thread is a worker already, and can be stopped
         run_stoppable(lambda flags: operation(0, n_rows, 1, flags))
     else:

@@ -51,7 +51,9 @@ class Runner:
 
         An operation that is not `compiled` gains nothing from threads, so an explicit n_jobs gives it processes.
         """
-        if self.has_workers or (not compiled and self.n_jobs and self.n_threads > 1):
-            return cluster.distribute(operation, n_units, grain, self.n_jobs, self.advance)
-        progress = None if self.bar is None else self.advance
-        return run(operation, 0, n_units, self.n_threads if compiled else 1, grain, progress)
+        wants_processes = not compiled and self.n_jobs and self.n_threads > 1 and not cluster.inside_dask_task()
+        if self.has_workers or wants_processes:
+            return cluster.distribute(operation, n_units, grain, compiled, self.n_jobs, self.advance)
+        if not compiled:
+            return cluster.run_foreign(operation, 0, n_units, grain, self.advance)
+        return run(operation, 0, n_units, self.n_threads, grain, None if self.bar is None else self.advance)

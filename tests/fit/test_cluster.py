@@ -16,6 +16,7 @@ from sklearn.base import clone
 from reference.estimators import ALL, each, ensemble
 from reference.samples import blobs
 from reference.states import assert_same_model
+from rpe._fit.runner import Runner
 
 X, Y = blobs(80, 30, 3)
 
@@ -63,6 +64,21 @@ def test_other_backends_fit_the_local_model(backend, estimator):
     local = clone(estimator).fit(X, Y)
     with joblib.parallel_config(backend=backend, n_jobs=2):
         assert_same_model(estimator.fit(X, Y), local, X)
+
+
+@each(["qda", "averaged"])
+def test_a_fit_inside_a_task_launches_no_more(client, estimator):
+    def fit():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("rpe._fit.runner.count_threads", lambda n_jobs: n_jobs or 64)
+            patch.setattr("rpe._fit.cluster.distribute", None)
+            return estimator.set_params(n_jobs=2).fit(X, Y), Runner().n_threads
+
+    local = clone(estimator).fit(X, Y)
+    with joblib.parallel_config(backend="dask"):
+        ((fitted, n_threads),) = joblib.Parallel()([joblib.delayed(fit)()])
+    assert n_threads == 1
+    assert_same_model(fitted, local, X)
 
 
 def test_the_data_travels_once_a_worker(client):
