@@ -1,18 +1,19 @@
 """Subclasses of the scikit-learn estimators whose metadata routing loses `groups`. Only fitted copies are given them.
 
-A selector passes groups from `fit` to its inner estimator, but does not declare that `fit_transform` does too. So a
-pipeline, which calls `fit_transform`, never sends them. A stack passes groups to its final estimator whether or not
-that takes them, and to its splitter only along with a base estimator that takes them.
+A selector or a stack passes groups from `fit` to its inner estimators, but does not declare that `fit_transform` does
+too. So a pipeline, which calls `fit_transform`, never sends them. A stack also passes groups to its final estimator
+whether or not that takes them, and to its splitter only along with a base estimator that takes them.
 """
 
 from typing import Any, ClassVar, Self
 
+from sklearn import ensemble
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.ensemble import StackingClassifier
 from sklearn.feature_selection import RFE, RFECV, SelectFromModel, SequentialFeatureSelector
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.metadata_routing import MethodMapping, get_routing_for_object
+from sklearn.utils.validation import validate_data
 
 
 class AcceptGroups(TransformerMixin, BaseEstimator):
@@ -21,13 +22,14 @@ class AcceptGroups(TransformerMixin, BaseEstimator):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        validate_data(self, X, skip_check_array=True)
         return self
 
     def transform(self, X: Any) -> Any:
         return X
 
 
-class _Selector:
+class _InFitTransform:
     def get_metadata_routing(self) -> Any:
         router = super().get_metadata_routing()  # type: ignore[misc]
         for name, route in list(router):
@@ -39,44 +41,49 @@ class _Selector:
         return router
 
 
-class _SelectFromModel(_Selector, SelectFromModel):
+class _SelectFromModel(_InFitTransform, SelectFromModel):
     pass
 
 
-class _RFE(_Selector, RFE):
+class _RFE(_InFitTransform, RFE):
     pass
 
 
-class _RFECV(_Selector, RFECV):
+class _RFECV(_InFitTransform, RFECV):
     pass
 
 
-class _SequentialFeatureSelector(_Selector, SequentialFeatureSelector):
+class _SequentialFeatureSelector(_InFitTransform, SequentialFeatureSelector):
     pass
 
 
-def _accepting_groups(estimator: Any) -> Pipeline:
-    return make_pipeline(AcceptGroups(), estimator)
+def splits_by_group(part: Any) -> bool:
+    return hasattr(part, "get_n_splits") and bool(get_routing_for_object(part).consumes("split", ["groups"]))
 
 
-class _StackingClassifier(StackingClassifier):
-    estimators: list[tuple[str, Any]]
+class _Stack(ensemble.StackingClassifier):
+    cv: Any
     final_estimator: Any
 
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
+        cv, final = self.cv, self.final_estimator
         if "groups" in params:
-            final = LogisticRegression() if self.final_estimator is None else self.final_estimator
-            self.final_estimator = _accepting_groups(final)
-            if hasattr(self.cv, "split"):
-                self.estimators = [
-                    (name, each if each == "drop" else _accepting_groups(each)) for name, each in self.estimators
-                ]
-        return super().fit(X, y, **params)
+            self.final_estimator = make_pipeline(AcceptGroups(), LogisticRegression() if final is None else final)
+            if splits_by_group(cv):
+                self.cv = list(cv.split(X, y, params["groups"]))
+        try:
+            return super().fit(X, y, **params)
+        finally:
+            self.cv, self.final_estimator = cv, final
 
     def get_metadata_routing(self) -> Any:
         to_fit = MethodMapping().add(caller="fit", callee="fit")
         router = super().get_metadata_routing().add(method_mapping=to_fit, accept_groups=AcceptGroups())
         return router.add(method_mapping=to_fit, final_in_fit=get_routing_for_object(self.final_estimator))
+
+
+class StackingClassifier(_InFitTransform, _Stack):
+    """It has scikit-learn's name, from which a stack names its output columns."""
 
 
 #: For each class, the subclass that routes groups correctly.
@@ -85,5 +92,5 @@ MENDED: dict[type, type] = {
     RFE: _RFE,
     RFECV: _RFECV,
     SequentialFeatureSelector: _SequentialFeatureSelector,
-    StackingClassifier: _StackingClassifier,
+    ensemble.StackingClassifier: StackingClassifier,
 }

@@ -15,7 +15,7 @@ from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_obje
 from sklearn.utils.validation import has_fit_parameter
 
 from rpe._evaluation.parts import parts_of
-from rpe._evaluation.routers import MENDED
+from rpe._evaluation.routers import MENDED, splits_by_group
 from rpe._tables.warning import warn
 
 
@@ -89,11 +89,7 @@ def _needs_routing(estimator: Any) -> bool:
     takes_them_itself = has_fit_parameter(estimator, "groups") and type(estimator) not in MENDED
     if takes_them_itself or not hasattr(estimator, "get_params"):
         return False
-    return any(has_fit_parameter(part, "groups") or _splits_by_group(part) for part in parts_of(estimator))
-
-
-def _splits_by_group(part: Any) -> bool:
-    return hasattr(part, "get_n_splits") and bool(get_routing_for_object(part).consumes("split", ["groups"]))
+    return any(has_fit_parameter(part, "groups") or splits_by_group(part) for part in parts_of(estimator))
 
 
 def _routed_keywords(estimator: Any) -> set[str] | None:

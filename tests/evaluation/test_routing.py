@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
@@ -14,7 +15,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
-from reference.studies import quick
+from reference.studies import quick, shifted
+from rpe._evaluation.routers import AcceptGroups
 
 GROUPS = np.arange(48) // 4
 X, y = np.column_stack([GROUPS, np.arange(48)]), np.arange(48) % 2
@@ -128,3 +130,24 @@ def test_a_part_that_groups_cannot_reach_is_named_once():
         with pytest.warns(UserWarning, match="groups cannot reach Tolerant") as caught:
             quick(model, X, y, groups=GROUPS)
         assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("ignore:X has feature names")  # a stack fits its final estimator to an array
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_a_stack_that_outputs_frames_keeps_their_names_and_its_folds(everywhere):
+    rows, labels = shifted(48)
+    frame, folds = pd.DataFrame(rows, columns=list("vwxyz")), GROUPS % 2
+    stack = StackingClassifier([("a", GaussianNB())], cv=GroupKFold(3), passthrough=True)
+    chosen = make_column_transformer(("passthrough", ["stackingclassifier_a", "v"]))
+    steps = make_pipeline(stack if everywhere else stack.set_output(transform="pandas"), chosen, GaussianNB())
+    with config_context(transform_output="pandas" if everywhere else None):
+        for model in (stack, steps):
+            result = quick(model, frame, labels, groups=GROUPS, cv=folds)
+            stack.set_params(cv=list(GroupKFold(3).split(frame[folds == 1], groups=GROUPS[folds == 1])))
+            expected = model.fit(frame[folds == 1], labels[folds == 1]).predict_proba(frame[folds == 0])
+            np.testing.assert_allclose(result.probabilities[folds == 0], expected)
+            stack.set_params(cv=GroupKFold(3))
+
+
+def test_the_step_that_accepts_groups_counts_its_features():
+    assert AcceptGroups().fit(X).n_features_in_ == 2
