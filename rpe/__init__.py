@@ -6,6 +6,9 @@ Names are imported on first use, so that loading and scoring a model never impor
 import importlib as _importlib
 import typing as _typing
 
+# threadpoolctl limits only the libraries that are loaded already, so OpenMP cannot wait for first use.
+from rpe import _core  # noqa: F401
+
 __version__ = "0.3.0"
 
 if _typing.TYPE_CHECKING:
@@ -54,11 +57,14 @@ __all__ = [
     "theory",
 ]
 
+# Comparison and Estimate are here so that their pickles need not name a private module.
 _HOMES = {
     "AutoRPEnsembleClassifier": "_estimators.auto",
     "AveragedClassifier": "_estimators.averaged",
     "BaggedNeighborClassifier": "_estimators.neighbors",
     "BreimanForestClassifier": "_estimators.forests",
+    "Comparison": "_evaluation.compare",
+    "Estimate": "_evaluation.estimate",
     "Evaluation": "_evaluation.result",
     "Explanation": "_models.explanation",
     "LayeredNeighborClassifier": "_estimators.neighbors",
@@ -76,11 +82,13 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> _typing.Any:
-    if name not in __all__:
+    if name not in __all__ and name not in _HOMES:
         raise AttributeError(f"module 'rpe' has no attribute {name!r}")
     module = _importlib.import_module(f"rpe.{_HOMES.get(name, name)}")
-    globals()[name] = getattr(module, name) if name in _HOMES else module
-    return globals()[name]
+    found = getattr(module, name) if name in _HOMES else module
+    if name in __all__:
+        globals()[name] = found
+    return found
 
 
 def __dir__() -> list[str]:

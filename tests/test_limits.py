@@ -125,3 +125,14 @@ def test_a_batch_is_scored_while_python_exits():
         buffer = Buffer()
     """
     assert python(code, Path(__file__).parent / "models/saved/v1/ensemble-knn.rpe").stdout == "30000 " * 3
+
+
+@pytest.mark.skipif(not HAS_OPENMP, reason="threadpoolctl limits OpenMP")
+def test_a_limit_that_is_set_before_first_use():
+    code = """
+        import rpe, threadpoolctl
+        with threadpoolctl.threadpool_limits(1):
+            from rpe._limits import openmp_limit
+            print(openmp_limit())
+    """
+    assert python(code, OMP_NUM_THREADS="4").stdout == "1\n"

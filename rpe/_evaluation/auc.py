@@ -37,10 +37,13 @@ def comparable_blocks(held_out: Predictions, k: int) -> np.ndarray:
     The blocks are the folds. But a fold that tests only class k, or none of it, has no pairs. If that would lose some
     rows of both sides, and more than half of either, all entries form one block.
     """
-    positive = held_out.truth == k
-    has_pairs = np.isin(held_out.folds, np.intersect1d(held_out.folds[positive], held_out.folds[~positive]))
+    return held_out.folds if _folds_suffice(held_out.truth == k, held_out.folds) else np.zeros_like(held_out.folds)
+
+
+def _folds_suffice(positive: np.ndarray, folds: np.ndarray) -> bool:
+    has_pairs = np.isin(folds, np.intersect1d(folds[positive], folds[~positive]))
     paired = has_pairs[positive].mean(), has_pairs[~positive].mean()
-    return held_out.folds if max(paired) == 1 or min(paired) >= 0.5 else np.zeros_like(held_out.folds)
+    return max(paired) == 1 or min(paired) >= 0.5
 
 
 def _uncompared_sets(blocks: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -52,12 +55,10 @@ def _uncompared_sets(blocks: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return np.where(has_several_groups, sets, len(firsts) + np.arange(len(sets)))
 
 
-def has_lopsided_folds(held_out: Predictions) -> bool:
-    """Whether the area compares across folds, of which some test a single class."""
-    fold_classes = (np.unique(held_out.truth[held_out.folds == fold]) for fold in np.unique(held_out.folds))
-    return any(len(classes) == 1 for classes in fold_classes) and any(
-        (comparable_blocks(held_out, k) != held_out.folds).any() for k in held_out.ranked_classes
-    )
+def has_lopsided_folds(truth: np.ndarray, folds: np.ndarray) -> bool:
+    """Whether the area compares across folds, of which some test a single class. Both have a number for each entry."""
+    tests_one_class = any(np.ptp(truth[folds == fold]) == 0 for fold in np.unique(folds))
+    return tests_one_class and not all(_folds_suffice(truth == k, folds) for k in np.unique(truth))
 
 
 class Area:

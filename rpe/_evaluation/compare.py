@@ -8,14 +8,18 @@ import numpy as np
 from rpe._estimators import arguments
 from rpe._evaluation import metrics
 from rpe._evaluation.auc import Area
+from rpe._evaluation.estimate import Estimate
 from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.intervals import effective_groups, for_difference, variance_of
-from rpe._evaluation.result import Estimate, Evaluation, as_table, heading, overall_lines
+from rpe._evaluation.result import Evaluation, as_table, heading, overall_lines
+from rpe._evaluation.stored import Stored
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Comparison:
+class Comparison(Stored):
     """The first evaluation's measures less the second's. It prints as a table."""
+
+    __module__ = "rpe"
 
     accuracy: Estimate
     balanced_accuracy: Estimate
@@ -100,10 +104,14 @@ def _by_row(held_out: Predictions, values: np.ndarray) -> np.ndarray:
     return values[np.unique(held_out.rows, return_index=True)[1]]
 
 
+def _known_to_differ(first: bytes | None, second: bytes | None) -> bool:
+    return None not in (first, second) and first != second
+
+
 def _check_paired(a: Evaluation, b: Evaluation) -> None:
     first, second = a._held_out, b._held_out
     same_folds = np.array_equal(first.rows, second.rows) and np.array_equal(first.folds, second.folds)
-    if None not in (first.ids_digest, second.ids_digest) and first.ids_digest != second.ids_digest:
+    if _known_to_differ(first.ids_digest, second.ids_digest):
         problem = "rows: the two tables have different row ids, or the same ids in another order"
     elif not np.array_equal(np.unique(first.rows), np.unique(second.rows)):
         problem = "rows and folds: they tested different rows"
@@ -113,7 +121,7 @@ def _check_paired(a: Evaluation, b: Evaluation) -> None:
         problem = "rows: their labels differ"
     elif not np.array_equal(_by_row(first, first.groups), _by_row(second, second.groups)):
         problem = "groups. Identical rows count as one group, so the columns of X can change the groups too"
-    elif not same_folds or first.training_digest != second.training_digest:
+    elif not same_folds or _known_to_differ(first.training_digest, second.training_digest):
         problem = "folds"
     else:
         return

@@ -15,6 +15,7 @@ from rpe._evaluation.auc import has_lopsided_folds
 from rpe._evaluation.fitting import Answers, answer_fold, fit_fold, gather, take_rows
 from rpe._evaluation.folds import Fold, make_folds, read_cv, warn_of_unlearnt_classes
 from rpe._evaluation.inputs import Inputs, NamedRows, read_inputs
+from rpe._evaluation.rebalancing import rebalanced
 from rpe._evaluation.result import Evaluation
 from rpe._evaluation.routing import warn_of_unreached_parts
 from rpe._tables.index import warn_of_other_order
@@ -92,7 +93,7 @@ def evaluate(
     warn_of_other_order(X, cv=cv)
     cv = read_cv(cv, inputs)
     rng = np.random.default_rng(arguments.seed(random_state))
-    folds = make_folds(inputs, cv, n_repeats, rng)
+    folds = rebalanced(inputs, make_folds(inputs, cv, n_repeats, rng))
     check_batches(estimator, inputs)
     warn_of_unlearnt_classes(inputs, folds)
     if inputs.groups_given:
@@ -107,12 +108,17 @@ def evaluate(
     held_out = gather(inputs, folds, [each.answers for each in outcomes])
     for message in dict.fromkeys(message for each in outcomes for message in each.warnings):
         warn(f"In the folds: {message}")
-    if held_out.scores is not None and has_lopsided_folds(held_out):
-        warn(
-            "Some folds test a single class, so the AUC compares the scores of different fits. That biases it "
-            "downwards, badly for a weak classifier. "
-            + ("Use fewer, stratified folds." if batches is None else "Batches that hold every class avoid that.")
-        )
+    if has_lopsided_folds(held_out.truth, held_out.folds):
+        if inputs.batches is None:
+            warn(
+                "Some folds test a single class. A fit that has seen less of that class would score it too low, so "
+                "other rows were also left out of its training, to even out the classes. Stratified folds avoid that."
+            )
+        elif held_out.scores is not None:
+            warn(
+                "Some folds test a single class, so the AUC compares the scores of different fits. That biases it "
+                "downwards, badly for a weak classifier. Batches that hold every class avoid that."
+            )
 
     p_value = None
     if n_permutations:
@@ -121,16 +127,9 @@ def evaluate(
         null = run(tasks, n_permutations, "permutation")
         p_value = permutations.p_value(metrics.permutation_statistic(held_out), null)
 
-    labels = inputs.classes.tolist()
-    recalls, precisions = metrics.recalls(held_out), metrics.average_precisions(held_out)
     of_batches = () if inputs.batches is None else by_batch.measure_batches(held_out, inputs.batches)
     return Evaluation(
-        accuracy=metrics.accuracy(held_out),
-        balanced_accuracy=metrics.balanced_accuracy(held_out, recalls),
-        auc=metrics.auc(held_out),
-        log_loss=metrics.log_loss(held_out),
-        recall=dict(zip(labels, recalls)),
-        average_precision=None if precisions is None else dict(zip(labels, precisions)),
+        **{name: measure(held_out, inputs.classes.tolist()) for name, measure in metrics.MEASURES.items()},
         classes=inputs.classes,
         confusion=held_out.confusion(held_out.weights).round(9),  # three thirds of a row print as 1
         probabilities=held_out.mean_probabilities(len(inputs.codes)),

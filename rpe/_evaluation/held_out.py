@@ -46,3 +46,6 @@ class Predictions:
         means[self.rows] = 0
         np.add.at(means, self.rows, self.probabilities * self.weights[:, None])
         return means
+
+
+HeldOut = Predictions  # its name in the pickles of 0.2.0: see `old`

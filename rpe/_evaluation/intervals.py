@@ -18,8 +18,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
+from rpe._evaluation.estimate import Estimate
 from rpe._evaluation.held_out import Predictions
-from rpe._evaluation.result import Estimate
 
 UPPER_LEVEL = 0.975
 #: See above. With 2, intervals miss too often when feature selection is unstable. With more, all are needlessly wide.

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.stats import hmean
 
 from rpe._evaluation.auc import Area
+from rpe._evaluation.estimate import Estimate
 from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.intervals import effective_groups, for_loss, for_proportion, variance_of
 from rpe._evaluation.precision import AveragePrecision
-from rpe._evaluation.result import Estimate
 
 #: Probabilities are kept this far from 0 and 1, as in scikit-learn's log loss.
 TINY = np.finfo(float).eps
@@ -119,3 +120,18 @@ def _groups_by_class(held_out: Predictions) -> list[float]:
 def balanced_groups(held_out: Predictions) -> float:
     """The effective number of groups behind a mean over classes. It depends mostly on the rarest class."""
     return min(held_out.n_classes * hmean(_groups_by_class(held_out)), len(np.unique(held_out.groups)))
+
+
+def _by_label(labels: list[Any], estimates: list[Estimate] | None) -> dict[Any, Estimate] | None:
+    return None if estimates is None else dict(zip(labels, estimates))
+
+
+#: The attributes of an `Evaluation` that follow from its predictions and labels. A stored one gains any that it lacks.
+MEASURES: dict[str, Callable[[Predictions, list[Any]], Any]] = {
+    "accuracy": lambda held_out, _: accuracy(held_out),
+    "balanced_accuracy": lambda held_out, _: balanced_accuracy(held_out, recalls(held_out)),
+    "auc": lambda held_out, _: auc(held_out),
+    "log_loss": lambda held_out, _: log_loss(held_out),
+    "recall": lambda held_out, labels: _by_label(labels, recalls(held_out)),
+    "average_precision": lambda held_out, labels: _by_label(labels, average_precisions(held_out)),
+}

@@ -9,6 +9,7 @@ from rpe._evaluation.fitting import answer_fold, fit_fold, gather
 from rpe._evaluation.folds import UnusableFoldsError, make_folds
 from rpe._evaluation.inputs import Inputs
 from rpe._evaluation.metrics import permutation_statistic
+from rpe._evaluation.rebalancing import rebalanced
 from rpe._tables.warning import held_back
 
 
@@ -41,7 +42,7 @@ def null_statistic(estimator: Any, inputs: Inputs, cv: Any, n_repeats: int, rng:
     """The folds are drawn again, so that they are stratified for the shuffled labels as they were for the true ones."""
     inputs = replace(inputs, codes=shuffled_codes(inputs, rng))
     try:
-        folds = make_folds(inputs, cv, n_repeats, rng)
+        folds = rebalanced(inputs, make_folds(inputs, cv, n_repeats, rng))
     except UnusableFoldsError:
         return np.nan
     with held_back():  # the run on the true labels has given these warnings

@@ -6,20 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rpe._evaluation.estimate import Estimate
 from rpe._evaluation.held_out import Predictions
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value with its 95 % interval."""
-
-    value: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
-
+from rpe._evaluation.metrics import MEASURES
+from rpe._evaluation.stored import State, Stored
 
 #: Each batch's measures, and how they are printed.
 BATCH_MEASURES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
@@ -34,7 +24,7 @@ class BatchResult(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Evaluation:
+class Evaluation(Stored):
     """How a classifier did on rows that it had not seen. `rpe.evaluate` makes it, and it prints as a table.
 
     Each estimate has a ``value``, and the ``low`` and ``high`` ends of its 95 % interval.
@@ -81,6 +71,8 @@ class Evaluation:
     True
     """
 
+    __module__ = "rpe"
+
     accuracy: Estimate
     balanced_accuracy: Estimate
     auc: Estimate | None
@@ -95,6 +87,21 @@ class Evaluation:
     by_batch: dict[str, np.ndarray] | None = None
     _held_out: Predictions
     _batches: tuple[BatchResult, ...] = ()
+
+    def __getstate__(self) -> State:
+        records = {"_held_out": vars(self._held_out), "_batches": [each._asdict() for each in self._batches]}
+        return super().__getstate__() | records
+
+    def __setstate__(self, state: State) -> None:
+        """Stored figures stay as they were reported. A measure that came later is taken from the predictions."""
+        if "_format" not in state:
+            from rpe._evaluation.old import upgrade
+
+            state = upgrade(state)
+        super().__setstate__(state)
+        held_out, labels = Predictions(**state["_held_out"]), self.classes.tolist()
+        later = {name: measure(held_out, labels) for name, measure in MEASURES.items() if name not in state}
+        vars(self).update(later, _held_out=held_out, _batches=tuple(BatchResult(**each) for each in state["_batches"]))
 
     def __repr__(self) -> str:
         lines = {

@@ -56,8 +56,8 @@ def test_measures_equal_scikit_learns(model, n_classes):
 def test_a_constant_classifier_has_an_auc_of_one_half_however_uneven_the_folds():
     X, y = shifted(23)
     assert rpe.evaluate(DummyClassifier(), X, y, random_state=0).auc.value == pytest.approx(0.5)
-    with pytest.warns(UserWarning, match="biases it downwards"):
-        assert rpe.evaluate(DummyClassifier(), X, y, cv=LeaveOneOut()).auc.value == 0
+    with pytest.warns(UserWarning, match="also left out of its training"):
+        assert rpe.evaluate(DummyClassifier(), X, y, cv=LeaveOneOut()).auc.value == 0.5
 
 
 def test_the_auc_is_taken_within_each_fold():
@@ -76,7 +76,7 @@ def test_sites_of_one_class_do_not_force_the_auc_across_folds():
 def test_one_subject_with_both_labels_does_not_decide_the_auc():
     (X, y), subjects = shifted(20, distance=4), np.r_[0, 0, 2:20]
     X[[0, 1]] = X[[1, 0]]
-    with pytest.warns(UserWarning, match="biases it downwards"):
+    with pytest.warns(UserWarning, match="also left out of its training"):
         assert rpe.evaluate(RidgeClassifier(), X, y, groups=subjects, cv=subjects).auc.value > 0.7
 
 

@@ -1,0 +1,19 @@
+"""A measured value and its interval."""
+
+from dataclasses import dataclass
+
+from rpe._evaluation.stored import Stored
+
+
+@dataclass(frozen=True)
+class Estimate(Stored):
+    """A value with its 95 % interval."""
+
+    __module__ = "rpe"
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
