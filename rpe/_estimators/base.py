@@ -10,7 +10,7 @@ import numpy as np
 import rpe
 from rpe._estimators import arguments
 from rpe._estimators.batches import encode_batches, warn_of_batches
-from rpe._estimators.cautions import warn_of_pitfalls
+from rpe._estimators.cautions import review
 from rpe._estimators.labels import class_weights, encode_groups, encode_labels, warn_of_small_classes
 from rpe._fit.data import Training
 from rpe._fit.fitted import Fitted
@@ -39,8 +39,9 @@ class Classifier(Predictor):
     oob_score_: float
     _labels_: np.ndarray  # the class number of each training row, for the plots of held-out scores
     verbose: int = 0
-    #: Whether the model rests on held-out scores, which related rows without `groups` would spoil.
+    #: Whether the estimator keeps held-out scores for its training rows.
     _holds_rows_out: ClassVar[bool] = False
+    _takes_groups: ClassVar[bool] = False
     _takes_windows: ClassVar[bool] = False
 
     def _fit(self, data: Training, runner: Runner) -> Fitted:
@@ -104,20 +105,23 @@ class Classifier(Predictor):
         (given, names), counts = self._read_training(X), self._counts()
         if isinstance(given, Windows):
             refuse_column_settings(counts=counts, batches=batches is not None)
-        elif counts:
-            refuse_negatives(given, names)
         n_rows, draft.n_features_in_ = given.shape
         if names is not None:
             draft.feature_names_in_ = np.array(names, object)
         draft.classes_, labels = encode_labels(y, n_rows)
         subjects, sources = encode_groups(groups, n_rows), encode_batches(batches, n_rows)
         warn_of_other_order(X, y=y, groups=groups, batches=batches)
+        found = review(given, draft.classes_, labels, subjects, names, holds_rows_out=self._takes_groups)
+        given, subjects = found.X, found.groups
+        if counts:
+            refuse_negatives(given, names)
         table, missing, layout, first_steps, unfilled = tabulate(given, missing)
         X, codes, related, stands_for = self._study(table, labels, subjects)
         kept = slice(None) if stands_for is None else np.unique(stands_for, return_index=True)[1]
         unfilled = None if unfilled is None else unfilled[kept]
         in_batches = None if sources is None else np.unique(sources.codes[kept], return_inverse=True)[1]
         data = Training(X, codes, np.ones(len(draft.classes_)), related, unfilled, batches=in_batches, layout=layout)
+        data = replace(data, groups_detected=groups is None and subjects is not None)
         data = replace(data, class_weights=class_weights(settings.get("class_weight"), draft.classes_, data.priors))
         fitted = draft._fit_staged(data, StageSettings(missing, counts), runner)
         if self._holds_rows_out:
@@ -132,16 +136,16 @@ class Classifier(Predictor):
             n_rows=n_rows,
             oob_score=fitted.held_out and fitted.held_out.accuracy,
         )
-        stage = Stage(draft.n_features_in_, names, first_steps + fitted.steps)
+        stage = Stage(draft.n_features_in_, names, first_steps + fitted.steps, found.ignored)
         if (columns := fitted.columns) is not None:
-            draft._panel_ = columns
-            stage = replace(stage, n_features=len(columns), feature_names=names and [names[j] for j in columns])
+            draft._panel_, draft._ignored_ = columns, found.ignored
+            stage = stage.of_panel(columns)
         draft.model_ = build_model(
             Contents(stage, fitted.scorer, draft.classes_, metadata, fitted.typicality, fitted.sets, fitted.population)
         )
-        unit = "rows" if groups is None else "groups"
+        unit = "rows" if subjects is None else "groups"
         warn_of_small_classes(draft.classes_, data.group_counts, draft._too_few_rows(data), unit)
-        warn_of_pitfalls(given, draft.classes_, labels, subjects, names, holds_rows_out=self._holds_rows_out)
+        found.tell()
         if sources is not None:
             warn_of_batches(sources, draft.classes_, labels, subjects)
         self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")} | vars(draft)
@@ -163,6 +167,7 @@ class GroupAwareClassifier(Classifier):
 
     # Under metadata routing, groups reach `fit` unasked, as they reach a group splitter.
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    _takes_groups = True
 
     def _study(self, X: Data, y: np.ndarray, groups: np.ndarray | None) -> Study:
         return with_copies_grouped(X, y, groups)
@@ -177,6 +182,7 @@ class GroupAwareClassifier(Classifier):
             Labels of two or more classes.
         groups : array of shape (n_rows,), optional
             Labels of any type, shared by related rows, such as the measurements of one subject. A group is always
-            held out whole, and so are identical rows. A group may hold several classes.
+            held out whole, and so are identical rows. A group may hold several classes. Without `groups`, any
+            replicates or overlapping windows that are detected are grouped, with a warning.
         """
         return self._fit_table(X, y, groups)

@@ -1,31 +1,56 @@
-"""Warns of training data that gives good held-out scores for a reason that new rows will not share."""
+"""Deals with training data that gives good held-out scores for a reason that new rows will not share.
+
+What can only mislead is repaired. What may be a true signal stays. Either way the caller is told.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from rpe._fit.groups import without_copies
-from rpe._fit.leaks import find_row_counters, find_uneven_gaps
-from rpe._fit.overlaps import has_overlapping_windows
-from rpe._fit.replicates import has_replicates
+from rpe._fit.leaks import find_label_copies, find_row_counters, find_uneven_gaps
+from rpe._fit.links import link_rows
+from rpe._fit.overlaps import find_overlaps
+from rpe._fit.replicates import find_replicates
 from rpe._fit.window_checks import ends_in_padding, seem_swapped, side_by_side
+from rpe._tables.ignoring import zeroed
 from rpe._tables.table import Data, some
 from rpe._tables.warning import DataWarning, warn
 from rpe._tables.windows import SWAPPED, Windows
 
 
-def _related_rows(X: Data, y: np.ndarray) -> str | None:
-    X, y, *_ = without_copies(X, y, None)
-    if has_overlapping_windows(X):
-        return (
-            "Many rows begin with a stretch of another row, as overlapping windows of one recording do. "
-            "Held-out scores and probabilities are then far too sure. Pass groups=recording."
-        )
-    if has_replicates(X, y):
-        return (
-            "Many rows have a near twin of the same class, as replicates of one subject or SMOTE's rows do. "
-            "Held-out scores and probabilities are then far too sure. Pass groups=subject, and use "
-            "class_weight in place of oversampling."
-        )
-    return None
+class Review(NamedTuple):
+    """The training data, repaired."""
+
+    X: Data | Windows  # with 0 in the ignored columns
+    groups: np.ndarray | None  # the caller's, or else those that were detected
+    ignored: np.ndarray | None
+    messages: list[str]
+
+    def tell(self) -> None:
+        for message in self.messages:
+            warn(message, DataWarning)
+
+
+def _related_rows(X: Data, y: np.ndarray) -> tuple[np.ndarray | None, str | None]:
+    """Groups for the rows, if they are seen to need them, and what to say of that."""
+    X, y, _, stands_for = without_copies(X, y, None)
+    if (links := find_overlaps(X)) is not None:
+        seen = "Many rows begin with a stretch of another row, as overlapping windows of one recording do."
+        advice = "pass groups=recording."
+    elif (links := find_replicates(X, y)) is not None:
+        seen = "Many rows have a near twin of the same class, as replicates of one subject or SMOTE's rows do."
+        advice = "pass groups=subject, and use class_weight in place of oversampling."
+    else:
+        return None, None
+    groups, were_cut = link_rows(links, y)
+    groups = groups if stands_for is None else groups[stands_for]
+    cut = " A chain of them ran through most of a class and had to be cut, so held-out scores may still be too high."
+    return groups, (
+        f"{seen} The {len(groups)} rows were therefore put in {groups.max() + 1} groups, and each is held out whole."
+        f"{cut if were_cut else ''} Some related rows may have been missed, so if you can, {advice} If the rows are "
+        f"independent, pass groups=range({len(groups)})."
+    )
 
 
 def _columns(columns: np.ndarray, names: list[str] | None) -> str:
@@ -52,12 +77,25 @@ def _uneven_gaps(
     )
 
 
-def _row_counters(X: Data, y: np.ndarray, names: list[str] | None) -> str | None:
+def _row_counters(X: Data, y: np.ndarray, names: list[str] | None) -> tuple[np.ndarray | None, str | None]:
+    """The columns to ignore, and what to say of them."""
     if not len(columns := find_row_counters(X, y)):
+        return None, None
+    seen = f"Column {_columns(columns, names)} seems to count the rows of a sheet that was sorted by class."
+    if len(columns) == X.shape[1]:
+        return None, f"{seen} X has no other column, so it is taken for a measurement."
+    return columns, (
+        f"{seen} It would give the class away here and say nothing of new rows, so it is ignored. If it is a "
+        "measurement that the rows were sorted by, shuffle them."
+    )
+
+
+def _label_copies(X: Data, y: np.ndarray, names: list[str] | None) -> str | None:
+    if not len(columns := find_label_copies(X, y)):
         return None
     return (
-        f"Column {_columns(columns, names)} seems to count the rows of a sheet that was sorted by class. It gives the "
-        "class away here, and will say nothing of new rows. Drop it, unless it is a measurement."
+        f"Column {_columns(columns, names)} has one value in each class, as a copy of the label has. It may be a true "
+        "marker, so it is used. Drop it, unless it will be known for new rows before their class is."
     )
 
 
@@ -80,7 +118,7 @@ def _swapped_axes(windows: Windows) -> str | None:
     )
 
 
-def warn_of_pitfalls(
+def review(
     X: Data | Windows,
     classes: np.ndarray,
     y: np.ndarray,
@@ -88,19 +126,21 @@ def warn_of_pitfalls(
     names: list[str] | None,
     *,
     holds_rows_out: bool = True,
-) -> None:
-    """Gives one `DataWarning` for each pitfall that it finds.
+) -> Review:
+    """Repairs what it can, and has a message for each thing that it finds.
 
     X is as it was read, with its gaps and repeated rows. `y` holds positions in `classes`, and `groups` the
     caller's groups as numbers. Related rows are sought only if there are no groups and the caller `holds_rows_out`.
     """
-    if isinstance(X, Windows):
-        table = side_by_side(X)
-        messages = [_swapped_axes(X), _uneven_gaps(table, classes, y, groups, None, name_column=False)]
-    else:
-        table = X
-        messages = [_padded_rows(X) or _uneven_gaps(X, classes, y, groups, names), _row_counters(X, y, names)]
+    ignored, of_counters, of_relatives = None, None, None
+    if not isinstance(X, Windows):  # first, since a counter hides that two rows are the same
+        ignored, of_counters = _row_counters(X, y, names)
+        X = X if ignored is None else zeroed(X, ignored)
+    table = side_by_side(X) if isinstance(X, Windows) else X
     if holds_rows_out and groups is None:
-        messages.insert(0, _related_rows(table, y))
-    for message in filter(None, messages):
-        warn(message, DataWarning)
+        groups, of_relatives = _related_rows(table, y)
+    if isinstance(X, Windows):
+        others = [_swapped_axes(X), _uneven_gaps(table, classes, y, groups, None, name_column=False)]
+    else:
+        others = [_padded_rows(X) or _uneven_gaps(X, classes, y, groups, names), _label_copies(X, y, names)]
+    return Review(X, groups, ignored, [message for message in (of_relatives, *others, of_counters) if message])

@@ -13,10 +13,14 @@ from rpe._evaluation.inputs import Inputs, NamedRows
 from rpe._fit.batches import batch_splits
 from rpe._tables.cells import unboxed
 from rpe._tables.labels import factorize
-from rpe._tables.warning import warn
+from rpe._tables.warning import DataWarning, warn
 
 DEFAULT_FOLDS = 5
 CV_FORMS = "an integer of 2 or more, a splitter, a fold number for each row, or an iterable of (train, test) indices"
+#: The share of its training rows that a caller's `cv` may lose to detected groups. More would understate the model.
+MOST_LOST = 0.25
+
+Split = tuple[np.ndarray, np.ndarray]
 
 
 class Fold(NamedTuple):
@@ -51,7 +55,7 @@ def read_cv(cv: Any, inputs: Inputs) -> Any:
     return entries
 
 
-def _leaving_out_batches(cv: Any, batches: np.ndarray, inputs: Inputs) -> list[tuple[np.ndarray, np.ndarray]]:
+def _leaving_out_batches(cv: Any, batches: np.ndarray, inputs: Inputs) -> list[Split]:
     if not arguments.is_integer(cv) or cv != DEFAULT_FOLDS:
         raise ValueError(
             "With batches, each batch is left out in turn, so there is no use for cv. Pass only one of them."
@@ -61,7 +65,7 @@ def _leaving_out_batches(cv: Any, batches: np.ndarray, inputs: Inputs) -> list[t
     return list(batch_splits(batches, inputs.groups, inputs.codes, most_folds=batches.max() + 1))
 
 
-def _splits_from_fold_numbers(entries: list[Any], n_rows: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def _splits_from_fold_numbers(entries: list[Any], n_rows: int) -> list[Split]:
     """Folds may have any labels. As in scikit-learn's PredefinedSplit, rows in fold -1 are only trained on."""
     if len(entries) != n_rows:
         raise ValueError(f"cv must have a fold number for each of the {n_rows} rows, but it has {len(entries)}.")
@@ -77,7 +81,7 @@ def make_folds(inputs: Inputs, cv: Any, n_repeats: int, rng: np.random.Generator
         if isinstance(cv, int):
             splits = [split for _ in range(n_repeats) for split in _stratified_splits(inputs, cv, rng)]
         else:
-            splits = [_kept_apart(inputs, train, test) for train, test in _callers_splits(inputs, cv, rng)]
+            splits = _kept_apart(inputs, [_checked(inputs, *split) for split in _callers_splits(inputs, cv, rng)])
     folds = [Fold(train, test, _draw_seed(rng)) for train, test in splits if len(test)]
     _check_usable(inputs, folds)
     return folds
@@ -97,7 +101,8 @@ def _draw_seed(rng: np.random.Generator) -> int:
 
 
 def _affordable_folds(wanted: int, inputs: Inputs) -> int:
-    counts, unit = inputs.classes_in_groups().sum(axis=0), "group" if inputs.groups_given else "distinct row"
+    counts = inputs.classes_in_groups().sum(axis=0)
+    unit = "group" if inputs.groups_given or inputs.groups_detected else "distinct row"
     if counts.min() < 2:
         raise ValueError(
             f"Class {inputs.classes.tolist()[counts.argmin()]!r} has only one {unit}, so it cannot be both learnt and "
@@ -108,9 +113,7 @@ def _affordable_folds(wanted: int, inputs: Inputs) -> int:
     return min(wanted, int(counts.max()))
 
 
-def _stratified_splits(
-    inputs: Inputs, n_folds: int, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _stratified_splits(inputs: Inputs, n_folds: int, rng: np.random.Generator) -> Iterator[Split]:
     holds = inputs.classes_in_groups()
     if (holds.sum(axis=1) == 1).all():
         splitter = StratifiedKFold(n_folds, shuffle=True, random_state=_draw_seed(rng))
@@ -133,7 +136,7 @@ def _callers_splits(inputs: Inputs, cv: Any, rng: np.random.Generator) -> Any:
     return splitter.split(X, inputs.y, inputs.groups if inputs.groups_given else None)
 
 
-def _kept_apart(inputs: Inputs, train: Any, test: Any) -> tuple[np.ndarray, np.ndarray]:
+def _checked(inputs: Inputs, train: Any, test: Any) -> Split:
     rows = np.arange(len(inputs.codes))
     train, test = rows[np.asarray(train).tolist()], rows[np.asarray(test).tolist()]
     if len(shared := np.intersect1d(train, test)):
@@ -144,8 +147,22 @@ def _kept_apart(inputs: Inputs, train: Any, test: Any) -> tuple[np.ndarray, np.n
             f"cv trains on row {train[related][0]} and tests on another row of its group. "
             "Give cv a number of folds, or a splitter that keeps groups whole, such as StratifiedGroupKFold."
         )
-    # Without given groups, related rows are copies of a test row, which no splitter could know of.
-    return train[~related], test
+    return train, test
+
+
+def _kept_apart(inputs: Inputs, splits: list[Split]) -> list[Split]:
+    """No splitter could know of copies, or of detected groups. So a fold does not train on its test rows' relatives.
+
+    Splits that scatter the groups would then leave little to train on. In those, a group goes where its first row does.
+    """
+    groups = inputs.groups
+    purged = [(train[~np.isin(groups[train], groups[test])], test) for train, test in splits]
+    n_left, n_given = (sum(len(train) for train, _ in each) for each in (purged, splits))
+    if not inputs.groups_detected or n_left >= (1 - MOST_LOST) * n_given:
+        return purged
+    warn("cv splits the groups that were detected, so each was moved whole to the side of its first row.", DataWarning)
+    firsts = np.unique(groups, return_index=True)[1][groups]
+    return [(np.flatnonzero(np.isin(firsts, train)), np.flatnonzero(np.isin(firsts, test))) for train, test in splits]
 
 
 def _check_usable(inputs: Inputs, folds: list[Fold]) -> None:

@@ -9,7 +9,7 @@ from sklearn.utils import _safe_indexing, get_tags, indexable
 
 from rpe._estimators.base import Classifier
 from rpe._estimators.batches import Batches, encode_batches
-from rpe._estimators.cautions import warn_of_pitfalls
+from rpe._estimators.cautions import review
 from rpe._estimators.labels import encode_groups, encode_labels
 from rpe._evaluation.parts import first_reader
 from rpe._fit.groups import find_copies, join_copies
@@ -17,8 +17,9 @@ from rpe._fit.windows import tabulate
 from rpe._interface.targets import only_categorical
 from rpe._tables.cells import REAL
 from rpe._tables.containers import as_array, columns_of, headings_of, is_frame, is_list
+from rpe._tables.ignoring import can_be_zeroed, zeroed
 from rpe._tables.index import row_ids, warn_of_other_order
-from rpe._tables.table import Data, is_sparse, read_training
+from rpe._tables.table import Data, is_sparse, read_training, without_index
 from rpe._tables.windows import Windows, are_windows, read_training_windows
 
 
@@ -46,6 +47,7 @@ class Inputs:
     groups_given: bool
     batches: Batches | None = None
     are_windows: bool = False
+    groups_detected: bool = False  #: they shape the folds, but no fit is given them, since the caller's would not be
 
     @property
     def needs_class_numbers(self) -> bool:
@@ -77,25 +79,30 @@ class Inputs:
 
 
 def read_inputs(estimator: Any, X: Any, y: Any, groups: Any, batches: Any = None) -> Inputs:
-    """Also gives the warnings about the data, which the fits in the folds then keep to themselves."""
+    """Also repairs the data as `fit` does, and gives the warnings, which the folds' fits then keep to themselves."""
+    warn_of_other_order(X, y=y, groups=groups, batches=batches)
+    ids, X = _ids(X), without_index(X)
     numbers, names = _read_numbers(estimator, X)
     windows = numbers if isinstance(numbers, Windows) else None
     table = _for_estimator(estimator, X, numbers, names) if windows is None else X
     classes, codes = encode_labels(y, table.shape[0] if hasattr(table, "shape") else len(table))
     subjects = encode_groups(groups, len(codes))
-    warn_of_other_order(X, y=y, groups=groups, batches=batches)
-
-    compared = tabulate(numbers, "auto").table
-    merged = join_copies(subjects, None if numbers is None else find_copies(compared, codes))
     headings = names if windows or (numbers is None and not is_frame(X)) else headings_of(X)
+
+    is_whole = numbers is not None
     if numbers is None and is_frame(X):
         numbers, names = _numeric_columns(X)
     if numbers is not None and not get_tags(estimator).input_tags.pairwise:
-        warn_of_pitfalls(numbers, classes, codes, subjects, names)
+        found = review(numbers, classes, codes, subjects, names)
+        found.tell()
+        numbers, subjects = found.X, found.groups
+        if found.ignored is not None:
+            table = _ignoring(table, found.ignored, numbers)
+    merged = join_copies(subjects, find_copies(tabulate(numbers, "auto").table, codes) if is_whole else None)
     return Inputs(
         X=table,
         headings=headings,
-        ids=_ids(X),
+        ids=ids,
         has_gaps=_has_gaps(numbers),
         classes=classes,
         codes=codes,
@@ -103,7 +110,16 @@ def read_inputs(estimator: Any, X: Any, y: Any, groups: Any, batches: Any = None
         groups_given=groups is not None,
         batches=encode_batches(batches, len(codes)),
         are_windows=windows is not None,
+        groups_detected=groups is None and subjects is not None,
     )
+
+
+def _ignoring(table: Any, columns: np.ndarray, repaired: Data) -> Any:
+    """The estimator's table with 0 in some columns. They stay, since a pipeline may pick columns by name or place."""
+    if isinstance(table, NamedRows):
+        return NamedRows(repaired, table.var_names)
+    is_usual = isinstance(table, np.ndarray) or is_sparse(table) or can_be_zeroed(table)
+    return zeroed(table, columns) if is_usual else repaired
 
 
 def _has_gaps(numbers: Data | Windows | None) -> bool:
@@ -154,13 +170,15 @@ def _for_estimator(estimator: Any, X: Any, numbers: Data | None, names: list[str
 
 
 def _numeric_columns(frame: Any) -> tuple[Data | None, list[str] | None]:
-    """The columns of a frame that hold numbers without infinities, and their names."""
-    columns = zip(headings_of(frame) or (), map(as_array, columns_of(frame)))
-    numeric = [
-        (str(name), cells)
-        for name, cells in columns
+    """A frame as numbers, and its column names. A column that holds other things, or infinities, becomes 0."""
+    numeric = {
+        j: cells
+        for j, cells in enumerate(map(as_array, columns_of(frame)))
         if cells.ndim == 1 and cells.dtype.kind in REAL and not np.isinf(cells).any()
-    ]
+    }
     if not numeric:
         return None, None
-    return np.column_stack([cells for _, cells in numeric]).astype(float, order="C"), [name for name, _ in numeric]
+    names = list(map(str, headings_of(frame) or ()))
+    numbers = np.zeros((len(frame), len(names)))
+    numbers[:, list(numeric)] = np.column_stack(list(numeric.values()))
+    return numbers, names

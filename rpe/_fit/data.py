@@ -42,6 +42,7 @@ class Training:
     batches: np.ndarray | None = None  # numbers from 0 up, each present; `take` leaves them out
     layout: Layout | None = None  # if the rows are windows: where their channels lie
     correlation: float = 0.0  # within groups, once it has been measured
+    groups_detected: bool = False  # whether they were inferred from X, and so may be wrong
 
     @property
     def n_classes(self) -> int:
@@ -84,11 +85,15 @@ class Training:
 
         A group of one class counts once, however large. One that holds several shows their contrast, so it counts for
         the geometric mean of its classes and its rows.
+
+        Detected groups lower the total alike, but it is shared evenly among the rows. Otherwise a few wrong links
+        would change the class shares, and a row that was missed would count for a whole subject.
         """
         if self.groups is None:
             return np.ones(len(self.y))
         n_cells, sizes = np.bincount(self.cells.groups), np.bincount(self.groups)
-        return (np.where(n_cells > 1, np.sqrt(n_cells * sizes), 1) / sizes)[self.groups]
+        evidence = (np.where(n_cells > 1, np.sqrt(n_cells * sizes), 1) / sizes)[self.groups]
+        return np.full_like(evidence, evidence.mean()) if self.groups_detected else evidence
 
     def take(self, rows: np.ndarray, with_X: bool) -> "Training":
         """Some rows, among which is every class."""

@@ -1,14 +1,15 @@
-"""Looks for what gives the class away without being a measurement: the pattern of gaps, and a row counter."""
+"""Looks for what gives the class away without being a measurement: uneven gaps, a row counter, the label."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import gammaln
 from scipy.stats import hypergeom
 
-from rpe._tables.table import Data, dense, evenly_spaced, is_sparse
+from rpe._tables.table import Data, dense, evenly_spaced, is_sparse, nonzeros_by_column
 
-#: The chance of a warning about gaps that fall at random. A higher one would notice them in smaller studies.
+#: The chance of a warning about gaps, or values, that fall at random. A higher one would serve smaller studies.
 LEVEL = 0.005
 #: Gaps must mark this much more of a class's rows than of the others'. Less gives a model little to learn.
 LEAST_DIFFERENCE = 0.25
@@ -20,6 +21,8 @@ LEAST_COUNT = 12
 MOST_SPAN = 2
 #: Along a counter the class changes at most this fraction as often as in a random order. More would warn by chance.
 MOST_CHANGES = 1 / 3
+#: The rows that are compared with their classes at a time. More take more memory, and fewer more time.
+ROWS_AT_ONCE = 16
 
 
 class UnevenGaps(NamedTuple):
@@ -96,6 +99,9 @@ def _is_counter(column: np.ndarray, y: np.ndarray) -> bool:
     steps = np.diff(distinct / 2)
     if not ((distinct == np.rint(distinct)).all() or steps.max() / 1.01 < steps.min()):
         return False
+    # Subjects have one class each, and plates do too but where two classes meet. Ages that were sorted do not.
+    if len(np.unique(np.column_stack([column, y]), axis=0)) > len(distinct) + y.max():
+        return False
     along = y[np.argsort(column, kind="stable")]
     changes_by_chance = len(y) - np.square(np.bincount(y)).sum() / len(y)
     return bool(np.count_nonzero(along[1:] != along[:-1]) <= MOST_CHANGES * changes_by_chance)
@@ -112,3 +118,33 @@ def find_row_counters(X: Data, y: np.ndarray) -> np.ndarray:
     # A few rows rule out nearly every column. The rest are read one at a time, so that X is never copied.
     likely = np.flatnonzero(_may_count(X[evenly_spaced(n, LEAST_COUNT)], n))
     return columns[[j for j in likely if _may_count(X[:, [j]], n)[0] and _is_counter(X[:, j], y)]]
+
+
+def _is_beyond_chance(by_class: np.ndarray, class_sizes: np.ndarray, n_columns: int) -> bool:
+    """Whether so many columns would seldom have one that shares its values out like this, were they dealt at random."""
+    sizes = np.bincount(np.unique(by_class, return_inverse=True)[1], class_sizes)
+    log_chance = gammaln(sizes + 1).sum() - gammaln(sizes.sum() + 1)
+    log_ways = len(by_class) * np.log(len(sizes))  # to give each class one of the values
+    return bool(log_chance + log_ways + np.log(n_columns) < np.log(LEVEL))
+
+
+def find_label_copies(X: Data, y: np.ndarray) -> np.ndarray:
+    """The columns that vary, and yet have one value in each class, gaps aside: the label, or a dummy of it."""
+    (n, p), class_sizes = X.shape, np.bincount(y)
+    columns = np.flatnonzero(2 * nonzeros_by_column(X) >= class_sizes.min()) if is_sparse(X) else np.arange(p)
+    values, seen = np.full((len(class_sizes), len(columns)), np.nan), np.zeros((len(class_sizes), len(columns)))
+    # A few rows rule out nearly every column. In a sorted sheet they must come from all over it.
+    order = np.random.default_rng(0).permutation(n)
+    for rows in np.array_split(order, -(-n // ROWS_AT_ONCE)):
+        block = dense(X[rows][:, columns]) if is_sparse(X) else X[np.ix_(rows, columns)]
+        possible = np.ones(len(columns), bool)
+        for k in np.unique(y[rows]):
+            own = block[y[rows] == k]
+            values[k] = np.where(np.isnan(values[k]), np.fmax.reduce(own), values[k])
+            possible &= ((own == values[k]) | np.isnan(own)).all(axis=0)
+            seen[k] += np.count_nonzero(~np.isnan(own), axis=0)
+        columns, values, seen = columns[possible], values[:, possible], seen[:, possible]
+        if not len(columns):
+            return columns
+    varying = np.flatnonzero(values.max(axis=0) > values.min(axis=0))
+    return columns[[j for j in varying if _is_beyond_chance(values[:, j], seen[:, j], p)]]

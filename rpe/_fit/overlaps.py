@@ -7,6 +7,7 @@ are compared by their shape, so the rows may be in any order, and each may have 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from rpe._fit.links import Links
 from rpe._tables.table import Data, dense, evenly_spaced
 
 #: The values in a stretch, and so the least overlap that is found. Shorter stretches match by chance.
@@ -37,7 +38,7 @@ def _are_distinctive(stretches: np.ndarray) -> np.ndarray:
     return (2 * n_values >= STRETCH) & (np.count_nonzero(signs[:, 1:] * signs[:, :-1] < 0, axis=1) > 2)
 
 
-def has_overlapping_windows(X: Data) -> bool:
+def _shows_overlaps(X: Data) -> bool:
     """Whether over a third of some rows hold the start of another row, further along. X may have gaps."""
     n, p = X.shape
     if p <= STRETCH:
@@ -52,3 +53,26 @@ def has_overlapping_windows(X: Data) -> bool:
         # A shape that repeats within a row belongs to a rhythm, which other recordings may have too.
         n_overlapped += bool(np.isin(shapes[owners != probe], inside[counts == 1]).any())
     return 3 * n_overlapped > len(probes)
+
+
+def find_overlaps(X: Data) -> Links | None:
+    """Links each row to those whose first or last stretch it holds, if many rows overlap. A link's length is the shift.
+
+    Using both ends keeps a recording whole where one of them is flat, or has a gap.
+    """
+    if not _shows_overlaps(X):
+        return None
+    n, p = X.shape
+    ends = np.vstack([dense(X[:, :STRETCH]), dense(X[:, -STRETCH:])])
+    usable = np.flatnonzero(_are_distinctive(ends))
+    shapes, firsts = np.unique(_shapes(_bends(ends[usable])), return_index=True)
+    owners, places = usable[firsts] % n, usable[firsts] // n * (p - STRETCH)
+    links = []
+    for row in range(n):
+        stretches = sliding_window_view(_bends(dense(X[row : row + 1]))[0], STRETCH - 2)
+        inside, at, counts = np.unique(_shapes(stretches), return_index=True, return_counts=True)
+        match = np.searchsorted(shapes, inside).clip(max=len(shapes) - 1)
+        shifts = np.abs(at - places[match])
+        found = (shapes[match] == inside) & (counts == 1) & (shifts > 0)
+        links.append(np.array([np.full(found.sum(), row), owners[match[found]], shifts[found]]))
+    return Links(*np.hstack(links))

@@ -61,7 +61,10 @@ def read_stage(fields: Fields, n_classes: int) -> tuple[Stage, int]:
         steps.append(STEPS[each.choice("kind", STEPS)].read(each, width, n_classes))
         width = steps[-1].width(width)
     _check_order(steps)
-    return Stage(n_features, names, tuple(steps)), width
+    ignored = fields.array("ignored", "i8", (None,), 0, n_features - 1) if "ignored" in fields else None
+    stage = Stage(n_features, names, tuple(steps), ignored)
+    require(ignored is None or stage.resampler is None, "a model of windows has 'ignored' columns")
+    return stage, width
 
 
 def _write_step(step: Step) -> State:
@@ -71,4 +74,5 @@ def _write_step(step: Step) -> State:
 
 def write_stage(stage: Stage) -> State:
     steps = list(map(_write_step, stage.steps))
-    return {"n_features": stage.n_features, "feature_names": stage.feature_names, "steps": steps}
+    ignored = {} if stage.ignored is None else {"ignored": stage.ignored}
+    return {"n_features": stage.n_features, "feature_names": stage.feature_names, "steps": steps, **ignored}

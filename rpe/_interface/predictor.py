@@ -34,6 +34,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
     feature_names_in_: np.ndarray
     n_jobs: int | None
     _panel_: np.ndarray | None = None  # the columns of X that `model_` takes, if not all
+    _ignored_: np.ndarray | None = None  # with a panel: the whole table's `Stage.ignored`
 
     def _scorer(self, kind: type[S]) -> S:
         check_is_fitted(self, "model_")
@@ -47,7 +48,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
         if self._panel_ is None:
             return contents_of(self.model_).stage
         names = getattr(self, "feature_names_in_", None)
-        return Stage(self.n_features_in_, None if names is None else names.tolist(), ())
+        return Stage(self.n_features_in_, None if names is None else names.tolist(), (), self._ignored_)
 
     def _read(self, X: Any) -> Table:
         """X as `model_` takes it."""
@@ -75,7 +76,7 @@ class Predictor(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The fraction of the rows of X, weighted by `sample_weight`, whose predicted label is the one in y."""
-        warn_of_other_order(X, y=y)
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         return accuracy(y, self.predict(X), self.classes_, sample_weight)
 
     def _stack_sparse(self, X: Any, function: Callable[[Data], Any], n_columns: int, n_rows: int) -> Any:

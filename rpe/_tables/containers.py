@@ -177,6 +177,11 @@ def _row_values(rows: Sequence[Any], names: list[str] | None) -> np.ndarray:
 
 
 def _row_array(row: Any) -> np.ndarray:
+    if is_sparse(row):
+        raise ValueError(
+            f"A row of X is a {type(row).__name__}, which does not convert to a NumPy array. Join sparse rows with "
+            "scipy.sparse.vstack([row.reshape(1, -1) for row in X])."
+        )
     _check_convertible(row, "A row of X")
     return as_array(row)
 

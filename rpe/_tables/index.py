@@ -1,9 +1,11 @@
-"""Row ids. Rows are always matched by position, so ids only serve to notice labels that are in another order."""
+"""Row ids. Rows are always matched by position, so ids only serve to refuse labels that are in another order."""
 
 from typing import Any
 
+import numpy as np
+
 from rpe._tables.containers import is_list
-from rpe._tables.warning import DataWarning, warn
+from rpe._tables.ignoring import index_columns
 
 
 def row_ids(container: Any) -> Any:
@@ -16,7 +18,10 @@ def row_ids(container: Any) -> Any:
         return container.obs_names
     if hasattr(kind, "indexes") and hasattr(kind, "ndim"):  # an array with coordinates
         return container.indexes.get(container.dims[0]) if container.ndim else None
-    return container.index if hasattr(kind, "iloc") and hasattr(container.index, "tolist") else None
+    if hasattr(kind, "iloc"):
+        return container.index if hasattr(container.index, "tolist") else None
+    stored = index_columns(container)
+    return np.asarray(container[stored[0]]).tolist() if len(stored) == 1 else None
 
 
 def _first_misplaced(ids: list[str], expected: list[str]) -> int | None:
@@ -29,23 +34,23 @@ def _first_misplaced(ids: list[str], expected: list[str]) -> int | None:
 
 
 def warn_of_other_order(X: Any, **labels: Any) -> None:
-    """Warns once if the index of any of `labels`, given by argument name, has X's ids in another order.
+    """Refuses any of `labels`, given by argument name, whose index has X's ids in another order.
 
-    All are the caller's own containers.
+    All are the caller's own containers. If X has no ids, the first of `labels` that has them stands in for it.
     """
     indexed = {name: ids for name, each in labels.items() if (ids := row_ids(each)) is not None}
-    if not indexed or (own := row_ids(X)) is None:
+    if not indexed:
         return
+    leader, own = next(iter(indexed.items())) if (own := row_ids(X)) is None else ("X", own)
     expected, examples = list(map(str, own)), {}
     for name, index in indexed.items():
         ids = list(map(str, index))
         if len(ids) == len(expected) and ids != expected and (row := _first_misplaced(ids, expected)) is not None:
-            examples[name] = f"row {row} is {expected[row]!r} in X and {ids[row]!r} in {name}"
+            examples[name] = f"row {row} is {expected[row]!r} in {leader} and {ids[row]!r} in {name}"
     if examples:
         first = next(iter(examples))
-        warn(
-            f"The index of {' and of '.join(examples)} has X's ids in another order: {examples[first]}. Rows are "
-            f"matched by position, not by id. To match them by id, pass {first}.loc[X.index]. If the order is right, "
-            f"pass {first}.to_numpy().",
-            DataWarning,
+        raise ValueError(
+            f"The index of {' and of '.join(examples)} has {leader}'s ids in another order: {examples[first]}. To "
+            f"match the rows by id, pass {first}.loc[{leader}.index]. To match them by position, pass "
+            f"{first}.to_numpy()."
         )

@@ -8,8 +8,9 @@ import numpy as np
 from rpe._core.common.matrix import Matrix
 from rpe._tables.cells import REAL, as_floats, place, some
 from rpe._tables.containers import categorical_columns, headings_of, is_sparse, tuple_fields, values_of
+from rpe._tables.ignoring import index_columns, without_columns
 from rpe._tables.names import check_names, feature_names
-from rpe._tables.warning import warn
+from rpe._tables.warning import DataWarning, warn
 
 __all__ = ["is_sparse", "some"]  # passed on from the modules below
 
@@ -28,8 +29,17 @@ class Table(NamedTuple):
     names: list[str] | None  # its own, not the model's
 
 
+def without_index(X: Any) -> Any:
+    """A table to fit on, less any columns that store a pandas index."""
+    if not (stored := index_columns(X)):
+        return X
+    warn(f"Column {some(stored)} holds the index of a pandas frame, and is left out.", DataWarning)
+    return without_columns(X, stored)
+
+
 def read_training(X: Any, *, allow_nan: bool = False) -> tuple[Data, list[str] | None]:
     """The rows to fit on, and their feature names. They may share memory with X."""
+    X = without_index(X)
     names = feature_names(_headings(X))
     values = _two_dimensional(X, names)
     for count, what in zip(values.shape, ("sample", "feature")):
@@ -55,6 +65,9 @@ def open_table(X: Any, n_features: int, expected: list[str] | None) -> Table:
         headings = _headings(X)
         names = feature_names(headings)
         if headings and names != expected:
+            # A model from an earlier release may have an index among its features.
+            if stored := [name for name in index_columns(X) if name not in (expected or ())]:
+                return open_table(without_columns(X, stored), n_features, expected)
             _check_names(names, len(headings), expected, n_features)
         elif headings is None and expected and (fields := tuple_fields(X)) and set(fields) == set(expected):
             _check_names(fields, len(fields), expected, n_features)
@@ -93,7 +106,12 @@ def _check_shape(X: Any, shape: tuple[int, ...]) -> None:
         raise ValueError(
             f"X must be an array, a list of rows, a data frame or a sparse matrix, not {type(X).__name__}."
         )
-    advice = "pass one row as [row], or one feature as a column" if len(shape) == 1 else "give each sample one row"
+    if len(shape) > 2:
+        advice = "give each sample one row"
+    elif is_sparse(X):
+        advice = "pass one row as X.reshape(1, -1), or one feature as X.reshape(-1, 1)"
+    else:
+        advice = "pass one row as [row], or one feature as a column"
     raise ValueError(f"X must have rows and columns, but its shape is {tuple(shape)}. Reshape your data: {advice}.")
 
 

@@ -1,7 +1,5 @@
 """Warnings about training data that flatters held-out scores."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +9,7 @@ from scipy import sparse
 import rpe
 from reference.estimators import ensemble
 from reference.memory import peak_memory
-from rpe._estimators.cautions import warn_of_pitfalls
+from rpe._estimators.cautions import review
 from rpe._tables.warning import DataWarning
 
 SORTED = np.arange(60) // 30
@@ -19,12 +17,8 @@ SORTED = np.arange(60) // 30
 
 def heard(X, y, groups=None):
     """Dense and sparse X must give the same."""
-    said = []
-    for table in (np.ascontiguousarray(X, float), sparse.csr_array(X, dtype=float)):
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            warn_of_pitfalls(table, np.array(list("abc"))[: y.max() + 1], y, groups, None)
-        said.append(" | ".join(str(each.message) for each in caught))
+    tables = np.ascontiguousarray(X, float), sparse.csr_array(X, dtype=float)
+    said = [" | ".join(review(each, np.array(list("abc"))[: y.max() + 1], y, groups, None).messages) for each in tables]
     assert said[0] == said[1]
     return said[0]
 
@@ -100,13 +94,33 @@ def test_a_counter_after_a_shuffled_split():
 def test_a_perfect_marker_is_no_counter():
     rng = np.random.default_rng(0)
     reads, ages = rng.permutation(60) * 50 + 5000 * SORTED, rng.integers(20, 50, 60) + 30 * SORTED
-    assert not heard(np.column_stack([noise(), reads, ages, np.sort(rng.normal(size=60)), SORTED]), SORTED)
+    assert not heard(np.column_stack([noise(), reads, ages, np.sort(rng.normal(size=60))]), SORTED)
+
+
+def test_a_sorted_measurement_whose_values_the_classes_share_is_no_counter():
+    ages, y = 20 + np.arange(60) // 4, SORTED.copy()
+    assert "seems to count" in heard(np.column_stack([noise(), ages]), y)  # as plates, with one where the classes meet
+    y[[26, 33]] = 1, 0
+    assert not heard(np.column_stack([noise(), ages]), y)
+
+
+@pytest.mark.parametrize("y", [SORTED, np.arange(60) % 3])
+def test_a_copy_of_the_label_is_named_and_stays(y):
+    X = np.column_stack([noise(), 7 - 2 * y, y == 1, with_gaps(1.0 * y, 0.1), np.ones(60), np.r_[1, y[1:]]])
+    assert "Column 50, 51, 52 has one value in each class" in heard(X, y)
+    with pytest.warns(DataWarning, match="copy of the label"):
+        assert rpe.AutoRPEnsembleClassifier(random_state=0).fit(X[:, :51], y).oob_score_ > 0.95
+
+
+def test_a_column_that_matches_a_few_labels_by_chance_is_no_copy():
+    X, y = np.random.default_rng(0).integers(2, size=(10, 3000)), np.arange(10) % 2
+    assert (y[:, None] == X).all(axis=0).any() and not heard(X, y)
 
 
 @pytest.mark.parametrize("steps", [np.arange(1000) // 990, np.arange(1000) ** 0.5])
 def test_looking_for_pitfalls_copies_no_table_whose_columns_are_in_order(steps):
     X, y = np.outer(steps, 1 + np.arange(2000)), np.arange(1000) // 500
-    assert peak_memory(lambda: warn_of_pitfalls(X, np.arange(2), y, None, None, holds_rows_out=False)) < X.nbytes / 10
+    assert peak_memory(lambda: review(X, np.arange(2), y, None, None, holds_rows_out=False)) < X.nbytes / 10
 
 
 def windows(step, smooth=1):

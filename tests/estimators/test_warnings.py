@@ -36,7 +36,6 @@ CALLS = [
     ("categorical", lambda: evaluate(small(), CATEGORIES, Y)),
     ("In the folds.*categorical", lambda: evaluate(make_pipeline(FunctionTransformer(), small()), CATEGORIES, Y)),
     ("In the folds.*only 2 rows", lambda: evaluate(small(), X, RARE)),
-    ("index of cv", lambda: evaluate(small(), FRAME, Y, cv=pd.Series(np.arange(40) // 3 % 2, FRAME.index[::-1]))),
 ]
 
 

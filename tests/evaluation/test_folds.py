@@ -12,6 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 import rpe
+from reference.samples import replicated
 from reference.studies import quick, shifted
 from rpe._evaluation.folds import make_folds
 from rpe._evaluation.inputs import read_inputs
@@ -32,12 +33,26 @@ def test_each_repeat_tests_every_row_once_and_keeps_groups_whole(mixed):
     assert len({tuple(fold.test) for fold in folds}) > 5
 
 
-def test_replicates_with_random_labels_score_at_chance_only_with_groups():
+def test_replicates_with_random_labels_score_at_chance_with_or_without_groups():
     groups = np.repeat(ROWS, 4)
     rows = shifted(distance=0)[0][groups] + 0.01 * shifted(160, seed=1)[0]
     with pytest.warns(UserWarning, match="groups"):
-        assert quick(KNeighborsClassifier(1), rows, y[groups]).accuracy.low > 0.75
+        assert quick(KNeighborsClassifier(1), rows, y[groups]).accuracy.low < 0.5
     assert quick(KNeighborsClassifier(1), rows, y[groups], groups=groups).accuracy.low < 0.5
+
+
+@pytest.mark.filterwarnings("ignore:Many rows")
+def test_the_callers_splits_keep_detected_groups_apart():
+    rows, labels, subject = replicated(30, 8, gap=0)
+    inputs, rng = read_inputs(GaussianNB(), rows, labels, None), np.random.default_rng(0)
+    with pytest.warns(UserWarning, match="moved whole"):
+        folds = make_folds(inputs, KFold(3, shuffle=True), 1, rng)
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(240))
+    for train, test, _ in folds:
+        assert not set(subject[train]) & set(subject[test]) and len(train) + len(test) == 240
+    # A split that cuts few groups keeps its test rows.
+    ((train, test, _),) = make_folds(inputs, [(np.arange(163), np.arange(163, 240))], 1, rng)
+    assert (train.tolist(), test.tolist()) == (list(range(160)), list(range(163, 240)))
 
 
 @pytest.mark.parametrize("cv", [3, KFold(3, shuffle=True)], ids=str)

@@ -117,7 +117,7 @@ def test_replicates_get_one_warning_unless_they_are_grouped(model, recwarn):
     assert [each.filename for each in caught] == [quick.__code__.co_filename]
 
 
-def test_labels_in_another_order_get_one_warning():
-    with pytest.warns(UserWarning, match="index of y") as caught:
-        quick(ensemble(), FRAME, pd.Series(y, FRAME.index[::-1]))
-    assert [each.filename for each in caught] == [quick.__code__.co_filename]
+@pytest.mark.parametrize("name", ["y", "groups", "batches", "cv"])
+def test_labels_in_another_order_are_refused(name):
+    with pytest.raises(ValueError, match=f"index of {name}"):
+        rpe.evaluate(RidgeClassifier(), FRAME, **{"y": y, name: pd.Series(y, FRAME.index[::-1])})

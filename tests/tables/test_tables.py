@@ -164,8 +164,20 @@ def test_a_column_that_a_cast_would_misread_is_named(rows):
 def test_categorical_columns_give_one_warning(rows):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        small().fit(rows, Y).predict(rows)
+        small().fit(rows, np.sort(Y)).predict(rows)
     assert [str(each.message)[:28] for each in caught] == ["Column 'c', 'd': categorical"]
+
+
+def test_the_advice_for_a_sparse_row_works():
+    classifier, row = small().fit(X, Y), sparse.coo_array(X[0])
+    if row.ndim != 1:
+        pytest.skip("this SciPy has no 1-D sparse arrays")
+    with pytest.raises(ValueError, match=r"one row as X\.reshape\(1, -1\)"):
+        classifier.predict(row)
+    with pytest.raises(ValueError, match=r"scipy\.sparse\.vstack"):
+        classifier.predict([row, row])
+    for advised in (row.reshape(1, -1), sparse.vstack([each.reshape(1, -1) for each in [row]])):
+        np.testing.assert_allclose(classifier.predict_proba(advised), classifier.predict_proba(X[:1]), atol=1e-6)
 
 
 class Opaque:

@@ -10,6 +10,7 @@ from rpe._models.record import Record, cached_property
 from rpe._models.stage.filler import Filler, Imputer
 from rpe._models.stage.step import Rows, Step
 from rpe._models.stage.windows import Layout, Resampler
+from rpe._tables.ignoring import can_be_zeroed, zeroed
 from rpe._tables.table import CHUNK_ROWS, CHUNK_VALUES, Data, Table, chunks, is_sparse, open_table
 from rpe._tables.windows import are_windows, not_a_table, open_windows, window_chunks
 
@@ -19,6 +20,7 @@ class Stage(Record):
     n_features: int  # that the caller gives
     feature_names: list[str] | None
     steps: tuple[Step, ...]
+    ignored: np.ndarray | None = None  # columns that count the rows. They are read as 0, as they were in the fit.
 
     @cached_property
     def fills(self) -> bool:
@@ -38,6 +40,12 @@ class Stage(Record):
         """Where a window's channels lie in the rows that the scorer takes. None for a model of tables."""
         return None if self.resampler is None else self.resampler.layout
 
+    def of_panel(self, columns: np.ndarray) -> "Stage":
+        """One that takes only these columns, which are the ones that its steps were fitted to."""
+        names = self.feature_names and [self.feature_names[j] for j in columns]
+        ignored = np.flatnonzero(np.isin(columns, () if self.ignored is None else self.ignored))
+        return Stage(len(columns), names, self.steps, ignored if len(ignored) else None)
+
     def prepare(self) -> None:
         for step in self.steps:
             step.prepare()
@@ -48,11 +56,19 @@ class Stage(Record):
             windows = open_windows(X, self.n_features, self.feature_names)
             return Table(windows, windows.names)
         try:
-            return open_table(X, self.n_features, self.feature_names)
+            if self.ignored is None or type(X) is Table:
+                return open_table(X, self.n_features, self.feature_names)
+            return self._open_ignoring(X, self.ignored)
         except ValueError:
             if are_windows(X):
                 raise ValueError(f"This model was fitted on a table. {not_a_table(X)}") from None
             raise
+
+    def _open_ignoring(self, X: Any, ignored: np.ndarray) -> Table:
+        if can_be_zeroed(X) and X.shape[1] == self.n_features:  # before it is converted, so that ids may be text
+            return open_table(zeroed(X, ignored), self.n_features, self.feature_names)
+        table = open_table(X, self.n_features, self.feature_names)
+        return table._replace(values=zeroed(table.values, ignored))
 
     def chunks(self, table: Table, most_rows: int = CHUNK_ROWS) -> Iterator[tuple[slice, Data]]:
         """Checks the cells, a bounded number of rows at a time."""
