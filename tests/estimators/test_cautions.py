@@ -113,7 +113,7 @@ def test_a_copy_of_the_label_is_named_and_stays(y):
 
 
 def test_a_column_that_matches_a_few_labels_by_chance_is_no_copy():
-    X, y = np.random.default_rng(0).integers(2, size=(10, 3000)), np.arange(10) % 2
+    X, y = np.random.default_rng(0).integers(2, size=(12, 20000)), np.arange(12) % 2
     assert (y[:, None] == X).all(axis=0).any() and not heard(X, y)
 
 

@@ -46,6 +46,27 @@ def test_replicates_without_a_wide_gap_are_recovered_and_single_rows_left_alone(
     assert_array_equal(together(detected(X, subject % 2)), together(subject))
 
 
+def test_repeated_runs_of_repeated_samples_are_one_subject():
+    samples, y, subject = replicated(30, 2, gap=0)
+    X = np.repeat(samples, 2, axis=0) + 1e-3 * np.random.default_rng(1).normal(size=(120, 30))
+    assert_array_equal(together(detected(X, np.repeat(y, 2))), together(np.repeat(subject, 2)))
+
+
+def test_a_small_class_that_is_one_tight_cluster_is_no_subject():
+    X, y, _ = replicated(30, 3, gap=0)
+    X = np.vstack([X, 3 + 0.1 * np.random.default_rng(1).normal(size=(6, 30))])
+    found = review(X, np.arange(3), np.r_[y, [2] * 6], None, None)
+    assert len(set(found.groups[90:])) > 1 and "had to be cut" not in found.messages[0]
+
+
+def test_a_shared_start_or_rhythm_does_not_join_recordings():
+    (X, recording), rng = windows(12, 400, 30), np.random.default_rng(1)
+    X[::12, :14] = rng.normal(size=14)
+    rhythms = np.array([np.roll(np.tile(X[0, 20:26], 10), shift) for shift in range(3)])
+    recording = np.r_[recording, 12:15]
+    assert_array_equal(together(detected(np.vstack([X, rhythms]), recording % 2)), together(recording))
+
+
 def test_a_twin_of_another_class_is_in_the_group():
     X, y, subject = replicated(30, 3, gap=0)
     y[0] = 1 - y[0]
