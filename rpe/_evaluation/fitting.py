@@ -13,7 +13,6 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 
-from rpe._estimators.base import Classifier
 from rpe._estimators.labels import for_class_numbers
 from rpe._evaluation.adapting import adapt_in_place, batches_keyword
 from rpe._evaluation.folds import Fold
@@ -49,9 +48,6 @@ def fit_fold(estimator: Any, inputs: Inputs, fold: Fold) -> Any:
     for part in parts_of(copy) + candidates_of(copy):
         if getattr(part, "random_state", 0) is None:
             part.random_state = int(seeds.integers(2**31 - 1))
-        # Fitted on the whole table it would fill gaps, so it must do so even if this fold's training rows have none.
-        if inputs.has_gaps and isinstance(part, Classifier) and part._missing() == "auto":
-            part.set_params(missing="fill")
     X, y = take_rows(estimator, inputs, fold.train, fold), inputs.y[fold.train]
     keyword, batches = batches_keyword(estimator, inputs), inputs.batches
     others = {keyword: batches.codes[fold.train]} if keyword and batches else {}

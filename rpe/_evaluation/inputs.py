@@ -40,7 +40,6 @@ class Inputs:
     X: Any  #: in the form that the estimator is given
     headings: list[Any] | None  #: the caller's column names
     ids: list[str] | None  #: the caller's row ids, unless they are just 0, 1, 2 and so on
-    has_gaps: bool
     classes: np.ndarray
     codes: np.ndarray  #: each row's position in `classes`
     groups: np.ndarray  #: each row's group, numbered consecutively from 0
@@ -103,7 +102,6 @@ def read_inputs(estimator: Any, X: Any, y: Any, groups: Any, batches: Any = None
         X=table,
         headings=headings,
         ids=ids,
-        has_gaps=_has_gaps(numbers),
         classes=classes,
         codes=codes,
         groups=np.arange(len(codes)) if merged is None else merged,
@@ -120,13 +118,6 @@ def _ignoring(table: Any, columns: np.ndarray, repaired: Data) -> Any:
         return NamedRows(repaired, table.var_names)
     is_usual = isinstance(table, np.ndarray) or is_sparse(table) or can_be_zeroed(table)
     return zeroed(table, columns) if is_usual else repaired
-
-
-def _has_gaps(numbers: Data | Windows | None) -> bool:
-    """Where X could not be read, a gap cannot be ruled out."""
-    if isinstance(numbers, Windows):
-        return numbers.has_gaps()
-    return numbers is None or bool(np.isnan(numbers.data if is_sparse(numbers) else numbers).any())
 
 
 def _ids(X: Any) -> list[str] | None:
