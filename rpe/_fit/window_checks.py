@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from rpe._fit.wild_values import without_lone_spikes
 from rpe._models.stage.windows import own_steps
+from rpe._tables.recordings import TALL
 from rpe._tables.table import Data, is_sparse
-from rpe._tables.windows import Windows
+from rpe._tables.windows import SWAPPED, Windows
 
 #: A table is taken for padded recordings if at least this fraction of its NaN come at the ends of rows, and at least
 #: PADDED_ROWS of its rows end so, at LEAST_LENGTHS different places. Less would catch assays that some samples skipped.
@@ -35,7 +37,7 @@ def _roughness(windows: list[np.ndarray], axis: int) -> float:
 
 def seem_swapped(windows: Windows) -> bool:
     """Whether there are more channels than steps, and neighbouring channels are much more alike than steps are."""
-    if windows.n_channels < max(LEAST_STEPS, windows.longest + 1):
+    if windows.names is not None or windows.n_channels < max(LEAST_STEPS, windows.longest + 1):
         return False
     probes = windows.rows[:: max(1, len(windows.rows) // N_PROBES)]
     if not (probes := [each for each in probes if each.shape[1] > 1 and np.abs(each).max() < 1e100]):
@@ -43,12 +45,21 @@ def seem_swapped(windows: Windows) -> bool:
     return bool(_roughness(probes, axis=0) < min(_roughness(probes, axis=1), 1) / 2)
 
 
+def refuse_swapped(windows: Windows) -> None:
+    """Only where the shape agrees: the steps are too few for a signal, and the channels many times more."""
+    if windows.longest < LEAST_STEPS and windows.n_channels >= TALL * windows.longest and seem_swapped(windows):
+        raise ValueError(
+            f"The windows have {windows.n_channels} channels and only {windows.longest} steps, and are smooth from "
+            f"channel to channel. {SWAPPED} If they are right, pass data frames whose index names the channels."
+        )
+
+
 def side_by_side(windows: Windows) -> np.ndarray:
     """A table for the searches that are made on tables: the channels at their own rate, with their gaps.
 
     Those that vary come first, since overlaps are sought from the start of a row.
     """
-    length = min(windows.median_length, MOST_STEPS)
+    windows, length = without_lone_spikes(windows)[0], min(windows.median_length, MOST_STEPS)
     table = np.full((*windows.shape, length), np.nan)
     for row, window in zip(table, windows.rows):
         if window.size:

@@ -1,17 +1,29 @@
 """The saved form of the step that takes windows."""
 
-from rpe._format.fields import Fields, State
+from rpe._format.fields import Fields, State, without_none
 from rpe._models.stage.step import Step
-from rpe._models.stage.windows import Layout, Resampler
+from rpe._models.stage.windows import FARTHEST, Layout, Lengths, Resampler
+
+
+def _read_lengths(fields: Fields, length: int) -> Lengths:
+    return Lengths(
+        shortest=fields.integer("shortest", 1, length),
+        longest=fields.integer("longest", length, 2**31),
+        stretch=fields.number("stretch", 1, 2**20),
+    )
 
 
 def read_resampler(fields: Fields, n_channels: int, n_classes: int) -> Step:
+    layout = Layout(n_channels, fields.integer("length", 1, 2**31), fields.raw("unequal", bool))
     return Resampler(
-        layout=Layout(n_channels, fields.integer("length", 1, 2**31), fields.raw("unequal", bool)),
+        layout=layout,
         centre=fields.array("centre", "f8", (n_channels,)),
         scale=fields.array("scale", "f8", (n_channels,), 0),
+        lengths=_read_lengths(fields, layout.length) if "shortest" in fields else None,
+        reach=fields.array("reach", "f8", (n_channels,), 1, FARTHEST) if "reach" in fields else None,
     )
 
 
 def write_resampler(step: Resampler) -> State:
-    return {"length": step.layout.length, "unequal": step.layout.unequal, "centre": step.centre, "scale": step.scale}
+    state = {"length": step.layout.length, "unequal": step.layout.unequal, "centre": step.centre, "scale": step.scale}
+    return without_none(state | {"reach": step.reach}) | (step.lengths._asdict() if step.lengths else {})

@@ -6,15 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from rpe._limits import require_memory
 from rpe._tables.cells import REAL, as_floats
-from rpe._tables.containers import as_array, is_list, is_sparse
+from rpe._tables.containers import as_array, is_frame, is_list, is_sparse
 from rpe._tables.names import check_names, feature_names
+from rpe._tables.recordings import has_levels, is_series, read_columns, split_cases, time_runs_down
 
 LAYOUT = "(rows, channels, time)"
 SWAPPED = (
     f"Time and channels seem to be swapped: windows are {LAYOUT}. Pass X.transpose(0, 2, 1), or for a list "
     "[window.T for window in X]."
 )
+#: A fit holds at least this many float64 numbers for each value of the windows.
+FIT_COPIES = 2
+FEWER = "Fit on fewer or shorter windows."
+#: The windows that the size of an array is judged from, since its padding costs nothing.
+N_MEASURED = 16
 
 
 @dataclass(frozen=True)
@@ -63,8 +70,8 @@ def _is_sequence(X: Any) -> bool:
 def _count_dimensions(X: Any) -> int:
     """Of nested lists, by their first items alone."""
     count = 0
-    while count <= 3 and _is_sequence(X) and len(X):
-        count, X = count + 1, X[0]
+    while count <= 3 and (_is_sequence(X) or is_series(X)) and len(X):
+        count, X = count + 1, X.iloc[0] if is_series(X) else X[0]
     if is_sparse(X):
         return 0
     return count + (1 if is_list(X) else len(X.shape) if hasattr(type(X), "shape") else 0)
@@ -76,7 +83,8 @@ def are_windows(X: Any) -> bool:
 
 def not_a_table(X: Any) -> str:
     """What to say of windows that were given in place of a table."""
-    what = f"a list of {type(X[0]).__name__}" if _is_sequence(X) else f"of shape {tuple(X.shape)}"
+    is_listed = _is_sequence(X) or is_series(X)
+    what = f"a list of {type(next(iter(X))).__name__}" if is_listed else f"of shape {tuple(X.shape)}"
     return (
         f"X is {what}, and so holds windows, {LAYOUT}, which only AutoRPEnsembleClassifier is fitted on. Use that, "
         "or reshape your data to give each sample one row."
@@ -96,24 +104,33 @@ def _channel_names(X: Any) -> list[str] | None:
     return feature_names(X.index.tolist()) if hasattr(type(X), "iloc") else None
 
 
-def _one_window(window: Any, number: int) -> np.ndarray:
+def _one_window(window: Any, number: int) -> tuple[np.ndarray, list[str] | None]:
+    """Its cells, and the names of its channels."""
     try:
         cells = as_array(window)
     except ValueError:
         raise ValueError(f"The channels of window {number} differ in length. End the short ones in NaN.") from None
     if cells.ndim != 2:
         raise ValueError(f"Each window must be (channels, time), but window {number} has the shape {cells.shape}.")
-    return cells
+    return cells, _channel_names(window)
 
 
-def _from_list(X: Any) -> Windows:
-    rows = [_one_window(window, number) for number, window in enumerate(X)]
+def _from_list(X: Any, model_channels: int | None) -> Windows:
+    frames = [window for window in X if is_frame(window)]
+    is_down = bool(frames) and time_runs_down(frames, model_channels)
+    read = [
+        read_columns(window, announce=model_channels is None and number == 0)
+        if is_down and is_frame(window)
+        else _one_window(window, number)
+        for number, window in enumerate(X)
+    ]
+    rows = [cells for cells, _ in read]
     n_channels, names = len(rows[0]), None
-    for number, (window, cells) in enumerate(zip(X, rows)):
+    for number, (cells, own) in enumerate(read):
         if len(cells) != n_channels:
             hint = f" {SWAPPED}" if len({each.shape[1] for each in rows}) == 1 else ""
             raise ValueError(f"Window {number} has {len(cells)} channels, but window 0 has {n_channels}.{hint}")
-        if (own := _channel_names(window)) is not None:
+        if own is not None and own != names:
             try:
                 check_names(own, n_channels, names := names or own, n_channels)
             except ValueError as error:
@@ -121,12 +138,12 @@ def _from_list(X: Any) -> Windows:
     return Windows(rows, n_channels, names)
 
 
-def _unchecked(X: Any) -> Windows:
+def _unchecked(X: Any, model_channels: int | None = None) -> Windows:
     """An array is not copied, and its cells are not looked at."""
     if type(X) is Windows:
         return X
-    if _is_sequence(X):
-        return _from_list(X)
+    if _is_sequence(X) or is_series(X):
+        return _from_list(X, model_channels)
     names, cells = _channel_names(X), as_array(X)
     if cells.ndim != 3:
         raise ValueError(f"X is a {type(X).__name__}, which does not convert to a NumPy array.")
@@ -140,11 +157,10 @@ def _checked(cells: np.ndarray, number: int, names: list[str] | None, allow_nan:
             cells = as_floats(cells, None)
         except ValueError as error:
             raise type(error)(f"In window {number}, whose rows are channels: {error}") from None
-    window = np.asarray(cells, np.float64)
-    if window.size and np.isfinite(window).all():
+    if cells.size and np.isfinite(window := np.asarray(cells, np.float64)).all():
         return window
-    present = np.flatnonzero(~np.isnan(window).all(axis=0))
-    window = window[:, : present[-1] + 1 if len(present) else 0]
+    present = np.flatnonzero(~np.isnan(cells).all(axis=0))
+    window = np.asarray(cells[:, : present[-1] + 1 if len(present) else 0], np.float64)
     advice = "This model needs every value. Fit it with missing='fill' to have gaps filled."
     if not window.size and not allow_nan:
         raise ValueError(f"Window {number} of X is empty, or all NaN. {advice}")
@@ -165,9 +181,20 @@ def _are_padded_across_channels(windows: Windows) -> bool:
     return bool((absent[:, 1:] >= absent[:, :-1]).all()) and len(np.unique(absent.sum(axis=1))) > 3
 
 
+def _require_memory_to_fit(rows: Any) -> None:
+    """It reads only a few windows, since they may be views of one recording, or lie on a disk."""
+    if n_rows := len(rows) if is_list(rows) else rows.shape[0]:
+        measured = (as_array(rows[i]) for i in range(0, n_rows, -(-n_rows // N_MEASURED)))
+        sizes = [each.size - (np.isnan(each).sum() if each.dtype.kind == "f" else 0) for each in measured]
+        require_memory(8 * FIT_COPIES * n_rows * float(np.median(sizes)), FEWER)
+
+
 def read_training_windows(X: Any, *, allow_nan: bool) -> Windows:
     """The checked windows to fit on. They may share memory with X."""
-    given = _unchecked(X)
+    if hasattr(type(X), "__array__") and len(X.shape) == 3:  # converting it may load all of it
+        _require_memory_to_fit(X)
+    if is_list((given := _unchecked(X)).rows):
+        _require_memory_to_fit(given.rows)
     for count, what in zip(given.shape, ("windows", "channels")):
         if not count:
             raise ValueError(f"X has no {what}. Its shape should be {LAYOUT}.")
@@ -183,6 +210,8 @@ def open_windows(X: Any, n_channels: int, expected: list[str] | None) -> Windows
     """X as windows for a model with these channels. Their cells are checked by `window_chunks`."""
     if is_list(X) and not len(X):
         return Windows([], n_channels, expected)
+    if not are_windows(X) and has_levels(X):
+        X = split_cases(X)
     if not are_windows(X):
         has = f"has the shape {tuple(X.shape)}" if hasattr(type(X), "shape") else "is not that"
         hint = " For a table whose rows are windows, pass X[:, None]." * (n_channels == 1)
@@ -190,7 +219,7 @@ def open_windows(X: Any, n_channels: int, expected: list[str] | None) -> Windows
             f"This model was fitted on windows of {n_channels} channel(s), so X must be {LAYOUT} or a list of "
             f"(channels, time) arrays. X {has}. Pass one window as [window].{hint}"
         )
-    windows = _unchecked(X)
+    windows = _unchecked(X, n_channels)
     if windows.n_channels != n_channels and len(windows.rows) and all(w.shape[1] == n_channels for w in windows.rows):
         raise ValueError(f"X has {windows.n_channels} channels, but this model takes {n_channels}. {SWAPPED}")
     if windows.names is not None and windows.names != expected:
@@ -203,7 +232,8 @@ def open_windows(X: Any, n_channels: int, expected: list[str] | None) -> Windows
 def checked_windows(windows: Windows, names: list[str] | None, first_row: int = 0, *, allow_nan: bool) -> Windows:
     """They may share memory with the given ones. `names` and `first_row` are for messages."""
     given = windows.rows
-    if isinstance(given, np.ndarray) and given.dtype == np.float64 and given.size and np.isfinite(given).all():
+    is_plain = isinstance(given, np.ndarray) and given.dtype == np.float64 and given.size
+    if is_plain and np.isfinite([given.min(), given.max()]).all():
         return Windows(given, windows.n_channels, names)
     rows = [_checked(cells, number, names, allow_nan) for number, cells in enumerate(given, first_row)]
     return Windows(rows, windows.n_channels, names)

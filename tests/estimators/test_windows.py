@@ -6,6 +6,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold
 
 import rpe
 from reference.windows import gestures, padded
+from rpe._fit.mixture.filters import draw_convolutions
 from rpe._fit.mixture.recipes import plan_recipes
 
 (WINDOWS, Y), (NEW, Y_NEW) = gestures(30, 0, (30, 60), 3), gestures(60, 1, (25, 90), 3)
@@ -35,7 +36,7 @@ def test_a_burst_is_found_in_its_channel_at_any_length(fitted):
 
 def test_a_saved_model_scores_each_window_as_it_would_alone(fitted, tmp_path):
     fitted.save(tmp_path / "model")
-    model, windows = rpe.load(tmp_path / "model"), [*NEW[:6], NEW[0][:, :1], np.tile(NEW[0], 50)]
+    model, windows = rpe.load(tmp_path / "model"), [*NEW[:6], NEW[0][:, :22], np.tile(NEW[0], 4)[:, :90]]
     for method in ("predict_proba", "typicality"):
         alone = [getattr(model, method)([window])[0] for window in windows]
         np.testing.assert_array_equal(alone, getattr(fitted, method)(padded(windows)))
@@ -47,6 +48,46 @@ def test_units_and_threads_do_not_matter(fitted, many_cores):
 
     other = auto(missing="fill", n_jobs=3).fit(converted(WINDOWS), Y)
     np.testing.assert_allclose(other.predict_proba(converted(NEW)), fitted.predict_proba(NEW), atol=1e-4)
+
+
+def tremors(n, seed, n_channels=2):
+    y, X = np.arange(n) % 2, np.random.default_rng(seed).normal(size=(n, n_channels, 48))
+    X[1::2, -1] += 1.5 * np.sin(0.9 * np.arange(48) + np.arange(n // 2)[:, None])
+    return X, y
+
+
+@pytest.mark.parametrize("wild", [200, -1e12, 1.7e308])
+def test_one_wild_value_gives_the_model_of_the_value_between_its_neighbours(wild):
+    (X, y), new = tremors(24, 0), tremors(10, 1)[0]
+    X[3, 1, 10] = (X[3, 1, 9] + X[3, 1, 11]) / 2
+    expected = auto().fit(X, y).predict_proba(new)
+    X[3, 1, 10] = wild
+    with pytest.warns(UserWarning, match="window 3, channel 1, step 10"):
+        np.testing.assert_allclose(auto().fit(X, y).predict_proba(new), expected, atol=1e-6)
+    assert X[3, 1, 10] == wild
+
+
+@pytest.mark.parametrize("where", [np.s_[2:4, -1, 10], np.s_[3]])
+def test_a_few_wild_values_or_a_wild_window_do_not_hide_the_signal(where, tmp_path):
+    (X, y), new = tremors(40, 0), tremors(100, 1)
+    X[where] = 1e12 * np.sign(X[where])
+    model = auto().fit(X, y)
+    model.save(tmp_path / "model")
+    assert model.score(*new) > 0.95
+    np.testing.assert_array_equal(rpe.load(tmp_path / "model").predict_proba(X), model.predict_proba(X))
+
+
+def test_a_wild_row_does_not_set_the_gains_of_the_convolutions():
+    rows = tremors(20, 0, 1)[0][:, 0]
+    expected = draw_convolutions(rows[1:], 0, n_packs=1, smoothed=False).gains
+    rows[0, 5] = 1e20
+    np.testing.assert_array_equal(draw_convolutions(rows, 0, n_packs=1, smoothed=False).gains, expected)
+
+
+def test_a_rare_class_may_be_known_by_a_huge_spike():
+    X, y = tremors(120, 0)[0], (np.arange(120) % 25 == 0).astype(int)
+    X[y == 1, 0, 20] = 1e4
+    assert auto().fit(X[:100], y[:100]).score(X[100:], y[100:]) == 1
 
 
 def test_length_can_be_the_signal():

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 
 from rpe._fit.data import Training
 from rpe._fit.panel import choice, forward
@@ -154,9 +154,22 @@ def test_constant_columns_are_left_out_unless_nothing_varies():
     assert chosen(X, y, 5) == [0, 1] and chosen(X[:, 2:], y, 3) == [0]
 
 
-def test_a_large_panel_is_filled():
-    X, y = noise(20, 700)
-    assert len(set(chosen(X, y, 600))) == 600
+def test_a_large_panel_is_filled_only_with_columns_that_beat_chance():
+    X, y = noise(60, 700)
+    assert len(chosen(X, y, 20)) == 20 and len(chosen(X, y, 21)) == len(chosen(X, y, 600)) == 5
+    X[:, :10] += 2 * y[:, None]
+    assert set(range(10)) <= set(panel := chosen(X, y, 200)) and len(panel) < 40
+    assert len(set(chosen(X + 2 * y[:, None], y, 600))) == 600
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_chance_is_judged_as_scipy_does_from_the_given_rows_alone(n_classes):
+    (X, y), rows = noise(60, 300, n_classes), np.arange(48)
+    X[:, :40] += 0.9 * (y[:, None] == 1)
+    p_values = stats.f_oneway(*(X[rows][y[rows] == k] for k in range(n_classes))).pvalue
+    expected = np.flatnonzero(stats.false_discovery_control(p_values) <= 0.5)
+    assert len(expected) > 20
+    np.testing.assert_array_equal(Screen(X).beyond_chance(rows, y[rows], np.ones(48)), expected)
 
 
 def test_a_sample_of_many_rows_keeps_rare_classes_whole(monkeypatch):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from reference.reader import steps
 from rpe._fit.windows import fit_resampler
+from rpe._format.resampler import write_resampler
 from rpe._models.stage.step import Rows
 from rpe._models.stage.windows import Layout, Resampler
 from rpe._tables.windows import read_training_windows
@@ -59,3 +60,34 @@ def test_the_length_is_the_median_of_the_windows_that_are_not_empty():
         return fit_resampler(read_training_windows([np.ones((2, n)) for n in lengths], allow_nan=True)).layout
 
     assert layout(0, 0, 5, 6, 90) == (2, 6, True) and layout(0, 5, 5) == (2, 5, False)
+
+
+def fitted_to(windows):
+    return fit_resampler(read_training_windows(windows, allow_nan=True))
+
+
+def test_varied_lengths_widen_what_is_taken_and_one_odd_length_hardly_does():
+    def lengths(*given):
+        return fitted_to([np.ones((2, n)) for n in given]).lengths
+
+    assert lengths(0, 20, 40, 40, 80) == (20, 80, 2.5) and lengths(1, 30, 900).stretch == 3
+    assert lengths(5, *[64] * 60).stretch < 1.4 and lengths(5, 5) is None
+
+
+def test_a_model_that_kept_no_range_of_lengths_takes_any():
+    long = read_training_windows([np.ones((2, 500))], allow_nan=True)
+    plain(20, unequal=True).check(long, None, 0)
+    with pytest.raises(ValueError, match="Window 7 of X has 500 steps"):
+        plain(20).check(long, None, 7)
+
+
+def test_values_are_damped_only_in_a_channel_that_had_wild_ones_and_keep_their_order():
+    X = np.random.default_rng(0).normal(size=(40, 2, 50))
+    assert fitted_to(X).reach is None
+    X[:2, 1, 0] = 1e9
+    step, window = fitted_to(X), np.tile(-np.logspace(0, 9, 50), (2, 1))
+    first, second = laid_out(step, window).reshape(2, 50)
+    assert step.scale[1] == pytest.approx(step.scale[0], rel=0.1)
+    assert first[-1] < -1e9 and second[-1] > -1e3 and (np.diff(second) < 0).all()
+    saved = write_resampler(step)
+    np.testing.assert_allclose([*first, *second], steps.windows(saved, steps.Row(window)).values, rtol=1e-6)

@@ -9,6 +9,7 @@ import pytest
 import rpe
 from reference.windows import gestures, padded
 from rpe._tables.warning import DataWarning
+from rpe._tables.windows import read_training_windows
 
 WINDOWS, Y = gestures(16, 0, lengths=(20, 30))
 X, NAMES = padded(WINDOWS), ["x", "y", "z"]
@@ -109,14 +110,43 @@ def test_a_model_of_tables_refuses_windows():
         rpe.BaggedNeighborClassifier().fit(X[:, 0, :3], Y).predict(WINDOWS)
 
 
-def test_a_model_that_has_seen_one_length_warns_of_others(fitted):
+def test_windows_of_another_length_are_refused(fitted, tmp_path):
     model = auto(ordered=False).fit(X[:, :, :20], Y).model_
     for length in (15, 26):
-        with pytest.warns(DataWarning, match="Every training window had 20 steps"):
-            model.predict([np.ones((3, length))])
-    with warnings.catch_warnings(action="error"):
-        model.predict([np.ones((3, 16)), np.ones((3, 25))])
-        fitted.predict([np.ones((3, 200))])
+        with pytest.raises(ValueError, match=f"Window 1 of X has {length} steps.* had 20. This model takes 16 to 25"):
+            model.predict([np.ones((3, 20)), np.ones((3, length))])
+    assert len(model.predict([np.ones((3, 16)), np.ones((3, 25))])) == 2
+    fitted.save(tmp_path / "model")
+    for length in (8, 60):
+        with pytest.raises(ValueError, match=f"has {length} steps.* had 2. to (29|30)"):
+            rpe.load(tmp_path / "model").predict([np.ones((3, length))])
+    assert len(fitted.predict([np.ones((3, 15)), np.ones((3, 40))])) == 2
+
+
+def test_evaluate_scores_a_window_whose_length_is_the_only_one():
+    windows = [np.tile(WINDOWS[0], 5), *WINDOWS[1:]]
+    result = rpe.evaluate(auto(ordered=False), windows, Y, cv=2, n_repeats=1, random_state=0)
+    assert np.isfinite(result.probabilities).all()
+    with pytest.raises(ValueError, match="steps"):
+        auto(ordered=False).fit(windows[1:], Y[1:]).predict(windows)
+
+
+def test_too_many_windows_are_refused_before_any_is_converted(monkeypatch):
+    class OnDisk:
+        shape = (2000, 3, 4000)
+
+        def __getitem__(self, row):
+            return np.ones(self.shape[1:], np.float32)
+
+        def __array__(self, *_, **__):
+            pytest.fail("All the windows were loaded.")
+
+    monkeypatch.setattr("rpe._limits.allowed_memory", lambda: 1e8)
+    for many in (OnDisk(), [np.full((3, 4000), np.inf, np.float32)] * 2000):
+        with pytest.raises(MemoryError, match="fewer or shorter windows"):
+            auto().fit(many, np.arange(2000) % 2)
+    mostly_padding = np.broadcast_to(np.where(np.arange(4000) < 9, 1, np.nan), (1000, 3, 4000))
+    assert read_training_windows(mostly_padding, allow_nan=False).longest == 9
 
 
 def test_a_table_of_padded_rows_is_shown_the_form_of_windows():
@@ -132,9 +162,12 @@ def test_other_gaps_in_a_table_are_not_taken_for_padding():
     assert not heard(np.where(np.random.default_rng(0).random(table.shape) < 0.4, np.nan, table))
 
 
-def test_swapped_windows_of_one_length_get_a_warning():
-    walks = np.random.default_rng(0).standard_normal((16, 3, 40)).cumsum(axis=2)
-    assert "swapped" in heard(walks.transpose(0, 2, 1))[0]
+def test_swapped_windows_of_one_length_are_refused_or_if_unclear_get_a_warning():
+    walks = np.random.default_rng(0).standard_normal((16, 12, 40)).cumsum(axis=2).transpose(0, 2, 1)
+    with pytest.raises(ValueError, match="40 channels and only 3 steps"):
+        auto().fit(walks[:, :, :3], Y)
+    assert not heard([pd.DataFrame(each[:, :3], [f"ch{j}" for j in range(40)]) for each in walks])
+    assert "swapped" in heard(walks)[0]
     assert not heard(np.random.default_rng(0).standard_normal((16, 40, 8)).cumsum(axis=2))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from rpe._core.common.loops import PACK
 from rpe._core.mixture.convolution import N_TAPS, N_THRESHOLDS
+from rpe._fit.wild_values import usual_limit
 from rpe._models.mixture.views.convolutions import THRESHOLDED, ChannelConvolutions
 from rpe._parallel import check_flags, new_flags
 
@@ -24,10 +25,16 @@ ROUNDING = 1e-13
 
 
 def _gains(rows: np.ndarray, n_channels: int, length: int, centred: bool) -> np.ndarray:
-    """[differenced, channel]: what brings the mean absolute value to 1, or 0 if there is nothing to see."""
+    """[differenced, channel]: what brings the mean absolute value to 1, or 0 if there is nothing to see.
+
+    Wild rows are left out.
+    """
     gains = np.zeros((2, n_channels))
     for channel in range(n_channels):
         values = rows[:, channel * length : (channel + 1) * length]
+        ranges = np.ptp(values, axis=1)
+        if (is_wild := ranges > usual_limit(ranges)).any():
+            values = values[~is_wild]
         least = max(ROUNDING * max(values.max(), -values.min()), 1e-100)
         for differenced, signal in enumerate([values, np.diff(values)][:length]):
             size = np.abs(signal - signal.mean(axis=1, keepdims=True) if centred else signal).mean()

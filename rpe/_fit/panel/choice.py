@@ -14,6 +14,10 @@ from rpe._tables.table import Data, dense, is_sparse
 LEAST_CANDIDATES, CANDIDATES_PER_PLACE = 500, 2
 #: The most rows that choose among the candidates. Their correlations are then known to 0.015, and more only cost time.
 MOST_ROWS = 5000
+#: A panel of up to MOST_FILLED places is filled. A larger one takes ALWAYS_TAKEN columns, and others only if they differ
+#: between the classes beyond chance. Lucky columns look real to members that are fitted to the same rows, and many of
+#: them drown the real ones.
+MOST_FILLED, ALWAYS_TAKEN = 20, 5
 
 
 def even_sample(y: np.ndarray, most: int, seed: int) -> np.ndarray:
@@ -43,9 +47,16 @@ class Chooser:
         part, chosen = part_of(self._data, rows, with_X=False), np.zeros(0, np.int64)
         if part is not None:
             count = max(LEAST_CANDIDATES, CANDIDATES_PER_PLACE * self._size)
-            chosen = self._screen.candidates(rows, part.y, part.evidence, count)
-        if part is not None and len(chosen):
-            some = even_sample(part.y, MOST_ROWS, self._seed)
-            sample, block = part.take(some, with_X=False), _block(self._X, rows[some], chosen)
-            chosen = chosen[choose_forward(block, sample.y, sample.evidence, part.priors, self._size)]
+            candidates = self._screen.candidates(rows, part.y, part.evidence, count)
+            if self._size > MOST_FILLED:
+                real = np.intersect1d(candidates, self._screen.beyond_chance(rows, part.y, part.evidence))
+                candidates = np.union1d(real, self._best(rows, part, candidates, ALWAYS_TAKEN))
+            chosen = self._best(rows, part, candidates, self._size)
         return np.sort(chosen) if len(chosen) else np.zeros(1, np.int64)  # a model needs a column, even a useless one
+
+    def _best(self, rows: np.ndarray, part: Training, candidates: np.ndarray, count: int) -> np.ndarray:
+        if not len(candidates):
+            return candidates
+        some = even_sample(part.y, MOST_ROWS, self._seed)
+        sample, block = part.take(some, with_X=False), _block(self._X, rows[some], candidates)
+        return candidates[choose_forward(block, sample.y, sample.evidence, part.priors, count)]

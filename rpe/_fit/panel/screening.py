@@ -1,7 +1,7 @@
 """Finds the candidates for a panel: the columns that tell some classes apart on their own."""
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from rpe._core.common.algebra import matmul
 from rpe._models.scaling import Scaling
@@ -12,6 +12,8 @@ from rpe._tables.table import Data, is_sparse
 N_RIVALS = 3
 #: Added to the variance within the classes, as a fraction of the total. It keeps a ratio finite.
 LEAST_VARIANCE = 0.1
+#: The fraction of a large panel's columns that may be there by luck. Less loses signal that is spread thinly.
+FALSE_DISCOVERIES = 0.5
 
 
 def with_gaps_at_mean(X: Data) -> Data:
@@ -64,16 +66,31 @@ class Screen:
         means = averager @ values
         return means[:, self.varying].toarray() if is_sparse(means) else means.take(self.varying, axis=1)
 
-    def candidates(self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-        """At most `count` columns, in order. `y` and `weights` are those of `rows`, and no class number is skipped."""
-        if len(self.varying) <= count:
-            return self.varying
+    def _moments(self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The classes' shares, their centred means[class, column], and the variances within and between them."""
         totals = np.bincount(y, weights)
         averager = sparse.csr_array((weights / totals[y], (y, rows)), (len(totals), self._values.shape[0]))
         means, shares = self._class_means(averager, self._values), totals / totals.sum()
         variances = self._class_means(averager, self._squares) - np.square(means)
         means -= np.einsum("k,kj->j", shares, means)
         within, between = (np.einsum("k,kj->j", shares, each) for each in (variances, np.square(means)))
+        return shares, means, within, between
+
+    def beyond_chance(self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The columns whose F-tests pass Benjamini and Hochberg's rule, in order."""
+        shares, _, within, between = self._moments(rows, y, weights)
+        freedom = max(weights.sum() - len(shares), 1)
+        unexplained = np.where(within + between > 1e-12, within / np.maximum(within + between, 1e-12), 1).clip(0, 1)
+        p_values = special.betainc(freedom / 2, (len(shares) - 1) / 2, unexplained).astype(np.float32)
+        ordered = np.sort(p_values)
+        passed = ordered[ordered * len(ordered) <= FALSE_DISCOVERIES * np.arange(1, len(ordered) + 1)]
+        return self.varying[p_values <= passed.max(initial=-1)]
+
+    def candidates(self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+        """At most `count` columns, in order. `y` and `weights` are those of `rows`, and no class number is skipped."""
+        if len(self.varying) <= count:
+            return self.varying
+        shares, means, within, between = self._moments(rows, y, weights)
         # In units of these rows' own spread, so that the rows that are held out have no say.
         means /= np.sqrt(np.maximum(within + LEAST_VARIANCE * (within + between), 1e-12))
         overall = np.einsum("k,kj->j", shares, np.square(means))

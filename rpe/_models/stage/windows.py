@@ -1,13 +1,14 @@
 """The step that turns windows of any length into the rows of a table."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from rpe._models.stage.step import Rows, Step
-from rpe._tables.warning import DataWarning, warn
 from rpe._tables.windows import Windows
 
 #: Standardised values are held within this of zero, so that float32 holds them.
@@ -17,10 +18,30 @@ FARTHEST = 1e30
 BRIDGE_DIVISOR = 20
 #: Nor is a channel bridged that has less than this fraction of its values. It would be mostly straight lines.
 LEAST_KNOWN = 0.4
-#: A model that has seen one length warns of windows that are longer or shorter by more than this factor.
+#: A model that has seen one length refuses windows that are longer or shorter by more than this factor.
 MOST_STRETCH = 1.25
 #: Windows are laid out about this many values at a time. More would fall out of the cache, and fewer cost more calls.
 PIECE_VALUES = 2**15
+
+_checks_lengths = ContextVar("checks_lengths", default=True)
+
+
+@contextmanager
+def any_length() -> Iterator[None]:
+    """For the folds of a study. A model of all its windows would take each of them, so a fold's model must too."""
+    token = _checks_lengths.set(False)
+    try:
+        yield
+    finally:
+        _checks_lengths.reset(token)
+
+
+class Lengths(NamedTuple):
+    """Of the training windows."""
+
+    shortest: int
+    longest: int
+    stretch: float  # the factor by which a new window may lie beyond them
 
 
 class Layout(NamedTuple):
@@ -115,18 +136,24 @@ class Resampler(Step):
     layout: Layout
     centre: np.ndarray  # this and the next have one entry a channel
     scale: np.ndarray
+    lengths: Lengths | None = None  # only if they were unequal. Format 3 did not keep them.
+    #: Only if some training values were wild: for each channel, the standardised size beyond which values are damped.
+    reach: np.ndarray | None = None
 
     def width(self, n_columns: int) -> int:
         return self.layout.width
 
     def check(self, given: Windows, names: list[str] | None, first_row: int) -> None:
-        length, lengths = self.layout.length, given.lengths[given.lengths > 0]
-        if not self.layout.unequal and (np.maximum(lengths / length, length / lengths) > MOST_STRETCH).any():
-            warn(
-                f"Every training window had {length} steps, and some in X are much longer or shorter. They are "
-                "resampled, which changes their frequencies, so the scores may be sure and wrong. If the sampling "
-                f"rate is the same, cut them to {length} steps, or fit on windows of varied lengths.",
-                DataWarning,
+        if not _checks_lengths.get() or (self.layout.unequal and self.lengths is None):
+            return
+        shortest, longest, stretch = self.lengths or (self.layout.length, self.layout.length, MOST_STRETCH)
+        least, most, lengths = int(np.ceil(shortest / stretch)), int(longest * stretch), given.lengths
+        if (refused := (lengths > most) | ((lengths > 0) & (lengths < least))).any():
+            number, seen = int(refused.argmax()), f"{shortest} to {longest}" if shortest < longest else longest
+            raise ValueError(
+                f"Window {first_row + number} of X has {lengths[number]} steps, not counting NaN at its end, but the "
+                f"training windows had {seen}. This model takes {least} to {most}. If the sampling rate is the same, "
+                "cut the recording into such windows, or fit on windows of this length too. If not, resample it."
             )
 
     def _standardised(self, windows: list[np.ndarray]) -> np.ndarray:
@@ -137,6 +164,10 @@ class Resampler(Step):
             values -= self.centre[:, None] / 2
             values *= self.scale[:, None] * 2
         values.clip(-FARTHEST, FARTHEST, out=values)
+        if self.reach is not None:  # by a logarithm, which keeps their order, since they may be a rare class's
+            reach, sizes = self.reach[:, None], np.abs(values)
+            damped = reach * (1 + np.log(np.maximum(sizes, reach) / reach))
+            values = np.where(sizes > reach, np.copysign(damped, values), values)
         _bridge_gaps(values.reshape(-1, values.shape[2]))
         return values
 
