@@ -5,12 +5,14 @@ import numpy as np
 from rpe._fit.wild_values import without_lone_spikes
 from rpe._models.stage.windows import own_steps
 from rpe._tables.recordings import TALL
-from rpe._tables.table import Data, is_sparse
+from rpe._tables.table import Data, is_sparse, unit_scale
 from rpe._tables.windows import SWAPPED, Windows
 
 #: A table is taken for padded recordings if at least this fraction of its NaN come at the ends of rows, and at least
 #: PADDED_ROWS of its rows end so, at LEAST_LENGTHS different places. Less would catch assays that some samples skipped.
 PADDING, PADDED_ROWS, LEAST_LENGTHS = 0.8, 0.25, 3
+#: A table with fewer columns than this is never refused as padded recordings.
+LEAST_PADDED = 64
 #: Fewer channels than this are too few to be the steps of a signal.
 LEAST_STEPS = 16
 #: The windows that smoothness is judged from. More cost time, and seldom change the answer.
@@ -51,6 +53,19 @@ def refuse_swapped(windows: Windows) -> None:
         raise ValueError(
             f"The windows have {windows.n_channels} channels and only {windows.longest} steps, and are smooth from "
             f"channel to channel. {SWAPPED} If they are right, pass data frames whose index names the channels."
+        )
+
+
+def refuse_padded(X: Data) -> None:
+    """Only long, smooth rows. Others may be the visits of a study that some subjects left, whose gaps are real."""
+    if X.shape[1] < LEAST_PADDED or not ends_in_padding(X):
+        return
+    rows = (row[~np.isnan(row)] for row in X[:: max(1, len(X) // N_PROBES)])
+    probes = [_roughness([row * unit_scale(row)], axis=0) for row in rows if len(row) > 1]
+    if probes and np.median(probes) < 1 / 2:
+        raise ValueError(
+            "The rows of X are smooth, and end in NaN at several lengths, as padded recordings do. Pass them as "
+            "windows of one channel: np.asarray(X)[:, None]. If the NaN are missing values, pass missing='fill'."
         )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence, Sized
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from rpe._tables.warning import DataWarning, warn
 
 #: The name of a column of times. A bare "t" may be a temperature.
 CLOCK = re.compile(r"(date|elapsed)?[ _]?time[ _]?(stamp|point|step)?s?([ _(\[]+(s|sec|ms|us|ns)[)\]]?)?", re.I)
-#: The name of an axis of steps, or what is left of their labels without the digits, as of "t12" or "09:30:00.25".
-STEPS = re.compile(rf"{CLOCK.pattern}|(?-i:t)|steps?|[-/ T]*:[-+:. Z]*|--|//", re.I)
+#: The name of an axis of steps, or what is left of their labels without the digits, as of "step12" or "09:30:00.25".
+STEPS = re.compile(rf"{CLOCK.pattern}|steps?|[-/ T]*:[-+:. Z]*|--|//", re.I)
 #: What is left of the labels of numbered channels.
 CHANNELS = re.compile(r"ch|chan|channel|dim|var|sensor|electrode|lead|axis|eeg|emg", re.I)
 #: Frames whose labels tell nothing have time down the rows if those outnumber the columns this many times.
@@ -41,7 +42,7 @@ def _kind_of_labels(labels: list[Any], n_across: int) -> int:
     if len(labels) > 1 and all(map(STEPS.fullmatch, stems)):
         return TIMES
     # Such as "V1" to "V64". Channels are numbered so too, but are seldom more than the steps.
-    is_count = len(stems) == 1 and len(labels) > n_across and not CHANNELS.fullmatch(*stems)
+    is_count = len(stems) == 1 and len(labels) > n_across and not CHANNELS.fullmatch(min(stems))
     return NUMBERED if is_count else NAMES
 
 
@@ -66,7 +67,8 @@ def time_runs_down(frames: Sequence[Any], n_channels: int | None) -> bool:
         return of_rows > of_columns
     if len(heights) > 1 or len(widths) > 1:  # only time may vary
         return len(heights) > len(widths)
-    is_tall = of_rows == NUMBERED and min(heights) >= TALL * min(widths)
+    has_names = hasattr(type(frames[0]), "iloc") and not isinstance(next(iter(frames[0].index), 0), NUMBERS)
+    is_tall = of_rows == NUMBERED and not has_names and min(heights) >= TALL * min(widths)
     if is_tall and n_channels is None:
         warn(
             f"The labels of these frames do not say which way time runs, so their {min(heights)} rows are taken as "
@@ -127,7 +129,7 @@ def split_cases(X: Any) -> Any:
     frame = frame.set_axis(times)
     frame = frame.iloc[order] if (np.diff(order) < 0).any() else frame
     edges = np.append(0, np.bincount(codes).cumsum())
-    pieces = np.fromiter((frame.iloc[first:last] for first, last in zip(edges, edges[1:])), object)
+    pieces = np.fromiter((frame.iloc[first:last] for first, last in pairwise(edges)), object)
     return type(times.to_series())(pieces, cases)
 
 

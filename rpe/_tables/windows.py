@@ -17,8 +17,8 @@ SWAPPED = (
     f"Time and channels seem to be swapped: windows are {LAYOUT}. Pass X.transpose(0, 2, 1), or for a list "
     "[window.T for window in X]."
 )
-#: A fit holds at least this many float64 numbers for each value of the windows.
-FIT_COPIES = 2
+#: A fit holds at least this many float64 numbers for each value of the windows: the table, and its views.
+FIT_COPIES = 4
 FEWER = "Fit on fewer or shorter windows."
 #: The windows that the size of an array is judged from, since its padding costs nothing.
 N_MEASURED = 16

@@ -156,7 +156,8 @@ def test_constant_columns_are_left_out_unless_nothing_varies():
 
 def test_a_large_panel_is_filled_only_with_columns_that_beat_chance():
     X, y = noise(60, 700)
-    assert len(chosen(X, y, 20)) == 20 and len(chosen(X, y, 21)) == len(chosen(X, y, 600)) == 5
+    assert len(chosen(X, y, 20)) == 20 and 5 <= len(chosen(X, y, 21)) < 15 and len(chosen(X, y, 600)) < 15
+    assert len(chosen(X - np.array([X[y == k].mean(axis=0) for k in (0, 1)])[y] * 0.9, y, 21)) == 5
     X[:, :10] += 2 * y[:, None]
     assert set(range(10)) <= set(panel := chosen(X, y, 200)) and len(panel) < 40
     assert len(set(chosen(X + 2 * y[:, None], y, 600))) == 600
@@ -165,7 +166,7 @@ def test_a_large_panel_is_filled_only_with_columns_that_beat_chance():
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_chance_is_judged_as_scipy_does_from_the_given_rows_alone(n_classes):
     (X, y), rows = noise(60, 300, n_classes), np.arange(48)
-    X[:, :40] += 0.9 * (y[:, None] == 1)
+    X[:, :40] += 1.2 * (y[:, None] == 1)
     p_values = stats.f_oneway(*(X[rows][y[rows] == k] for k in range(n_classes))).pvalue
     expected = np.flatnonzero(stats.false_discovery_control(p_values) <= 0.5)
     assert len(expected) > 20

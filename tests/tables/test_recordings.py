@@ -40,7 +40,7 @@ def assert_read(X, names=NAMES, expected=WINDOWS):
         *([f"{s}{i}" for i in STEPS] for s in ("t", "V", "")),
     ],
 )
-@pytest.mark.parametrize("names", [NAMES, ["dim_0", "dim_1", "dim_2"]])
+@pytest.mark.parametrize("names", [NAMES, ["t1", "t2", "t3"], ["dim_0", "dim_1", "dim_2"]])
 def test_labels_tell_which_way_time_runs(steps, names):
     assert_read([pd.DataFrame(window.T, steps, names) for window in WINDOWS], names)
     assert_read([pd.DataFrame(window, names, steps) for window in WINDOWS], names)
@@ -50,7 +50,9 @@ def test_labels_count_for_more_than_the_shape():
     many, names = [window.T for window in WINDOWS], [f"ch{j}" for j in range(20)]
     assert_read([pd.DataFrame(window, names) for window in many], names, many)
     assert_read([pd.DataFrame(window.T, None, names) for window in many], names, many)
-    assert_read([pd.DataFrame(window, None, ["t0", "t1", "t2"]) for window in many], None, many)
+    assert_read([pd.DataFrame(window, None, ["step0", "step1", "step2"]) for window in many], None, many)
+    genes = [f"gene{j}" for j in range(20)]
+    assert_read([pd.DataFrame(window, genes) for window in many], genes, many)
     assert_read([pd.DataFrame(window.T, STAMPS[:3]) for window in many], None, many)
 
 

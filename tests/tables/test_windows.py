@@ -155,6 +155,16 @@ def test_a_table_of_padded_rows_is_shown_the_form_of_windows():
     assert not heard(X[:, :1])
 
 
+def test_long_smooth_padded_rows_are_refused_unless_their_gaps_are_to_be_filled():
+    noise = np.random.default_rng(0).standard_normal((16, 80))
+    noise[np.arange(80) >= 50 + 2 * np.arange(16)[:, None]] = np.nan
+    with pytest.raises(ValueError, match="as padded recordings do"):
+        auto().fit(noise.cumsum(axis=1), Y)
+    with pytest.warns(DataWarning, match="differ in length"):
+        auto(ordered=False, missing="fill").fit(noise.cumsum(axis=1), Y)
+    assert "differ in length" in heard(noise)[0] and "differ in length" in heard(noise.cumsum(axis=1)[:, 20:])[0]
+
+
 def test_other_gaps_in_a_table_are_not_taken_for_padding():
     table = X[:, 0, :20].copy()
     table[:8, -4:] = np.nan  # an assay that some samples skipped

@@ -14,9 +14,9 @@ from rpe._tables.table import Data, dense, is_sparse
 LEAST_CANDIDATES, CANDIDATES_PER_PLACE = 500, 2
 #: The most rows that choose among the candidates. Their correlations are then known to 0.015, and more only cost time.
 MOST_ROWS = 5000
-#: A panel of up to MOST_FILLED places is filled. A larger one takes ALWAYS_TAKEN columns, and others only if they differ
-#: between the classes beyond chance. Lucky columns look real to members that are fitted to the same rows, and many of
-#: them drown the real ones.
+#: A panel of up to MOST_FILLED places is filled. A larger one takes ALWAYS_TAKEN columns, and others only if they
+#: differ between the classes beyond chance. Lucky columns look real to members that are fitted to the same rows, and
+#: many of them drown the real ones.
 MOST_FILLED, ALWAYS_TAKEN = 20, 5
 
 
