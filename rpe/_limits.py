@@ -53,10 +53,13 @@ def allowed_threads() -> int:
 
 
 def allowed_memory() -> float:
-    """Physical memory or a container's limit, in bytes. Windows refuses too large an allocation by itself."""
+    """Physical memory, or a container's or process's limit, in bytes. Windows refuses too much by itself."""
     if sys.platform == "win32":
         return math.inf
+    import resource
+
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits += [cap for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA) if (cap := resource.getrlimit(kind)[0]) > 0]
     for folder in _cgroup_folders("memory"):
         words = _words(folder / "memory.max") or _words(folder / "memory.limit_in_bytes")
         limits += [int(word) for word in words if word.isdecimal()]

@@ -128,7 +128,8 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
             Labels of two or more classes.
         groups : array of shape (n_rows,), optional
             Labels of any type, shared by related rows, such as the measurements of one subject. A group is always
-            held out whole, and so are identical rows. A group may hold several classes.
+            held out whole, and so are identical rows. A group may hold several classes. Without `groups`, any
+            replicates or overlapping windows that are detected are grouped, with a warning.
         batches : array of shape (n_rows,), optional
             Each row's study, site or instrument, as labels of any type. Each batch is centred and scaled, and the
             held-out scores come from leaving out whole batches, which takes up to five more fits. The classifier then

@@ -17,6 +17,7 @@ from rpe._fit.fitted import Fitted
 from rpe._fit.groups import Study, with_copies_grouped
 from rpe._fit.runner import Runner
 from rpe._fit.stage import StageSettings, fit_with_stage
+from rpe._fit.window_checks import refuse_padded, refuse_swapped
 from rpe._fit.windows import refuse_column_settings, tabulate
 from rpe._format.fields import State
 from rpe._format.pickles import decode_estimator, encode_estimator
@@ -26,7 +27,8 @@ from rpe._models.contents import Contents
 from rpe._models.metadata import describe_fit
 from rpe._models.stage.proportions import refuse_negatives
 from rpe._models.stage.stage import Stage
-from rpe._tables.index import warn_of_other_order
+from rpe._tables.index import refuse_other_order
+from rpe._tables.recordings import by_case
 from rpe._tables.table import Data, read_training
 from rpe._tables.warning import warn
 from rpe._tables.windows import Windows, are_windows, not_a_table, read_training_windows
@@ -66,10 +68,14 @@ class Classifier(Predictor):
         """The checked rows, and the names of their columns or channels."""
         allow_nan = self._missing() != "refuse"
         if not are_windows(X):
-            return read_training(X, allow_nan=allow_nan)
+            table, names = read_training(X, allow_nan=allow_nan)
+            if self._takes_windows and self._missing() == "auto":
+                refuse_padded(table)
+            return table, names
         if not self._takes_windows:
             raise ValueError(f"{type(self).__name__} takes a table. {not_a_table(X)}")
         windows = read_training_windows(X, allow_nan=allow_nan)
+        refuse_swapped(windows)
         return windows, windows.names
 
     def _study(self, X: Data, y: np.ndarray, groups: np.ndarray | None) -> Study:
@@ -102,6 +108,7 @@ class Classifier(Predictor):
         runner, missing, settings = Runner(self.n_jobs, verbose), self._missing(), self.get_params(deep=False)
         draft = object.__new__(type(self))  # takes the fitted attributes until the fit has succeeded
         draft.__dict__.update(settings)
+        X = by_case(X, y)
         (given, names), counts = self._read_training(X), self._counts()
         if isinstance(given, Windows):
             refuse_column_settings(counts=counts, batches=batches is not None)
@@ -110,7 +117,7 @@ class Classifier(Predictor):
             draft.feature_names_in_ = np.array(names, object)
         draft.classes_, labels = encode_labels(y, n_rows)
         subjects, sources = encode_groups(groups, n_rows), encode_batches(batches, n_rows)
-        warn_of_other_order(X, y=y, groups=groups, batches=batches)
+        refuse_other_order(X, y=y, groups=groups, batches=batches)
         found = review(given, draft.classes_, labels, subjects, names, holds_rows_out=self._takes_groups)
         given, subjects = found.X, found.groups
         if counts:

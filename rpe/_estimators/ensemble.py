@@ -65,8 +65,8 @@ class RPEnsembleClassifier(ProjectingClassifier):
     n_refinements : int, default 0
         Rounds that redraw axis projections toward the features that won the round before.
     missing : {"auto", "fill", "refuse"}, default "auto"
-        Whether the model fills gaps (NaN) from the other columns of the row. "auto" fills if the training data has
-        gaps, and otherwise refuses them. Infinity is always refused.
+        Whether the model fills gaps (NaN) from the other columns of the row. If the training data has no gaps, "auto"
+        learns to do so from few rows and components, and "fill" in full. Infinity is always refused.
     n_jobs : int, optional
         The most threads to use. By default, every core that the process may use. A scikit-learn base runs on
         one core unless this is set, and then in that many processes.

@@ -18,7 +18,8 @@ from rpe._evaluation.inputs import Inputs, NamedRows, read_inputs
 from rpe._evaluation.rebalancing import rebalanced
 from rpe._evaluation.result import Evaluation
 from rpe._evaluation.routing import warn_of_unreached_parts
-from rpe._tables.index import warn_of_other_order
+from rpe._tables.index import refuse_other_order
+from rpe._tables.recordings import by_case
 from rpe._tables.warning import DataWarning, held_back, warn
 
 
@@ -50,7 +51,8 @@ def evaluate(
     groups : array-like of shape (n_samples,), optional
         The subject of each row. A group is never split between training and testing, and intervals count
         groups. Every part of `estimator` that takes ``groups`` is given them, as integers. Identical rows of a table
-        of numbers are one group without being told.
+        of numbers are one group without being told. Without `groups`, so are any replicates or overlapping windows
+        that are detected.
     batches : array-like of shape (n_samples,), optional
         The study, site or instrument of each row. Each batch is left out in turn, in place of `cv`, and ``by_batch``
         has its results. `AutoRPEnsembleClassifier`, alone or at the end of a pipeline, is fitted with the other
@@ -89,8 +91,8 @@ def evaluate(
     arguments.check_n_jobs(n_jobs)
     n_repeats = arguments.integer("n_repeats", n_repeats)
     n_permutations = arguments.integer("n_permutations", n_permutations, low=0)
-    inputs = read_inputs(estimator, X, y, groups, batches)
-    warn_of_other_order(X, cv=cv)
+    inputs = read_inputs(estimator, by_case(X, y), y, groups, batches)
+    refuse_other_order(X, cv=cv)
     cv = read_cv(cv, inputs)
     rng = np.random.default_rng(arguments.seed(random_state))
     folds = rebalanced(inputs, make_folds(inputs, cv, n_repeats, rng))

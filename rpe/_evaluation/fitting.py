@@ -20,6 +20,7 @@ from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.inputs import Inputs
 from rpe._evaluation.parts import candidates_of, parts_of
 from rpe._evaluation.routing import fit_with_groups
+from rpe._models.stage.windows import any_length
 from rpe._tables.warning import DataWarning
 
 #: An estimator with one of these attributes fits its parts on rows of its own choosing.
@@ -41,6 +42,7 @@ def take_rows(estimator: Any, inputs: Inputs, rows: np.ndarray, fold: Fold) -> A
     return X
 
 
+@any_length()
 def fit_fold(estimator: Any, inputs: Inputs, fold: Fold) -> Any:
     copy = for_class_numbers(estimator, inputs.classes) if inputs.needs_class_numbers else clone(estimator)
     copy = deepcopy(copy)  # `clone` alone shares frozen parts with the caller
@@ -81,6 +83,7 @@ def _callers_row_numbers(estimator: Any, rows: np.ndarray) -> Iterator[None]:
         raise
 
 
+@any_length()
 def answer_fold(fitted: Any, inputs: Inputs, fold: Fold) -> Answers:
     X = take_rows(fitted, inputs, fold.test, fold)
     with _callers_row_numbers(fitted, fold.test):

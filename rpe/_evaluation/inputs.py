@@ -18,7 +18,7 @@ from rpe._interface.targets import only_categorical
 from rpe._tables.cells import REAL
 from rpe._tables.containers import as_array, columns_of, headings_of, is_frame, is_list
 from rpe._tables.ignoring import can_be_zeroed, zeroed
-from rpe._tables.index import row_ids, warn_of_other_order
+from rpe._tables.index import refuse_other_order, row_ids
 from rpe._tables.table import Data, is_sparse, read_training, without_index
 from rpe._tables.windows import Windows, are_windows, read_training_windows
 
@@ -79,7 +79,7 @@ class Inputs:
 
 def read_inputs(estimator: Any, X: Any, y: Any, groups: Any, batches: Any = None) -> Inputs:
     """Also repairs the data as `fit` does, and gives the warnings, which the folds' fits then keep to themselves."""
-    warn_of_other_order(X, y=y, groups=groups, batches=batches)
+    refuse_other_order(X, y=y, groups=groups, batches=batches)
     ids, X = _ids(X), without_index(X)
     numbers, names = _read_numbers(estimator, X)
     windows = numbers if isinstance(numbers, Windows) else None

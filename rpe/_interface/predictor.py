@@ -15,7 +15,8 @@ from rpe._interface.targets import accuracy
 from rpe._models.contents import contents_of
 from rpe._models.scorer import Scorer
 from rpe._models.stage.stage import Stage
-from rpe._tables.index import warn_of_other_order
+from rpe._tables.index import refuse_other_order
+from rpe._tables.recordings import by_case
 from rpe._tables.table import Data, Table
 from rpe._tables.warning import warn
 
@@ -76,7 +77,8 @@ class Predictor(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The fraction of the rows of X, weighted by `sample_weight`, whose predicted label is the one in y."""
-        warn_of_other_order(X, y=y, sample_weight=sample_weight)
+        X = by_case(X, y)
+        refuse_other_order(X, y=y, sample_weight=sample_weight)
         return accuracy(y, self.predict(X), self.classes_, sample_weight)
 
     def _stack_sparse(self, X: Any, function: Callable[[Data], Any], n_columns: int, n_rows: int) -> Any:

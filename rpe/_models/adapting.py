@@ -12,7 +12,7 @@ from rpe._models.population import Summary
 from rpe._models.stage.batch import BatchCorrection, UnknownBatch
 from rpe._models.stage.stage import Stage
 from rpe._models.typicality.typicality import Typicality
-from rpe._tables.index import warn_of_other_order
+from rpe._tables.index import refuse_other_order
 from rpe._tables.shares import read_class_shares, shares_of_labels
 from rpe._tables.table import Data, Table
 from rpe._tables.warning import DataWarning, warn
@@ -109,7 +109,7 @@ def _for_batch(contents: Contents, X: Any, y: Any) -> Contents:
         )
     mix = contents.population.class_shares if y is None else shares_of_labels(y, contents.classes, n_rows)
     mix = summary.subject_shares if mix is None else mix
-    warn_of_other_order(X, y=y)
+    refuse_other_order(X, y=y)
     batch = _measure(contents.stage, table, summary)
     _check_rows(n_rows, batch, summary, y is not None)
     _, probes = next(contents.stage.chunks(table, most_rows=N_PROBES))

@@ -41,6 +41,8 @@ def align(contents: Contents, X: Any) -> Any:
         raise ValueError("align gives a table, and this model takes windows. Select and order the channels yourself.")
     names = contents.stage.feature_names
     table, absent = align_columns(X, names)
+    if contents.stage.ignored is not None:
+        absent[contents.stage.ignored] = False
     if names and absent.any():
         warn(_what_is_absent(contents, names, absent), DataWarning)
     return table

@@ -15,6 +15,7 @@ from rpe._models.mixture.mixture import SumOfParts
 from rpe._models.mixture.parts import EnsemblePart
 from rpe._models.mixture.views.view import View
 from rpe._models.packs import in_packs
+from rpe._tables.index import refuse_other_order
 from rpe._tables.labels import as_labels, factorize
 from rpe._tables.table import Data, as_data, is_sparse, some
 from rpe._tables.windows import checked_windows
@@ -40,6 +41,7 @@ def labelled_rows(estimator: Any, X: Any, y: Any) -> tuple[Data, np.ndarray]:
     """X as it leaves the input stage, and y as class numbers."""
     if X is None or y is None:
         raise ValueError("This plot needs both X and y. Out-of-bag votes stand in only if the fit left rows out.")
+    refuse_other_order(X, y=y)
     table, stage = estimator._read(X), contents_of(estimator.model_).stage
     names = table.names or stage.feature_names
     X = (checked_windows if stage.layout else as_data)(table.values, names, allow_nan=stage.fills)

@@ -33,7 +33,7 @@ def _first_misplaced(ids: list[str], expected: list[str]) -> int | None:
     return next((row for row, (own, right) in enumerate(zip(ids, expected)) if own != right and own in known), None)
 
 
-def warn_of_other_order(X: Any, **labels: Any) -> None:
+def refuse_other_order(X: Any, **labels: Any) -> None:
     """Refuses any of `labels`, given by argument name, whose index has X's ids in another order.
 
     All are the caller's own containers. If X has no ids, the first of `labels` that has them stands in for it.

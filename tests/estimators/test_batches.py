@@ -151,9 +151,11 @@ def test_slight_or_chance_differences_in_class_shares_earn_none(counts, rows_per
 
 def test_one_batch_and_an_index_in_another_order():
     ids = [f"s{i}" for i in range(30)]
-    with pytest.warns(UserWarning, match="only one batch|index of batches") as caught:
-        classifier = fit(pd.DataFrame(X[:30], index=ids), y[:30], pd.Series("Oslo", index=ids[::-1]))
-    assert [each.filename for each in caught] == [__file__] * 2
+    with pytest.raises(ValueError, match="index of batches"):
+        fit(pd.DataFrame(X[:30], index=ids), y[:30], pd.Series("Oslo", index=ids[::-1]))
+    with pytest.warns(UserWarning, match="only one batch") as caught:
+        classifier = fit(pd.DataFrame(X[:30], index=ids), y[:30], pd.Series("Oslo", index=ids))
+    assert [each.filename for each in caught] == [__file__]
     assert (classifier.model_.adapt(NEW).predict(NEW) == TRUTH).mean() > 0.85
 
 

@@ -1,6 +1,7 @@
 """A row counter and a stored index are named, and have no effect."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -127,3 +128,10 @@ def test_a_model_that_has_an_index_among_its_features_still_reads_it():
     classifier = auto().fit(X.replace_schema_metadata(), Y)
     assert classifier.n_features_in_ == 7 and classifier.predict(X).shape == (80,)
     assert classifier.predict(X.append_column("__index_level_1__", [Y])).shape == (80,)
+
+
+def test_align_does_not_miss_a_counter():
+    model = auto(missing="refuse").fit(SHEET, Y).model_
+    with warnings.catch_warnings(action="error"):
+        aligned = model.align(SHEET.drop(columns="g2"))
+    assert_array_equal(model.predict_proba(aligned), model.predict_proba(SHEET))

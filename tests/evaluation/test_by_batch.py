@@ -132,6 +132,6 @@ def test_batches_that_cannot_be_left_out_are_refused(arguments, message):
         rpe.evaluate(auto(), X, y, **arguments)
 
 
-def test_an_index_in_another_order_earns_a_warning():
-    with pytest.warns(UserWarning, match="index of batches"):
+def test_an_index_in_another_order_is_refused():
+    with pytest.raises(ValueError, match="index of batches"):
         rpe.evaluate(GaussianNB(), pd.DataFrame(X), y, batches=pd.Series(BATCHES, index=np.arange(72)[::-1]))

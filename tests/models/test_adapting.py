@@ -228,13 +228,13 @@ def test_other_classifiers_say_that_they_cannot_be_adapted():
         rpe.BaggedNeighborClassifier().fit(X, y).model_.adapt(NEW)
 
 
-def test_few_unlabelled_rows_and_labels_in_another_order_earn_warnings(model):
+def test_few_unlabelled_rows_earn_a_warning_and_labels_in_another_order_are_refused(model):
     with pytest.warns(UserWarning, match="Only 5 reference rows") as caught:
         model.adapt(NEW[:5])
     rows = pd.DataFrame(NEW[:5], index=list("abcde"))
-    with pytest.warns(UserWarning, match="index of y") as also:
+    with pytest.raises(ValueError, match="index of y"):
         model.adapt(rows, pd.Series("ill", index=list("edcba")))
-    assert [each.filename for each in (*caught, *also)] == [__file__] * 2
+    assert [each.filename for each in caught] == [__file__]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from reference.samples import blobs
 from reference.states import leaves, python
 
 X, Y = blobs(40, 3)
-MODEL = ensemble("qda").fit(X, Y).model_
+MODEL = ensemble("qda").set_params(missing="refuse").fit(X, Y).model_
 
 
 def test_loading_and_scoring_import_numpy_alone():

@@ -50,7 +50,9 @@ def test_without_rows_the_file_does_not_grow_with_them(tmp_path):
 @pytest.mark.parametrize(("dtype", "bytes_each"), [("f8", 8), ("f4", 4), ("u1", 1)])
 def test_rows_are_stored_once_and_as_narrow_as_loses_nothing(dtype, bytes_each, tmp_path):
     X, y = blobs(100, 3000)
-    size = len(saved(fresh("auto").fit(np.abs(X * 9).astype(dtype).astype(float), y), tmp_path))
+    size = len(
+        saved(fresh("auto").set_params(missing="refuse").fit(np.abs(X * 9).astype(dtype).astype(float), y), tmp_path)
+    )
     assert bytes_each * X.size < size < bytes_each * X.size + 300_000
 
 

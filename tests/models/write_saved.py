@@ -196,7 +196,7 @@ for name, (plan, options, gaps, n_classes) in WIDE_CASES.items():
     fit.plan_recipes, (counts, classes) = plan, wide_table(40, seed=0, gaps=gaps)
     estimator = rpe.AutoRPEnsembleClassifier(random_state=0, **options)
     write(folder / "wide" / f"{name}.rpe", estimator, counts, classes % n_classes, wide_rows(gaps), n_shown=2)
-WINDOW_CASES = [(folder, 1, (16, 16), (16, 20)), (folder / "wide", 3, (30, 90), (16, 180))]
+WINDOW_CASES = [(folder, 1, (16, 16), (16, 20)), (folder / "wide", 3, (30, 90), (25, 165))]
 for path, n_packs, lengths, new_lengths in WINDOW_CASES:
     fit.plan_recipes, (windows, classes) = partial(window_recipes, n_packs=n_packs), gestures(10, 0, lengths)
     estimator = rpe.AutoRPEnsembleClassifier(missing="fill", random_state=0)

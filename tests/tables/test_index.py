@@ -6,7 +6,7 @@ import pytest
 
 from reference.estimators import ensemble
 from reference.samples import blobs
-from rpe._tables.index import warn_of_other_order
+from rpe._tables.index import refuse_other_order
 
 X, Y = blobs(30, 4, gap=3)
 IDS, ORDER = np.array([f"s{i}" for i in range(30)]), np.random.default_rng(0).permutation(30)
@@ -15,7 +15,7 @@ FRAME = pd.DataFrame(X, IDS)
 
 def is_refused(table, **labels):
     try:
-        warn_of_other_order(table, **labels)
+        refuse_other_order(table, **labels)
     except ValueError as error:
         return "index" in str(error)
     return False

@@ -74,7 +74,11 @@ def windows(step, row):
     size = len(step["centre"]) * length
     if n == 0:
         return replace(row, values=np.full(2 * size + 1 if step["unequal"] else size, np.nan))
-    z = np.array([bridged(each) for each in (row.values[:, :n] - step["centre"][:, None]) * step["scale"][:, None]])
+    z = (row.values[:, :n] - step["centre"][:, None]) * step["scale"][:, None]
+    for channel, reach in zip(z, step.get("reach", ())):
+        far = np.abs(channel) > reach
+        channel[far] = np.sign(channel[far]) * reach * (1 + np.log(np.abs(channel[far]) / reach))
+    z = np.array([bridged(each) for each in z])
     resampled, reach = np.empty((len(z), length)), max((n - 1) / max(length - 1, 1), 1)
     for i in range(length):
         weights = 1 - np.abs(np.arange(n) - i * (n - 1) / max(length - 1, 1)) / reach
