@@ -5,9 +5,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.metrics import roc_auc_score
+from sklearn.utils import get_tags
+from sklearn.utils.estimator_checks import check_estimator
 
 import rpe
 from reference.cohorts import cohort
+from reference.reads import reads
 from rpe._models.contents import contents_of
 
 LOGS, y = cohort(0, (25, 25), n_columns=40, shift=0)
@@ -15,7 +19,7 @@ X = np.random.default_rng(0).poisson(np.exp(LOGS)).astype(float)
 DEPTHS = np.geomspace(0.01, 1000, len(X))[:, None]
 
 
-def fit(X, **settings):
+def fit(X, y=y, **settings):
     return rpe.AutoRPEnsembleClassifier(counts=True, random_state=0, n_jobs=1, **settings).fit(X, y)
 
 
@@ -77,3 +81,68 @@ def test_the_row_is_counted_from_the_top_of_a_long_table(classifier, monkeypatch
     monkeypatch.setattr("rpe._models.stage.stage.CHUNK_VALUES", 400)
     with pytest.raises(ValueError, match="row 49, column 0"):
         classifier.predict(np.vstack([X[:49], -np.ones(40)]))
+
+
+def test_nor_do_gaps_part_sparse_from_dense():
+    holes = np.where(np.random.default_rng(0).random(X.shape) < 0.2, np.nan, X)
+    table = sparse.csr_array(holes)
+    assert_array_equal(fit(table).predict_proba(table), fit(holes).predict_proba(holes))
+
+
+FORMS = {
+    "counts": np.array,
+    "sparse": sparse.csr_array,
+    "rounded percentages": lambda X: (100 * X / X.sum(axis=1, keepdims=True)).round(4),
+    "no singletons": lambda X: X * (X > 1),
+}
+LABELS = np.arange(600) % 2
+
+
+@pytest.mark.parametrize(
+    ("form", "ratio"), [("counts", 2), ("sparse", 20), ("rounded percentages", 5), ("no singletons", 8)]
+)
+def test_a_class_that_was_sequenced_deeper_is_not_learnt(form, ratio):
+    table = FORMS[form](reads(0, np.where(LABELS, 1500 * ratio, 1500)))
+    with pytest.warns(UserWarning, match="sequenced deeper .* rarefied"):
+        classifier = fit(table[:120], LABELS[:120])
+    assert classifier.oob_score_ < 0.62
+    assert roc_auc_score(LABELS[120:], classifier.predict_proba(table[120:])[:, 1]) == pytest.approx(0.5, abs=0.1)
+    assert np.mean(classifier.typicality(FORMS[form](reads(1, np.full(200, 50_000)))) < 0.05) < 0.12
+
+
+@pytest.mark.large
+def test_nor_in_evaluate_where_the_depths_overlap():
+    table = reads(0, np.where(LABELS, 4000, 1000)[:200], spread=0.8)
+    with pytest.warns(UserWarning, match="sequenced deeper"):
+        result = rpe.evaluate(rpe.AutoRPEnsembleClassifier(counts=True), table, LABELS[:200], random_state=0)
+    assert result.auc.value == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_real_difference_survives_uneven_depths_and_a_failed_sample():
+    table = reads(0, np.where(LABELS, 15_000, 1500))
+    table[LABELS == 1, -10:] *= 2
+    table[0] = np.arange(300) == 5
+    with pytest.warns(UserWarning, match="sequenced deeper"):
+        assert fit(table[:80], LABELS[:80]).score(table[80:], LABELS[80:]) > 0.95
+
+
+def test_rows_that_are_not_reads_are_refused_only_if_their_zeros_show_uneven_depths():
+    lengths = np.random.default_rng(0).uniform(1, 3, 300)
+    with pytest.raises(ValueError, match="Pass the raw counts"):
+        fit(reads(0, np.where(y, 6000, 1500)) / lengths)
+    assert contents_of(fit(reads(0, np.full(50, 1500)) / lengths).model_).stage.steps[0].depth is None
+    fit((reads(0, np.full(50, 1500)) + np.where(y, 0.1, 1)[:, None]) / lengths)  # no zeros
+
+
+@pytest.mark.parametrize("counts", [True, np.True_, False])
+def test_tags(counts):
+    tags = get_tags(rpe.AutoRPEnsembleClassifier(counts=counts))
+    assert tags.input_tags.positive_only is tags.classifier_tags.poor_score is bool(counts)
+
+
+@pytest.mark.large
+@pytest.mark.filterwarnings("ignore:Class .* rows or fewer")
+def test_scikit_learn_checks(small_mixture):
+    ignore_the_tag = ["check_class_weight_classifiers", "check_decision_proba_consistency"]
+    reasons = dict.fromkeys(ignore_the_tag, "It passes negative values in spite of positive_only.")
+    check_estimator(rpe.AutoRPEnsembleClassifier(counts=True), expected_failed_checks=reasons, on_skip=None)

@@ -1,5 +1,6 @@
 """The input steps, which stand between the caller's row and the rule."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,12 +18,58 @@ class Row:
         return self.trust * logits + (1 - self.trust) * self.log_priors
 
 
+def scrambled(key):
+    for _ in range(3):
+        key = (key % (2**31 - 1) + 48271) ** 2 % (2**31 - 1)
+    return key
+
+
+def reads_of(values):
+    """Of a row's positive values."""
+    multiples, close, least = np.minimum(values / values.min(), 2.0**60), 1.1e-5, [1.0]
+    while len(least) < 10:
+        least.append(multiples[multiples > least[-1] * (1 + close)].min(initial=2.0**60))
+    if np.sum(multiples <= 1 + close) >= 3 and 3 <= least[1] ** 2 <= 16 / 3 and least[2] ** 2 >= 27 / 4:
+        in_least = 1
+    else:
+        fitting = (k for k in range(1, 129) if all(abs(k * x - round(k * x)) <= close * k * x for x in least))
+        in_least = next(fitting, 2**30)
+    return np.floor(multiples * in_least + (0.5 - 1 / 1009))
+
+
+def binomial_quantile(u, n, p):
+    if p > 0.5:
+        return n - binomial_quantile(1 - u, n, 1 - p)
+    if n * p < 10:
+        terms = [math.comb(int(n), k) * p**k * math.exp((n - k) * math.log1p(-p)) for k in range(32)]
+        return min(np.sum(np.cumsum(terms) < u), n)
+    z = 4.91 * (u**0.14 - (1 - u) ** 0.14)
+    return min(max(round(n * p + math.sqrt(n * p * (1 - p)) * z + (1 - 2 * p) * (z * z - 1) / 6), 0), n)
+
+
+def rarefied(values, depth, least_reads):
+    columns, result = np.flatnonzero(values > 0).tolist(), values.copy()
+    if not columns:
+        return result
+    reads = reads_of(values[columns])
+    seed = sum(scrambled(scrambled(j) + math.floor(16 * math.log(n))) for j, n in zip(columns, reads))
+    kept = min(depth / reads.sum(), 1)
+    for j, n in zip(columns, reads):
+        left = binomial_quantile((scrambled(seed + scrambled(j)) + 0.5) / (2**31 - 1), n, kept)
+        result[j] = 0 if left < least_reads else left if kept < 1 else values[j]
+    return result
+
+
 def proportions(step, row):
     assert not (row.values < 0).any(), "the row holds a negative count"
-    total = np.nansum(row.values)
-    if "usual" in step:
-        total /= max(1 - step["usual"][np.isnan(row.values)].sum(dtype=float), 1e-6)
-    return replace(row, values=np.sqrt(row.values / (total or 1)).astype(np.float32).astype(float))
+    values, usual = row.values, step.get("usual", np.zeros(len(row.values))).astype(float)
+    if "abundant" in step:
+        usual = np.full(len(values), max(1 - usual.sum(), 0) / (len(values) - len(usual)))
+        usual[step["abundant"]] = step["usual"]
+    coverage = max(1 - usual[np.isnan(values)].sum(), 1e-6)
+    if "depth" in step:
+        values = rarefied(values, step["depth"] * coverage, step["least_reads"])
+    return replace(row, values=np.sqrt(values / (np.nansum(values) / coverage or 1)).astype(np.float32).astype(float))
 
 
 def batch(step, row):
