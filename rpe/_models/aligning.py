@@ -7,9 +7,16 @@ import numpy as np
 from rpe._models.contents import Contents
 from rpe._models.mixture.mixture import Mixture
 from rpe._models.stage.filler import Filler
-from rpe._tables.aligning import align_columns
+from rpe._models.stage.proportions import Proportions
+from rpe._models.stage.stage import Stage
+from rpe._tables.aligning import Aligned, align_columns
 from rpe._tables.cells import some
 from rpe._tables.warning import DataWarning, warn
+
+#: A table of counts is taken to name its taxa in another way if those that it lacks held more than this share of the
+#: training reads, and it has more than this many unknown columns for each known one. Either alone is ordinary in a
+#: table of one sample.
+RENAMED = 0.5
 
 
 def _importances(contents: Contents) -> np.ndarray | None:
@@ -26,21 +33,41 @@ def _what_is_absent(contents: Contents, names: list[str], absent: np.ndarray) ->
     if (importances := _importances(contents)) is not None:
         columns = columns[np.argsort(-importances[columns], kind="stable")]
         weight = f", which hold {importances[columns].sum():.1%} of its feature importance"
-    outcome = (
-        "They are left as gaps, which the model fills from the other columns, and it is less sure for that. If they "
-        "hold much, refit on the columns that both tables have."
-        if contents.stage.fills
-        else "They are left as gaps, which this model refuses. Refit with missing='fill', or on the shared columns."
-    )
     listed = some((names[j] for j in columns), 5)
-    return f"X lacks {len(columns)} of the model's {len(names)} columns{weight}: {listed}. {outcome}"
+    return f"X lacks {len(columns)} of the model's {len(names)} columns{weight}: {listed}."
+
+
+def _refuse_other_names(step: Proportions, names: list[str], aligned: Aligned) -> None:
+    """Zeros in place of taxa that are there under other names would give a confident wrong class."""
+    if step.usual is None:
+        return
+    columns = np.flatnonzero(aligned.absent)
+    usual = step.usual_of(columns, len(names))
+    if usual.sum() > RENAMED and aligned.n_dropped > RENAMED * (len(names) - len(columns)):
+        listed = some((names[j] for j in columns[np.argsort(-usual, kind="stable")]), 3)
+        raise ValueError(
+            f"X seems to name its taxa in another way. It lacks taxa that held {usual.sum():.0%} of the training "
+            f"reads ({listed}), and has {aligned.n_dropped} columns that the model lacks. Rename them as in training "
+            "or, if they are truly something else, drop them first."
+        )
+
+
+def _outcome(stage: Stage, counts: bool) -> str:
+    if counts:
+        return "The model takes counts, so they are zeros: not found. Set to NaN any that were not looked for."
+    if stage.fills:
+        return "They are left as gaps, which the model fills from the other columns. It is less sure for that."
+    return "They are left as gaps, which this model refuses. Refit on the columns that both tables have."
 
 
 def align(contents: Contents, X: Any) -> Any:
-    if contents.stage.layout is not None:
+    stage, names = contents.stage, contents.stage.feature_names
+    if stage.layout is not None:
         raise ValueError("align gives a table, and this model takes windows. Select and order the channels yourself.")
-    names = contents.stage.feature_names
-    table, absent = align_columns(X, names)
-    if names and absent.any():
-        warn(_what_is_absent(contents, names, absent), DataWarning)
-    return table
+    counting = next((step for step in stage.steps if isinstance(step, Proportions)), None)
+    aligned = align_columns(X, names, stage.namesakes, zeros=counting is not None)
+    if names and aligned.absent.any():
+        if counting is not None:
+            _refuse_other_names(counting, names, aligned)
+        warn(f"{_what_is_absent(contents, names, aligned.absent)} {_outcome(stage, counting is not None)}", DataWarning)
+    return aligned.table

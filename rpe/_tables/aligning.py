@@ -13,6 +13,7 @@ from rpe._tables.names import comparable_names, feature_names
 class Aligned(NamedTuple):
     table: Any
     absent: np.ndarray  # a mask of the model's columns
+    n_dropped: int  # of the table's
 
 
 def _positions_by_name(names: list[str]) -> dict[str, list[int]]:
@@ -22,8 +23,20 @@ def _positions_by_name(names: list[str]) -> dict[str, list[int]]:
     return positions
 
 
-def _match(names: list[str], expected: list[str]) -> np.ndarray:
-    """The position in `names` of each of `expected`, or -1. A name that both repeat alike is matched in order."""
+def find_namesakes(names: list[str] | None, columns: np.ndarray) -> np.ndarray | None:
+    """[column, 2]: its rank among the table's columns of its name, and their number. None if each is the only one."""
+    if names is None:
+        return None
+    positions = _positions_by_name(names)
+    found = np.array([(positions[names[j]].index(j), len(positions[names[j]])) for j in columns.tolist()], np.int64)
+    return found if (found[:, 1] > 1).any() else None
+
+
+def _match(names: list[str], expected: list[str], namesakes: np.ndarray | None) -> np.ndarray:
+    """The position in `names` of each of `expected`, or -1.
+
+    A repeated name is matched in order, if it is there as often as in the model, or as in a panel's training table.
+    """
     have, want = map(_positions_by_name, comparable_names(names, expected))
     sources, shared = np.full(len(expected), -1), [name for name in want if name in have]
     if not shared:
@@ -31,6 +44,9 @@ def _match(names: list[str], expected: list[str]) -> np.ndarray:
             f"No column name of X is one of the model's. X has {some(names, 3)}; the model has {some(expected, 3)}. "
             "Rename the columns or, if the features are X's rows, transpose it."
         )
+    for name in shared:
+        if namesakes is not None and (namesakes[want[name], 1] == len(have[name])).all():
+            have[name] = [have[name][rank] for rank in namesakes[want[name], 0]]
     if unclear := [expected[want[name][0]] for name in shared if len(have[name]) != len(want[name])]:
         raise ValueError(
             f"The name {some(unclear)} is repeated in X or in the model, and not equally often, so its columns cannot "
@@ -74,18 +90,24 @@ def _sparse_with_gaps(present: Any, absent: np.ndarray) -> Any:
     return type(present)((values, columns, edges), shape=(n, len(absent))).sorted_indices()
 
 
-def align_columns(X: Any, expected: list[str] | None) -> Aligned:
+def _sparse_with_zeros(present: Any, absent: np.ndarray) -> Any:
+    stored = present.data.astype(np.float64), np.flatnonzero(~absent)[present.indices], present.indptr
+    return type(present)(stored, shape=(present.shape[0], len(absent))).sorted_indices()
+
+
+def align_columns(X: Any, expected: list[str] | None, namesakes: np.ndarray | None, *, zeros: bool) -> Aligned:
+    """Absent columns hold NaN, or `zeros`."""
     if expected is None:
         raise ValueError("This model was fitted without column names, so align has none to match. Fit on a data frame.")
     if (names := feature_names(headings_of(X)) or tuple_fields(X)) is None:
         raise ValueError(f"align matches columns by name, and this {type(X).__name__} has none. Pass a data frame.")
-    sources = _match(names, expected)
+    sources = _match(names, expected, namesakes)
     absent = sources < 0
     present = _select(X, names, sources[~absent])
+    n_dropped = len(names) - present.shape[1]
     if is_sparse(present):
-        return Aligned(_sparse_with_gaps(present, absent), absent)
-    values = np.full((len(present), len(expected)), np.nan)
+        return Aligned((_sparse_with_zeros if zeros else _sparse_with_gaps)(present, absent), absent, n_dropped)
+    values = np.full((len(present), len(expected)), 0.0 if zeros else np.nan)
     values[:, ~absent] = present
-    if hasattr(type(X), "iloc"):
-        return Aligned(type(X)(values, index=X.index, columns=expected), absent)
-    return Aligned(values, absent)
+    table = type(X)(values, index=X.index, columns=expected) if hasattr(type(X), "iloc") else values
+    return Aligned(table, absent, n_dropped)

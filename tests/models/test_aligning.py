@@ -91,6 +91,44 @@ def test_what_cannot_be_matched_is_refused(classifier, table, message):
         classifier.model_.align(table)
 
 
+@pytest.mark.parametrize("marker", [0, 5, 11])
+def test_a_panel_finds_its_own_column_among_those_of_one_name(marker, tmp_path):
+    values = np.random.default_rng(0).normal(size=X.shape)
+    values[:, marker] += 5 * y
+    table = pd.DataFrame(values, columns=["g" if j in (0, 5, 11) else f"g{j}" for j in range(12)])
+    rpe.AutoRPEnsembleClassifier(max_features=1, random_state=0, n_jobs=1).fit(table, y).save(tmp_path / "panel.rpe")
+    model = rpe.load(tmp_path / "panel.rpe")
+    for given in (table, table.drop(columns="g1"), table.iloc[:, [marker]]):
+        assert_array_equal(model.align(given), values[:, [marker]])
+    with pytest.raises(ValueError, match="'g' is repeated"):
+        model.align(table.iloc[:, 1:])
+
+
+COUNTS = pd.DataFrame(np.random.default_rng(0).poisson(20, X.shape)).add_prefix("taxon")
+
+
+@pytest.fixture(scope="module")
+def of_counts():
+    return rpe.AutoRPEnsembleClassifier(counts=True, missing="fill", random_state=0, n_jobs=1).fit(COUNTS, y).model_
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_a_taxon_that_is_not_listed_is_zero_and_a_new_one_is_dropped(of_counts, is_sparse):
+    table = COUNTS.iloc[:, :1:-1].assign(new=500)
+    given = Annotated(X=sparse.csr_array(table.to_numpy()), var_names=list(table)) if is_sparse else table
+    with pytest.warns(UserWarning, match="lacks 2 .* they are zeros"):
+        aligned = of_counts.align(given)
+    assert_array_equal(aligned.toarray() if is_sparse else aligned, np.where(np.arange(12) > 1, COUNTS, 0))
+
+
+def test_taxa_under_other_names_are_refused_but_few_taxa_or_many_new_ones_are_not(of_counts):
+    with pytest.raises(ValueError, match="name its taxa in another way.* 8 columns"):
+        of_counts.align(COUNTS.rename(columns={f"taxon{j}": f"g__{j}" for j in range(8)}))
+    for table in (COUNTS.iloc[:, 8:], COUNTS.iloc[:, 1:].join(COUNTS.add_prefix("new"))):
+        with pytest.warns(UserWarning, match="they are zeros"):
+            of_counts.align(table)
+
+
 def test_a_model_without_names_cannot_align():
     with pytest.raises(ValueError, match="without column names"):
         rpe.BaggedNeighborClassifier().fit(X, y).model_.align(FRAME)
