@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import rpe
 from reference.samples import blobs
 from rpe._models.contents import contents_of
+from rpe._models.identical import evened, identical_columns
 from rpe._models.mixture.parts import LinearPart
 from rpe._models.mixture.views.columnwise import Raw
 
@@ -28,3 +30,29 @@ def test_a_column_that_pushes_rows_toward_the_wrong_class_has_no_importance(impo
 def test_every_class_counts_in_a_long_table_that_is_sorted_by_class(importances):
     y = np.arange(600) // 300
     assert importances(np.outer(y, [3.0, 1.0]), y) == pytest.approx([0.75, 0.25])
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_only_equal_columns_are_evened(container):
+    X = np.array([[1.0, -1, 1, 0, 0, 1, -1], [0, 0, -0.0, 0, 0, 0, 0], [2, 2, 2, 0, 0, 2, 2]])
+    assert evened(np.array([6.0, 1, 0, 0, 0, 3, 4]), identical_columns(container(X))).tolist() == [
+        3,
+        2.5,
+        3,
+        0,
+        0,
+        3,
+        2.5,
+    ]
+
+
+@pytest.mark.parametrize(
+    "classifier",
+    [rpe.AutoRPEnsembleClassifier(), rpe.AutoRPEnsembleClassifier(keep_rows=False), rpe.RPEnsembleClassifier()],
+)
+def test_identical_columns_are_equally_important(classifier):
+    X, y = np.random.default_rng(0).normal(size=(60, 40)), np.arange(60) % 2
+    X[:, [0, 7, 11]] = (X[:, 0] + 2 * y)[:, None]
+    importances = classifier.set_params(random_state=0, n_jobs=1).fit(X, y).feature_importances_
+    assert importances[0] == importances[7] == importances[11] == importances.max()
+    assert importances.sum() == pytest.approx(1)
