@@ -190,7 +190,7 @@ class Model:
         -------
         table of shape (n_rows, n_features_in_)
             A pandas frame with X's index if X is one, a sparse matrix if X holds one, and otherwise an array. Columns
-            that X lacks hold NaN, so scoring them takes a model that was fitted with ``missing="fill"``.
+            that X lacks hold NaN or, if the model takes counts, zeros.
 
         Warns
         -----
@@ -200,7 +200,8 @@ class Model:
         Raises
         ------
         ValueError
-            If no name matches, X repeats one that the model needs, or the model takes windows.
+            If no name matches, a repeated name is ambiguous, X seems to name its taxa in another way, or the model
+            takes windows.
 
         Examples
         --------

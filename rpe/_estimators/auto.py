@@ -42,8 +42,8 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         Whether neighbouring columns are neighbours in time or wavelength. If so, random convolutions and smoothed
         derivatives join the mix. "auto" judges from X, and takes windows as ordered.
     counts : bool, default False
-        Whether X holds sequencing counts, or their proportions. The model then depends only on each row's proportions,
-        and not on how deeply the sample was sequenced. Negative values are refused.
+        Whether X holds sequencing counts, or their proportions. The model then depends only on each row's proportions.
+        Deep rows are rarefied, so that the depth of sequencing is not learnt. Negative values are refused.
     max_features : int, optional
         Use at most this many columns: a panel, which `get_support` gives. The estimator still takes the whole table,
         but ``model_``, and the file that `save` writes, take the panel's columns alone. The held-out scores, the
@@ -226,5 +226,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.positive_only = self.counts is True
+        counts = isinstance(self.counts, bool | np.bool_) and bool(self.counts)
+        # The benchmark behind `poor_score` has two columns, of which proportions leave one.
+        tags.input_tags.positive_only = tags.classifier_tags.poor_score = counts
         return tags

@@ -26,6 +26,7 @@ from rpe._models.contents import Contents
 from rpe._models.metadata import describe_fit
 from rpe._models.stage.proportions import refuse_negatives
 from rpe._models.stage.stage import Stage
+from rpe._tables.aligning import find_namesakes
 from rpe._tables.index import warn_of_other_order
 from rpe._tables.table import Data, read_training
 from rpe._tables.warning import warn
@@ -136,6 +137,7 @@ class Classifier(Predictor):
         if (columns := fitted.columns) is not None:
             draft._panel_ = columns
             stage = replace(stage, n_features=len(columns), feature_names=names and [names[j] for j in columns])
+            stage = replace(stage, namesakes=find_namesakes(names, columns))
         draft.model_ = build_model(
             Contents(stage, fitted.scorer, draft.classes_, metadata, fitted.typicality, fitted.sets, fitted.population)
         )

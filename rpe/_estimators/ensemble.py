@@ -20,6 +20,7 @@ from rpe._models.contents import contents_of
 from rpe._models.ensemble.ensemble import Ensemble, vote_logits
 from rpe._models.ensemble.members import ForeignMembers
 from rpe._models.ensemble.projections import AxisProjections
+from rpe._models.identical import evened, identical_columns
 from rpe._models.packs import by_member
 from rpe._models.scorer import softmax
 from rpe._tables.table import Data, unit_scale
@@ -221,6 +222,7 @@ class RPEnsembleClassifier(ProjectingClassifier):
         ensemble, errors, out_of_bag, _ = fit_ensemble(data, settings, arguments.seed(self.random_state), runner)
         self.alpha_ = float(ensemble.alpha[1]) if data.n_classes == 2 else ensemble.alpha.copy()
         self.estimator_errors_, self._deviation_ = errors, data.columns.deviation.copy()
+        self._identical_ = identical_columns(data.X)
         if not settings.base.compiled:
             self._importances_ = ensemble_importances(ensemble, data.columns.deviation, data.counts, data)
         held_out = None
@@ -276,5 +278,7 @@ class RPEnsembleClassifier(ProjectingClassifier):
 
     def _importances(self, ensemble: Ensemble, counts: np.ndarray) -> np.ndarray:
         if isinstance(ensemble.members, ForeignMembers):
-            return self._importances_.copy()
-        return ensemble_importances(ensemble, self._deviation_, counts)
+            importances = self._importances_.copy()
+        else:
+            importances = ensemble_importances(ensemble, self._deviation_, counts)
+        return evened(importances, self._identical_) if hasattr(self, "_identical_") else importances  # older pickles

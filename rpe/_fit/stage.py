@@ -39,11 +39,11 @@ def fills_gaps(X: Data, missing: str) -> bool:
 
 
 def through_stage(data: Training, settings: StageSettings, n_threads: int) -> Staged:
-    """No step sees a label, so any of the rows may be held out afterwards."""
+    """No step adds a clue to a row's label, so any of the rows may be held out afterwards."""
     steps: list[Step] = []
     fills = fills_gaps(data.X, settings.missing)
     if settings.counts:
-        proportions, X = fit_proportions(data.X, fills)
+        proportions, X = fit_proportions(data.X, fills, data.y)
         steps, data = [proportions], replace(data, X=X)
     if data.batches is not None:
         steps, data = [*steps, UnknownBatch()], replace(data, X=correct_batches(data.X, data.batches, data.group_of))

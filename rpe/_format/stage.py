@@ -61,7 +61,9 @@ def read_stage(fields: Fields, n_classes: int) -> tuple[Stage, int]:
         steps.append(STEPS[each.choice("kind", STEPS)].read(each, width, n_classes))
         width = steps[-1].width(width)
     _check_order(steps)
-    return Stage(n_features, names, tuple(steps)), width
+    namesakes = fields.array("namesakes", "i8", (n_features, 2), 0) if "namesakes" in fields else None
+    require(namesakes is None or (namesakes[:, 0] < namesakes[:, 1]).all(), "'namesakes' has a rank beyond its count")
+    return Stage(n_features, names, tuple(steps), namesakes), width
 
 
 def _write_step(step: Step) -> State:
@@ -71,4 +73,5 @@ def _write_step(step: Step) -> State:
 
 def write_stage(stage: Stage) -> State:
     steps = list(map(_write_step, stage.steps))
-    return {"n_features": stage.n_features, "feature_names": stage.feature_names, "steps": steps}
+    state = {"n_features": stage.n_features, "feature_names": stage.feature_names, "steps": steps}
+    return state if stage.namesakes is None else state | {"namesakes": stage.namesakes}

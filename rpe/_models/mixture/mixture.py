@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from rpe._models.explanation import as_outputs, settle, widen
+from rpe._models.identical import evened, identical_columns
 from rpe._models.mixture.parts import Part
 from rpe._models.mixture.rows import KeptColumns, StoredRows
 from rpe._models.mixture.views.view import View
@@ -114,7 +115,7 @@ class Mixture(SumOfParts):
         for first in range(0, len(probes), self._explained_together):
             chunk = slice(first, first + self._explained_together)
             pushes += np.einsum("ro,roj->j", toward[chunk], self._attribute_kept(rows[probes[chunk]]))
-        pushes = np.maximum(pushes, 0)
+        pushes = np.maximum(evened(pushes, identical_columns(rows)), 0)
         return widen(pushes / pushes.sum() if pushes.any() else pushes, self.kept.columns, self.n_features)
 
     @cached_property

@@ -19,6 +19,7 @@ class Stage(Record):
     n_features: int  # that the caller gives
     feature_names: list[str] | None
     steps: tuple[Step, ...]
+    namesakes: np.ndarray | None = None  # of a panel, if the whole table repeated one of its names: `find_namesakes`
 
     @cached_property
     def fills(self) -> bool:
