@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from rpe._format.fields import Fields, State, require
+from rpe._format.fields import Fields, State, require, without_none
 from rpe._format.filler import read_filler, write_filler
 from rpe._format.proportions import read_proportions, write_proportions
 from rpe._format.resampler import read_resampler, write_resampler
@@ -62,7 +62,9 @@ def read_stage(fields: Fields, n_classes: int) -> tuple[Stage, int]:
         width = steps[-1].width(width)
     _check_order(steps)
     ignored = fields.array("ignored", "i8", (None,), 0, n_features - 1) if "ignored" in fields else None
-    stage = Stage(n_features, names, tuple(steps), ignored)
+    namesakes = fields.array("namesakes", "i8", (n_features, 2), 0) if "namesakes" in fields else None
+    require(namesakes is None or (namesakes[:, 0] < namesakes[:, 1]).all(), "'namesakes' has a rank beyond its count")
+    stage = Stage(n_features, names, tuple(steps), ignored, namesakes)
     require(ignored is None or stage.resampler is None, "a model of windows has 'ignored' columns")
     return stage, width
 
@@ -74,5 +76,5 @@ def _write_step(step: Step) -> State:
 
 def write_stage(stage: Stage) -> State:
     steps = list(map(_write_step, stage.steps))
-    ignored = {} if stage.ignored is None else {"ignored": stage.ignored}
-    return {"n_features": stage.n_features, "feature_names": stage.feature_names, "steps": steps, **ignored}
+    optional = without_none({"ignored": stage.ignored, "namesakes": stage.namesakes})
+    return {"n_features": stage.n_features, "feature_names": stage.feature_names, "steps": steps, **optional}

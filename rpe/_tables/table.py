@@ -159,7 +159,7 @@ def as_data(X: Any, names: list[str] | None = None, first_row: int = 0, *, allow
     if np.isnan(X[cell]):
         raise ValueError(
             f"X holds NaN at {where}. This model needs every value. AutoRPEnsembleClassifier and "
-            "RPEnsembleClassifier fill gaps if fitted with missing='fill'. For the others, put "
+            "RPEnsembleClassifier fill gaps, unless fitted with missing='refuse' or by rpe 0.3. For the others, put "
             "sklearn.impute.SimpleImputer in a Pipeline."
         )
     raise ValueError(f"X holds infinity at {where}. rpe needs finite values.")

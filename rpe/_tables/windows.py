@@ -161,7 +161,7 @@ def _checked(cells: np.ndarray, number: int, names: list[str] | None, allow_nan:
         return window
     present = np.flatnonzero(~np.isnan(cells).all(axis=0))
     window = np.asarray(cells[:, : present[-1] + 1 if len(present) else 0], np.float64)
-    advice = "This model needs every value. Fit it with missing='fill' to have gaps filled."
+    advice = "This model needs every value. Fit it again with the default missing='auto' to have gaps filled."
     if not window.size and not allow_nan:
         raise ValueError(f"Window {number} of X is empty, or all NaN. {advice}")
     if (bad := np.isinf(window) if allow_nan else ~np.isfinite(window)).any():

@@ -10,6 +10,7 @@ from rpe._models.record import Record, cached_property
 from rpe._models.stage.filler import Filler, Imputer
 from rpe._models.stage.step import Rows, Step
 from rpe._models.stage.windows import Layout, Resampler
+from rpe._tables.aligning import find_namesakes
 from rpe._tables.ignoring import can_be_zeroed, zeroed
 from rpe._tables.table import CHUNK_ROWS, CHUNK_VALUES, Data, Table, chunks, is_sparse, open_table
 from rpe._tables.windows import are_windows, not_a_table, open_windows, window_chunks
@@ -21,6 +22,7 @@ class Stage(Record):
     feature_names: list[str] | None
     steps: tuple[Step, ...]
     ignored: np.ndarray | None = None  # columns that count the rows. They are read as 0, as they were in the fit.
+    namesakes: np.ndarray | None = None  # of a panel, if the whole table repeated one of its names: `find_namesakes`
 
     @cached_property
     def fills(self) -> bool:
@@ -44,7 +46,8 @@ class Stage(Record):
         """One that takes only these columns, which are the ones that its steps were fitted to."""
         names = self.feature_names and [self.feature_names[j] for j in columns]
         ignored = np.flatnonzero(np.isin(columns, () if self.ignored is None else self.ignored))
-        return Stage(len(columns), names, self.steps, ignored if len(ignored) else None)
+        namesakes = find_namesakes(self.feature_names, columns)
+        return Stage(len(columns), names, self.steps, ignored if len(ignored) else None, namesakes)
 
     def prepare(self) -> None:
         for step in self.steps:
