@@ -3,7 +3,7 @@
     PYTHONPATH=tests python .ci/same_scores.py save FOLDER   fits and saves one model of each kind, with its scores
     python .ci/same_scores.py check FOLDER...                scores every model under the folders; needs only NumPy
 
-The scores lie beside each model, in a JSON file laid out as those in tests/models/saved.
+The scores lie beside each model, in a JSON file laid out as those in tests/saving/saved.
 """
 
 import argparse

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rpe._estimators.cautions import review
-from rpe._tables.windows import read_training_windows
+from rpe._checks.review import review
+from rpe._inputs.windows import read_training_windows
 
 DETECTORS = {"twins": "near twin", "overlaps": "stretch of", "counter": "seems to count", "label": "copy of the label"}
 SIZES, N_SAMPLES = (100, 30), 5

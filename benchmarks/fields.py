@@ -18,8 +18,9 @@ import numpy as np
 
 import rpe
 from peers import peers
-from rpe._fit.mixture import fit, recipes
-from rpe._fit.mixture.situation import Recipe, Situation
+from rpe._auto import mixture as fit
+from rpe._auto import plan as plans
+from rpe._auto.survey import Survey, ViewPlan
 
 FIELDS = ("omics", "spectra", "molecules", "signals")
 #: Patterns for "member's name, view". The first that matches is the member's family.
@@ -57,13 +58,15 @@ def by_family(field: str, split: Split) -> dict[str, float]:
     seed, X, y, X_test, y_test = split
 
     def fitted(without: str | None) -> Any:
-        def plan(situation: Situation) -> list[Recipe]:
+        def plan(survey: Survey) -> list[ViewPlan]:
             return [
-                recipe._replace(kinds=[kind for kind in recipe.kinds if family_of(kind.name, recipe.name) != without])
-                for recipe in recipes.plan_recipes(situation)
+                view_plan._replace(
+                    learners=[kind for kind in view_plan.learners if family_of(kind.name, view_plan.name) != without]
+                )
+                for view_plan in plans.plan_views(survey)
             ]
 
-        with mock.patch.object(fit, "plan_recipes", plan):
+        with mock.patch.object(fit, "plan_views", plan):
             return rpe.AutoRPEnsembleClassifier(random_state=seed).fit(X, y)
 
     whole, results = fitted(None), {}

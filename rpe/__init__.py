@@ -13,26 +13,26 @@ __version__ = "0.3.0"
 
 if _typing.TYPE_CHECKING:
     from rpe import datasets, plot, theory
-    from rpe._estimators.auto import AutoRPEnsembleClassifier
-    from rpe._estimators.averaged import AveragedClassifier
-    from rpe._estimators.ensemble import RPEnsembleClassifier
-    from rpe._estimators.forests import (
+    from rpe._auto.estimator import AutoRPEnsembleClassifier
+    from rpe._averaging.averaged.estimator import AveragedClassifier
+    from rpe._averaging.forests.estimator import (
         BreimanForestClassifier,
         PurelyRandomForestClassifier,
         ScaleInvariantForestClassifier,
     )
-    from rpe._estimators.neighbors import (
+    from rpe._averaging.neighbors.estimator import (
         BaggedNeighborClassifier,
         LayeredNeighborClassifier,
         PerturbedNeighborClassifier,
     )
-    from rpe._estimators.projections import sample_projections
+    from rpe._ensemble.alpha import estimate_alpha
+    from rpe._ensemble.estimator import RPEnsembleClassifier
+    from rpe._ensemble.sampling import sample_projections
     from rpe._evaluation.compare import compare
     from rpe._evaluation.evaluate import evaluate
     from rpe._evaluation.result import Evaluation
-    from rpe._fit.ensemble.alpha import estimate_alpha
     from rpe._model import Model, load
-    from rpe._models.explanation import Explanation
+    from rpe._scoring.explanation import Explanation
 
 __all__ = [
     "AutoRPEnsembleClassifier",
@@ -59,25 +59,25 @@ __all__ = [
 
 # Comparison and Estimate are here so that their pickles need not name a private module.
 _HOMES = {
-    "AutoRPEnsembleClassifier": "_estimators.auto",
-    "AveragedClassifier": "_estimators.averaged",
-    "BaggedNeighborClassifier": "_estimators.neighbors",
-    "BreimanForestClassifier": "_estimators.forests",
+    "AutoRPEnsembleClassifier": "_auto.estimator",
+    "AveragedClassifier": "_averaging.averaged.estimator",
+    "BaggedNeighborClassifier": "_averaging.neighbors.estimator",
+    "BreimanForestClassifier": "_averaging.forests.estimator",
     "Comparison": "_evaluation.compare",
     "Estimate": "_evaluation.estimate",
     "Evaluation": "_evaluation.result",
-    "Explanation": "_models.explanation",
-    "LayeredNeighborClassifier": "_estimators.neighbors",
+    "Explanation": "_scoring.explanation",
+    "LayeredNeighborClassifier": "_averaging.neighbors.estimator",
     "Model": "_model",
-    "PerturbedNeighborClassifier": "_estimators.neighbors",
-    "PurelyRandomForestClassifier": "_estimators.forests",
-    "RPEnsembleClassifier": "_estimators.ensemble",
-    "ScaleInvariantForestClassifier": "_estimators.forests",
+    "PerturbedNeighborClassifier": "_averaging.neighbors.estimator",
+    "PurelyRandomForestClassifier": "_averaging.forests.estimator",
+    "RPEnsembleClassifier": "_ensemble.estimator",
+    "ScaleInvariantForestClassifier": "_averaging.forests.estimator",
     "compare": "_evaluation.compare",
-    "estimate_alpha": "_fit.ensemble.alpha",
+    "estimate_alpha": "_ensemble.alpha",
     "evaluate": "_evaluation.evaluate",
     "load": "_model",
-    "sample_projections": "_estimators.projections",
+    "sample_projections": "_ensemble.sampling",
 }
 
 

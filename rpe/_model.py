@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from rpe._fit.typicality.upgrade import with_typicality
-from rpe._format import codec, container
-from rpe._format.fields import State
-from rpe._models import adapting, aligning
-from rpe._models.contents import Contents
-from rpe._models.explanation import Explanation
-from rpe._models.metadata import with_user
+from rpe._io import codec, container
+from rpe._scoring.explanation import Explanation
+from rpe._scoring.fields import State
+from rpe._serving import adapting, aligning
+from rpe._serving.contents import Contents
+from rpe._serving.metadata import with_user
 
 
 class Model:
@@ -117,7 +116,7 @@ class Model:
         """
         contents = self._contents
         if contents.sets is None:
-            raise contents.lacks("predict_set")
+            raise contents.scorer.lacks("predict_set")
         coverage = contents.sets.checked_coverage(coverage, self.classes_)
         return contents.map(X, lambda rows: contents.in_sets(rows, coverage, n_jobs), self.classes_.shape, n_jobs, bool)
 
@@ -232,7 +231,7 @@ class Model:
         """
         from sklearn.frozen import FrozenEstimator
 
-        from rpe._interface.loaded import LoadedClassifier
+        from rpe._sklearn.loaded import LoadedClassifier
 
         return FrozenEstimator(LoadedClassifier(self))
 
@@ -254,7 +253,7 @@ class Model:
         return codec.encode(self._contents)
 
     def __setstate__(self, state: State) -> None:
-        self._hold(with_typicality(codec.decode(state)))
+        self._hold(codec.decode(state))
         self._contents.prepare()
 
     def _hold(self, contents: Contents) -> None:

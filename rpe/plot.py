@@ -7,14 +7,14 @@ from typing import Any as _Any
 
 import numpy as _np
 
-from rpe._estimators import arguments as _arguments
-from rpe._models.ensemble.ensemble import Ensemble as _Ensemble
-from rpe._models.forest import Forest as _Forest
-from rpe._models.mixture.mixture import SumOfParts as _Mixture
+from rpe._auto.model import SumOfParts as _Mixture
+from rpe._averaging.forests.model import Forest as _Forest
+from rpe._ensemble.model import Ensemble as _Ensemble
 from rpe._plot import canvas as _canvas
 from rpe._plot import figures as _figures
 from rpe._plot.evaluation import by_batch, calibration, confusion, roc
 from rpe._plot.explanation import explanation
+from rpe._sklearn import arguments as _arguments
 
 __all__ = [
     "by_batch",

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import settings
 
 from reference.estimators import fresh
-from rpe._fit.mixture import recipes, rounds
-from rpe._fit.mixture.ensembles import EnsembleKind
+from rpe._auto import plan as plans
+from rpe._auto import rounds
+from rpe._auto.members.ensemble import EnsembleLearner
 
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -69,19 +70,19 @@ def small_mixture(monkeypatch):
     """The self-tuning classifier keeps every view and kind of member, but its ensembles and cosines are few."""
 
     def shrunk(kind):
-        if not isinstance(kind, EnsembleKind):
+        if not isinstance(kind, EnsembleLearner):
             return kind
         return replace(kind, settings=replace(kind.settings, n_blocks=16, n_candidates=4, n_refinements=0))
 
-    def plan(situation):
-        planned = recipes.plan_recipes(situation)
+    def plan(survey):
+        planned = plans.plan_views(survey)
         return [
-            each._replace(kinds=list({kind.name: kind for kind in map(shrunk, each.kinds)}.values()))
+            each._replace(learners=list({kind.name: kind for kind in map(shrunk, each.learners)}.values()))
             for each in planned
         ]
 
-    monkeypatch.setattr("rpe._fit.mixture.fit.plan_recipes", plan)
-    monkeypatch.setattr(recipes, "N_COSINES", 64)
+    monkeypatch.setattr("rpe._auto.mixture.plan_views", plan)
+    monkeypatch.setattr(plans, "N_COSINES", 64)
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 from reference.states import python
 from rpe import _limits
 from rpe._core.common.loops import HAS_OPENMP
-from rpe._fit.runner import Runner
 from rpe._parallel import count_threads
+from rpe._training.runner import Runner
 
 
 @pytest.fixture
@@ -124,7 +124,7 @@ def test_a_batch_is_scored_while_python_exits():
         atexit.register(Buffer().flush)
         buffer = Buffer()
     """
-    assert python(code, Path(__file__).parent / "models/saved/v1/ensemble-knn.rpe").stdout == "30000 " * 3
+    assert python(code, Path(__file__).parent / "saving/saved/v1/ensemble-knn.rpe").stdout == "30000 " * 3
 
 
 @pytest.mark.skipif(not HAS_OPENMP, reason="threadpoolctl limits OpenMP")

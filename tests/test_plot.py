@@ -15,7 +15,7 @@ from reference.samples import blobs, bursts, planted
 
 X, Y = blobs(120, 6)
 MARKUP = np.array(["$x_$", "_hidden"])
-V1 = Path(__file__).parent / "models" / "saved" / "v1"
+V1 = Path(__file__).parent / "saving" / "saved" / "v1"
 
 
 def widths(ax):

@@ -4,20 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from rpe._auto.views.correlated import find_correlated
 from rpe._core.common import algebra
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.summary import summarise
 from rpe._core.mixture.normal_equations import add_rows, as_sums, new_scratch, solve_sums
 from rpe._core.mixture.ridge import fit_ridge
-from rpe._fit.data import Training
-from rpe._fit.ensemble.bases import BASES
-from rpe._fit.ensemble.blocks import Blocks
-from rpe._fit.ensemble.fit import plan_blocks
-from rpe._fit.ensemble.settings import Settings
-from rpe._fit.ensemble.span import gram_matrix
-from rpe._fit.mixture.correlated import find_correlated
-from rpe._fit.runner import Runner
+from rpe._ensemble.bases import BASES
+from rpe._ensemble.blocks import Blocks
+from rpe._ensemble.fit import plan_blocks
+from rpe._ensemble.settings import Settings
+from rpe._ensemble.span import gram_matrix
 from rpe._parallel import new_flags
+from rpe._training.data import Training
+from rpe._training.runner import Runner
 
 from .data import sample
 

@@ -1,4 +1,4 @@
-"""Compiled kernels. They trust their arrays: `rpe._fit` and `rpe._format` check them first.
+"""Compiled kernels. They trust their arrays: the fits and `rpe._io.codec` check them first.
 
 There is one package for each family of classifier, and `common` for what they share. Sixteen candidates, members
 or rows form a *pack* and lie side by side in the last axis of an array, one per *lane*, so the same vector loops

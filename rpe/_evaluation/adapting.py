@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from rpe._estimators.auto import AutoRPEnsembleClassifier
-from rpe._estimators.batches import warn_of_batches
+from rpe._auto.estimator import AutoRPEnsembleClassifier
+from rpe._checks.batches import warn_of_batches
 from rpe._evaluation.inputs import Inputs
 from rpe._evaluation.parts import candidates_of, parts_of
-from rpe._models.matching import LEAST_ROWS
-from rpe._tables.cells import some
-from rpe._tables.warning import warn
+from rpe._inputs.cells import some
+from rpe._inputs.warning import warn
+from rpe._preprocess.batches.matching import LEAST_ROWS
 
 
 def batches_keyword(estimator: Any, inputs: Inputs) -> str | None:

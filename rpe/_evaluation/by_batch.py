@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rpe._estimators.batches import Batches
+from rpe._checks.batches import Batches
 from rpe._evaluation import metrics
 from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.result import BATCH_MEASURES, BatchResult

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rpe._estimators import arguments
 from rpe._evaluation import metrics
 from rpe._evaluation.auc import Area
 from rpe._evaluation.estimate import Estimate
@@ -13,6 +12,7 @@ from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.intervals import effective_groups, for_difference, variance_of
 from rpe._evaluation.result import Evaluation, as_table, heading, overall_lines
 from rpe._evaluation.stored import Stored
+from rpe._sklearn import arguments
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
-from rpe._estimators import arguments
 from rpe._evaluation import by_batch, features, metrics, permutations
 from rpe._evaluation.adapting import check_batches
 from rpe._evaluation.auc import has_lopsided_folds
@@ -18,9 +17,10 @@ from rpe._evaluation.inputs import Inputs, NamedRows, read_inputs
 from rpe._evaluation.rebalancing import rebalanced
 from rpe._evaluation.result import Evaluation
 from rpe._evaluation.routing import warn_of_unreached_parts
-from rpe._tables.index import refuse_other_order
-from rpe._tables.recordings import by_case
-from rpe._tables.warning import DataWarning, held_back, warn
+from rpe._inputs.index import refuse_other_order
+from rpe._inputs.recordings import by_case
+from rpe._inputs.warning import DataWarning, held_back, warn
+from rpe._sklearn import arguments
 
 
 def evaluate(

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
-from rpe._tables.windows import are_windows
+from rpe._inputs.windows import are_windows
 
 #: A fit's top columns are its best tenth, and at most this many: about as many as a reader will look through.
 MOST_IN_TOP = 20

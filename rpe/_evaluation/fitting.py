@@ -13,15 +13,15 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 
-from rpe._estimators.labels import for_class_numbers
 from rpe._evaluation.adapting import adapt_in_place, batches_keyword
 from rpe._evaluation.folds import Fold
 from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.inputs import Inputs
 from rpe._evaluation.parts import candidates_of, parts_of
 from rpe._evaluation.routing import fit_with_groups
-from rpe._models.stage.windows import any_length
-from rpe._tables.warning import DataWarning
+from rpe._inputs.warning import DataWarning
+from rpe._preprocess.windows.model import any_length
+from rpe._sklearn.labels import for_class_numbers
 
 #: An estimator with one of these attributes fits its parts on rows of its own choosing.
 RESAMPLING_ATTRIBUTES = ("cv", "fit_resample", "max_samples")

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from rpe._estimators import arguments
 from rpe._evaluation.inputs import Inputs, NamedRows
-from rpe._fit.batches import batch_splits
-from rpe._tables.cells import unboxed
-from rpe._tables.labels import factorize
-from rpe._tables.warning import DataWarning, warn
+from rpe._inputs.cells import unboxed
+from rpe._inputs.labels import factorize
+from rpe._inputs.warning import DataWarning, warn
+from rpe._sklearn import arguments
+from rpe._training.splits import batch_splits
 
 DEFAULT_FOLDS = 5
 CV_FORMS = "an integer of 2 or more, a splitter, a fold number for each row, or an iterable of (train, test) indices"

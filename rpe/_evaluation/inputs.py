@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing, get_tags, indexable
 
-from rpe._estimators.base import Classifier
-from rpe._estimators.batches import Batches, encode_batches
-from rpe._estimators.cautions import review
-from rpe._estimators.labels import encode_groups, encode_labels
+from rpe._checks.batches import Batches, encode_batches
+from rpe._checks.review import review
 from rpe._evaluation.parts import first_reader
-from rpe._fit.groups import find_copies, join_copies
-from rpe._fit.windows import tabulate
-from rpe._interface.targets import only_categorical
-from rpe._tables.cells import REAL
-from rpe._tables.containers import as_array, columns_of, headings_of, is_frame, is_list
-from rpe._tables.ignoring import can_be_zeroed, zeroed
-from rpe._tables.index import refuse_other_order, row_ids
-from rpe._tables.table import Data, is_sparse, read_training, without_index
-from rpe._tables.windows import Windows, are_windows, read_training_windows
+from rpe._inputs.cells import REAL
+from rpe._inputs.containers import as_array, columns_of, headings_of, is_frame, is_list, is_sparse
+from rpe._inputs.ignoring import can_be_zeroed, zeroed
+from rpe._inputs.index import refuse_other_order, row_ids
+from rpe._inputs.table import Data, read_training, without_index
+from rpe._inputs.windows import Windows, are_windows, read_training_windows
+from rpe._preprocess.windows.fit import tabulate
+from rpe._sklearn.base import Classifier
+from rpe._sklearn.labels import encode_groups, encode_labels
+from rpe._sklearn.targets import only_categorical
+from rpe._training.groups import find_copies, join_copies
 
 
 @dataclass(frozen=True, slots=True)

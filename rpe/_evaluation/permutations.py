@@ -10,7 +10,7 @@ from rpe._evaluation.folds import UnusableFoldsError, make_folds
 from rpe._evaluation.inputs import Inputs
 from rpe._evaluation.metrics import permutation_statistic
 from rpe._evaluation.rebalancing import rebalanced
-from rpe._tables.warning import held_back
+from rpe._inputs.warning import held_back
 
 
 def _batches_of_groups(inputs: Inputs) -> np.ndarray:

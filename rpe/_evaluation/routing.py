@@ -16,7 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rpe._evaluation.parts import parts_of
 from rpe._evaluation.routers import MENDED, splits_by_group
-from rpe._tables.warning import warn
+from rpe._inputs.warning import warn
 
 
 def fit_with_groups(estimator: Any, X: Any, y: np.ndarray, groups: np.ndarray, others: dict[str, Any]) -> None:

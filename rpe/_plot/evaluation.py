@@ -7,13 +7,13 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import roc_curve
 
-from rpe._estimators import arguments
 from rpe._evaluation import metrics
 from rpe._evaluation.auc import comparable_blocks
 from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.result import BATCH_MEASURES, Evaluation
+from rpe._inputs.cells import some
 from rpe._plot import canvas
-from rpe._tables.cells import some
+from rpe._sklearn import arguments
 
 SQUARE = (4.8, 4.8)
 MARGINS = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02), "aspect": "equal"}

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from rpe._estimators import arguments
-from rpe._fit.mixture.order import LEAST_COLUMNS, looks_ordered
-from rpe._models.explanation import Explanation
+from rpe._auto.order import LEAST_COLUMNS, looks_ordered
+from rpe._inputs.cells import some
+from rpe._inputs.table import unit_scale
 from rpe._plot import canvas
-from rpe._tables.table import some, unit_scale
+from rpe._scoring.explanation import Explanation
+from rpe._sklearn import arguments
 
 FOR, AGAINST = "tab:red", "tab:blue"
 

@@ -5,20 +5,22 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from rpe._auto.model import SumOfParts
+from rpe._auto.parts.part import EnsemblePart
+from rpe._auto.views.view import View
 from rpe._core.common.loops import PACK
-from rpe._estimators.projections import sample_projections
+from rpe._ensemble.model import Ensemble
+from rpe._ensemble.projections import AxisProjections, DenseProjections
+from rpe._ensemble.sampling import sample_projections
+from rpe._inputs.cells import some
+from rpe._inputs.containers import is_sparse
+from rpe._inputs.index import refuse_other_order
+from rpe._inputs.labels import as_labels, factorize
+from rpe._inputs.table import Data, as_data
+from rpe._inputs.windows import checked_windows
 from rpe._model import Model
-from rpe._models.contents import contents_of
-from rpe._models.ensemble.ensemble import Ensemble
-from rpe._models.ensemble.projections import AxisProjections, DenseProjections
-from rpe._models.mixture.mixture import SumOfParts
-from rpe._models.mixture.parts import EnsemblePart
-from rpe._models.mixture.views.view import View
-from rpe._models.packs import in_packs
-from rpe._tables.index import refuse_other_order
-from rpe._tables.labels import as_labels, factorize
-from rpe._tables.table import Data, as_data, is_sparse, some
-from rpe._tables.windows import checked_windows
+from rpe._scoring.packs import in_packs
+from rpe._serving.contents import contents_of
 
 
 def scorer_of(estimator: Any, kinds: Any, wanted: str) -> Any:

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rpe._fit.splits import stratified_subsample
+from rpe._training.splits import stratified_subsample
 
 
 def subsample(counts, share, held=0):

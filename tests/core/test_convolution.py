@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reference.convolutions import features
+from rpe._auto.views.filters import draw_convolutions
 from rpe._core.mixture.convolution import POOLINGS
-from rpe._fit.mixture.filters import draw_convolutions
 
 EACH_POOLING = pytest.mark.parametrize("pooling", POOLINGS)
 

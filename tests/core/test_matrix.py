@@ -7,8 +7,8 @@ from rpe._core.common import algebra
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.projection import Projector
 from rpe._core.common.summary import summarise
-from rpe._fit.ensemble.span import gram_matrix
-from rpe._models.scaling import Scaling
+from rpe._ensemble.span import gram_matrix
+from rpe._scoring.scaling import Scaling
 
 
 def table(n, p):

@@ -10,9 +10,9 @@ from reference import bases
 from reference import blocks as twin
 from reference.samples import blobs
 from rpe import RPEnsembleClassifier
-from rpe._fit.data import Training
-from rpe._fit.ensemble.fit import fit_ensemble
-from rpe._fit.runner import Runner
+from rpe._ensemble.fit import fit_ensemble
+from rpe._training.data import Training
+from rpe._training.runner import Runner
 
 
 @pytest.mark.parametrize("soft", [False, True])

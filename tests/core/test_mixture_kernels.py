@@ -10,16 +10,16 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from reference.samples import blobs
+from rpe._auto.rows import compare, index_landmarks
 from rpe._core.common.matrix import Matrix
 from rpe._core.ensemble.screening import separation
 from rpe._core.mixture.comparison import Discriminants
 from rpe._core.mixture.ridge import fit_ridge
 from rpe._core.mixture.stacking import summed_weights
-from rpe._fit.splits import edges
-from rpe._models.mixture.rows import compare, index_landmarks
-from rpe._models.scaling import Scaling
-from rpe._models.stage.filler import Imputer
 from rpe._parallel import new_flags
+from rpe._preprocess.filling.model import Imputer
+from rpe._scoring.scaling import Scaling
+from rpe._training.splits import edges
 
 
 @given(st.lists(st.integers(1, 19), min_size=2, max_size=6), st.sampled_from([2, 15, 16, 33]))

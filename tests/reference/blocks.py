@@ -3,14 +3,14 @@
 import numpy as np
 
 from reference import bases
-from rpe._fit.data import Training
-from rpe._fit.ensemble.bases import BASES
-from rpe._fit.ensemble.fit import plan_blocks
-from rpe._fit.ensemble.settings import Settings
-from rpe._fit.runner import Runner
-from rpe._models.ensemble.projections import AxisProjections
-from rpe._models.packs import by_member
+from rpe._ensemble.bases import BASES
+from rpe._ensemble.fit import plan_blocks
+from rpe._ensemble.projections import AxisProjections
+from rpe._ensemble.settings import Settings
 from rpe._parallel import new_flags
+from rpe._scoring.packs import by_member
+from rpe._training.data import Training
+from rpe._training.runner import Runner
 
 
 def plan(X, y, weights=None, seed=5, **settings):

@@ -1,1 +1,1 @@
-"""The measures that typicality takes of a row. `rpe._models.typicality` gives the method."""
+"""The measures that typicality takes of a row. `rpe._uncertainty.typicality` gives the method."""

@@ -1,0 +1,94 @@
+"""What a mixture is made of, and its two simplest kinds of part."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpe._auto.views.view import View
+from rpe._core.common.algebra import row_dots
+from rpe._ensemble.model import Ensemble
+from rpe._inputs.table import Data
+from rpe._scoring.explanation import as_outputs, secant, widen
+from rpe._scoring.record import Record
+
+#: A discriminant's scores estimate a probability less a prior. Beyond this they only tell of an outlying row.
+SCORE_LIMIT = 1.5
+
+
+def limited(scores: np.ndarray) -> np.ndarray:
+    return np.fmin(np.fmax(scores, -SCORE_LIMIT), SCORE_LIMIT)  # these also replace the NaN of an overflow
+
+
+def slope_of_limit(scores: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+    """The fraction of each score's change from the baseline that `limited` lets through."""
+    return secant(limited(scores) - limited(baseline), scores - baseline, where_level=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Part(Record):
+    view: View
+
+    @property
+    def cost(self) -> float:
+        """Multiply-adds a row."""
+        raise NotImplementedError
+
+    def class_scores(self, seen: Data) -> np.ndarray:
+        """What the part adds to each [row, class], for rows as its view gives them."""
+        raise NotImplementedError
+
+    def slopes(self, seen: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+        """[row, output, view's column]. Times a row's change from the baseline, they sum to that of its scores."""
+        raise NotImplementedError
+
+    def members(self) -> list["Part"]:
+        """Parts that sum to this one, one for each of its entries in ``ensembles_``."""
+        return [self]
+
+
+@dataclass(frozen=True, eq=False)
+class EnsemblePart(Part):
+    """An ensemble's vote shares."""
+
+    weight: float
+    ensemble: Ensemble
+
+    def prepare(self) -> None:
+        self.ensemble.prepare()
+
+    @property
+    def cost(self) -> float:
+        return self.ensemble.ballot.cost
+
+    def class_scores(self, seen: Data) -> np.ndarray:
+        return self.weight * self.ensemble.shares(seen, n_jobs=1)
+
+    def slopes(self, seen: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+        return self.ensemble.slopes.of_shares(seen, baseline, np.full(self.ensemble.n_classes, self.weight))
+
+
+@dataclass(frozen=True, eq=False)
+class LinearPart(Part):
+    """One vector for each class. It needs no training rows."""
+
+    weight: float
+    coefficients: np.ndarray  # [class, column]
+    intercept: np.ndarray
+    columns: np.ndarray | None = None  # of the view, each once; None for all
+
+    @property
+    def cost(self) -> float:
+        return 4 * self.coefficients.size
+
+    def _unlimited(self, seen: np.ndarray) -> np.ndarray:
+        return (
+            row_dots(seen if self.columns is None else seen.take(self.columns, axis=1), self.coefficients)
+            + self.intercept
+        )
+
+    def class_scores(self, seen: Data) -> np.ndarray:
+        return self.weight * limited(self._unlimited(seen))
+
+    def slopes(self, seen: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+        passed = slope_of_limit(self._unlimited(seen), self._unlimited(baseline))
+        return widen(as_outputs(self.weight * passed[:, :, None] * self.coefficients), self.columns, seen.shape[1])

@@ -1,0 +1,67 @@
+"""What the self-tuning classifier tries: each view, and the learners that it gets."""
+
+from functools import partial
+
+from rpe._auto.members.sparse_ridge import SparseRidgeLearner
+from rpe._auto.plan_signals import plan_maybe_ordered, plan_signals, plan_windows
+from rpe._auto.survey import Survey, ViewPlan, as_it_is, fixed
+from rpe._auto.views.clipped import fit_clipped
+from rpe._auto.views.cosines import fit_cosines
+from rpe._auto.views.presence import fit_presence
+from rpe._auto.views.raw import Raw
+from rpe._auto.views.root import Root
+from rpe._auto.views.shape import Shape
+from rpe._auto.views.standardised import Standardised
+from rpe._ensemble.screening import Screening
+
+#: Beyond this many columns a Haar projection is large and sees little, and a pair of columns is not found by chance.
+FEW_COLUMNS = 256
+#: Beyond this many, distances vary so little that one view's Gaussian kernels are much like another's.
+MANY_COLUMNS = 1000
+#: The random projections that stand in for a Gaussian kernel. More come closer to it, and make a larger file.
+N_COSINES = 1024
+
+
+def plan_views(s: Survey) -> list[ViewPlan]:
+    """The costliest first. Between them they cover dense and sparse signals, and straight and curved boundaries."""
+    if s.layout is not None:
+        return plan_windows(s, s.layout)
+    kernels = s.kernels("wide Gaussian", "Gaussian", "narrow Gaussian")
+    lda_2 = s.ensemble("lda", "axis", d=2, n_blocks=160, n_candidates=32, screening=Screening(offset=3, power=1.5))
+    lda_5 = s.ensemble("lda", "axis", d=5, n_blocks=160, n_candidates=16, screening=Screening(offset=10, power=1))
+    by_spread = Screening(offset=5, power=1.5, by_spread=True)
+    qda_3 = s.ensemble("qda", "axis", d=3, n_blocks=160, n_candidates=16, screening=by_spread)
+    haar, pairs = [], []
+    if s.n_kept <= FEW_COLUMNS and not s.ordered:
+        haar = s.ensemble("qda", "haar", d=5, n_blocks=64, n_candidates=32)
+        pairs = s.ensemble("qda", "axis", d=3, n_blocks=160, n_candidates=96, n_refinements=2)
+    wide, sparse_ridge = s.n_kept > MANY_COLUMNS, SparseRidgeLearner()
+    further_kernels = s.kernels() if wide else kernels
+    view_plans = [
+        fixed(Raw(), further_kernels + haar + pairs),
+        fixed(Root(), kernels + ([] if s.ordered else lda_2 + lda_5)),
+        fixed(Standardised(), [*further_kernels, sparse_ridge, *([] if s.mostly_zeros else lda_2), *qda_3, *haar]),
+    ]
+    if s.mostly_zeros:
+        # On fingerprints this one kernel beats a mixture whose weights were learnt from a hundred rows.
+        favourite = None if s.ordered else "close Gaussian"
+        on_presence = s.kernels("Gaussian", "close Gaussian", "narrow Gaussian", favourite=favourite)
+        view_plans.append(ViewPlan("presence", fit_presence, on_presence))
+    else:
+        view_plans.append(
+            ViewPlan("clipped", fit_clipped, further_kernels + ([] if s.ordered else [sparse_ridge, *lda_2]))
+        )
+    if s.correlated:
+        view_plans.append(fixed(s.correlated, kernels))
+    if s.ordered or not wide:
+        view_plans.append(fixed(Shape(), kernels))
+    if not s.keep_rows and s.n_kept <= FEW_COLUMNS:
+        for name, make_inner in (("clipped", fit_clipped), ("root", partial(as_it_is, Root()))):
+            view_plans.append(
+                ViewPlan(
+                    f"cosines of {name}", partial(fit_cosines, make_inner=make_inner, count=N_COSINES), s.kernels()
+                )
+            )
+    if s.ordered:
+        return plan_signals(s) + view_plans
+    return plan_maybe_ordered(s) + view_plans if s.maybe_ordered else view_plans

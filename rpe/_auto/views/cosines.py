@@ -1,0 +1,88 @@
+"""Cosines of random projections: a finite ensemble that stands in for a Gaussian kernel, and holds no rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpe._auto.views.saved import read_view
+from rpe._auto.views.view import View
+from rpe._core.common.algebra import matmul, row_dots
+from rpe._scoring.fields import BIG, Fields, State
+from rpe._scoring.record import cached_property
+from rpe._scoring.scaling import Scaling
+
+#: A direction's entries are normal numbers, rounded to steps of 1 / STEPS and offset by ZERO to fit in a byte.
+STEPS, ZERO = 32, 128
+#: The range of the cosines' gamma, in units of the median squared distance between rows. A wider range suits more
+#: kinds of data, and leaves fewer projections at the width that suits this one.
+WIDEST, NARROWEST = 0.5, 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Cosines(View):
+    """The cosine and the sine of each projection of another view (Rahimi and Recht, 2007)."""
+
+    saved_as = "cosines"
+
+    inner: View  # it keeps the number of columns
+    centre: np.ndarray
+    scale: np.ndarray
+    directions: np.ndarray  # [projection, column], uint8
+    frequencies: np.ndarray  # of each projection
+
+    @property
+    def name(self) -> str:
+        return f"cosines of {self.inner.name}"
+
+    def width(self, n_kept: int) -> int:
+        return 2 * len(self.directions)
+
+    def cost(self, n_kept: int) -> float:
+        return len(self.directions) * (4 * n_kept + 500)
+
+    @cached_property
+    def _matrix(self) -> np.ndarray:
+        return (self.directions.astype(np.float64) - ZERO) * (self.frequencies[:, None] / STEPS)
+
+    def _angles(self, rows: np.ndarray) -> np.ndarray:
+        return row_dots(Scaling(self.centre, self.scale).apply(self.inner.transform(rows)), self._matrix)
+
+    def transform(self, rows: np.ndarray) -> np.ndarray:
+        angles = self._angles(rows)
+        return np.concatenate([np.cos(angles), np.sin(angles)], axis=1)
+
+    def attribute(self, rows: np.ndarray, baseline: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """The secant of a sinusoid is its slope at the middle of the interval, times a sinc of the length."""
+        angles, baseline_angles = self._angles(rows)[:, None], self._angles(baseline)
+        middle, (of_cosines, of_sines) = (angles + baseline_angles) / 2, np.split(slopes, 2, axis=2)
+        by_angle = (of_sines * np.cos(middle) - of_cosines * np.sin(middle)) * np.sinc(
+            (middle - baseline_angles) / np.pi
+        )
+        by_column = matmul(by_angle.reshape(-1, len(self._matrix)), self._matrix) * self.scale
+        return self.inner.attribute(rows, baseline, by_column.reshape(len(rows), -1, rows.shape[1]))
+
+    @classmethod
+    def read_fields(cls, fields: Fields, n_kept: int) -> State:
+        inner = fields.child("inner")
+        inner.choice("name", ("clipped", "root"))
+        directions = fields.array("directions", "u1", (None, n_kept))
+        return {
+            "inner": read_view(inner, n_kept),
+            "centre": fields.floats("centre", (n_kept,), -1, 1),
+            "scale": fields.floats("scale", (n_kept,), 0, np.inf),
+            "directions": directions,
+            "frequencies": fields.floats("frequencies", (len(directions),), 0, BIG),
+        }
+
+
+def fit_cosines(rows: np.ndarray, seed: int, *, make_inner: Callable[[np.ndarray, int], View], count: int) -> Cosines:
+    inner, rng = make_inner(rows, seed), np.random.default_rng(seed)
+    seen = inner.transform(rows)
+    scaling = Scaling.of(seen, inner.standardised)
+    one, other = (scaling.apply(seen[picked]) for picked in rng.integers(len(seen), size=(2, 500)))
+    distances = np.square(one - other).sum(axis=1)
+    typical = np.median(distances[distances > 1e-80]) if (distances > 1e-80).any() else 1.0
+    directions = np.rint(STEPS * rng.standard_normal((count, seen.shape[1]))).clip(1 - ZERO, ZERO - 1) + ZERO
+    frequencies = np.sqrt(2 * np.geomspace(WIDEST, NARROWEST, count) / typical)
+    return Cosines(inner, scaling.centre, scaling.scale, directions.astype(np.uint8), frequencies)

@@ -1,0 +1,29 @@
+"""The columns as present or absent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpe._auto.views.view import View
+from rpe._scoring.fields import Fields, State
+
+
+@dataclass(frozen=True, eq=False)
+class Presence(View):
+    """Held within the size of a small non-zero value: in a fingerprint, whether a fragment occurs at all."""
+
+    saved_as = name = "presence"
+
+    level: float
+
+    def transform(self, rows: np.ndarray) -> np.ndarray:
+        return rows.clip(-self.level, self.level)
+
+    @classmethod
+    def read_fields(cls, fields: Fields, n_kept: int) -> State:
+        return {"level": fields.number("level", 0, 1)}
+
+
+def fit_presence(rows: np.ndarray, seed: int) -> Presence:
+    sizes = np.abs(rows[rows != 0])
+    return Presence(float(np.quantile(sizes, 0.25, method="lower")) if len(sizes) else 1.0)

@@ -1,0 +1,26 @@
+"""The square roots of the columns, at unit length."""
+
+import numpy as np
+
+from rpe._auto.views.unit_length import lengths_of, over, slopes_before_scaling
+from rpe._auto.views.view import View
+
+
+def _signed_roots(rows: np.ndarray) -> np.ndarray:
+    roots = np.abs(rows)
+    np.sqrt(roots, out=roots)
+    return roots if rows.min() >= 0 else np.copysign(roots, rows, out=roots)
+
+
+class Root(View):
+    """Signed square roots: for counts and intensities."""
+
+    saved_as = name = "root"
+
+    def transform(self, rows: np.ndarray) -> np.ndarray:
+        roots = _signed_roots(rows)
+        return over(roots, lengths_of(roots), out=roots)
+
+    def attribute(self, rows: np.ndarray, baseline: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        roots, baseline_roots = _signed_roots(rows), _signed_roots(baseline)
+        return slopes_before_scaling(roots, baseline_roots, slopes) * (roots - baseline_roots)[:, None]

@@ -1,0 +1,1 @@
+"""The averaging rules of Biau, Devroye and Lugosi."""

@@ -1,0 +1,1 @@
+"""The vote of any randomised classifier."""

@@ -1,0 +1,1 @@
+"""Averaged nearest neighbour rules."""

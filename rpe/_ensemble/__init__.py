@@ -1,0 +1,1 @@
+"""The random projection ensemble of Cannings and Samworth."""

@@ -1,1 +1,0 @@
-"""The scikit-learn classes: each checks its arguments, calls `rpe._fit`, and holds a `model_`."""

@@ -1,1 +1,0 @@
-"""Fitting: arrays in, the state of a frozen model out."""

@@ -1,1 +1,0 @@
-"""Fits one random projection ensemble. `fit` is the way in."""

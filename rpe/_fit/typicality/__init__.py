@@ -1,1 +1,0 @@
-"""Fits typicality, with NumPy alone. `rpe._models.typicality` gives the method."""

@@ -1,1 +1,0 @@
-"""scikit-learn's interface around a fitted model, which the estimators and `Model.as_estimator` share."""

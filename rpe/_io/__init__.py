@@ -1,0 +1,1 @@
+"""Models in files and pickles. docs/file-format.md specifies them."""

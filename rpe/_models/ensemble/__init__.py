@@ -1,1 +1,0 @@
-"""A fitted random projection ensemble: its projections, its members, and their vote."""

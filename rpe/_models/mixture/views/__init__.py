@@ -1,1 +1,0 @@
-"""The forms in which a mixture's parts see a row. `view.View` is what each provides."""

@@ -1,0 +1,1 @@
+"""The step that corrects the rows of one study, site or instrument."""

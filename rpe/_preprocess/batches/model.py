@@ -1,0 +1,45 @@
+"""The step that gives the columns of one batch the training rows' means and spreads. A batch is a study or a site."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpe._inputs.table import dense
+from rpe._preprocess.step import Rows, Step
+from rpe._scoring.record import cached_property
+
+LARGEST = np.finfo(float).max
+
+
+@dataclass(frozen=True, eq=False)
+class BatchCorrection(Step):
+    """Each value x becomes (x - origin) * scale + destination. `matching` finds those."""
+
+    makes_dense = True
+
+    origin: np.ndarray
+    scale: np.ndarray  # 0 for a column that was not seen in this batch, whose values become gaps
+    destination: np.ndarray
+
+    @cached_property
+    def _scale_or_gap(self) -> np.ndarray:
+        return np.where(self.scale > 0, self.scale, np.nan)
+
+    def apply(self, rows: Rows, n_jobs: int | None) -> Rows:
+        with np.errstate(over="ignore"):
+            values = dense(rows.values) - self.origin
+            values *= self._scale_or_gap
+            values += self.destination
+        return rows._replace(values=values.clip(-LARGEST, LARGEST, out=values))
+
+
+@dataclass(frozen=True, eq=False)
+class UnknownBatch(Step):
+    """Holds the place of a `BatchCorrection` in a model that was fitted with batches, and refuses every row."""
+
+    def apply(self, rows: Rows, n_jobs: int | None) -> Rows:
+        raise ValueError(
+            "This model was fitted with batches, so it cannot score rows until it knows their batch's means and "
+            "spreads. Call model.adapt(X_batch), or classifier.model_.adapt(X_batch), with rows of that one batch, "
+            "and score with the model that it returns. That holds for the training batches too."
+        )

@@ -1,0 +1,1 @@
+"""The step that takes the depth of sequencing out of counts."""

@@ -1,0 +1,1 @@
+"""The step that imputes missing values."""

@@ -1,0 +1,1 @@
+"""The step that turns windows into the rows of a table."""

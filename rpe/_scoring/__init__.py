@@ -1,0 +1,1 @@
+"""What every fitted model is made of: frozen records, their checked saved fields, and the interface of a scorer."""

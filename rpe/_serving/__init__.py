@@ -1,0 +1,1 @@
+"""What `rpe.Model` holds, and what it does with rows."""

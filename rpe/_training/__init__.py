@@ -1,0 +1,1 @@
+"""What every fit shares: the training set, its groups and splits, where work runs, and the record that is returned."""

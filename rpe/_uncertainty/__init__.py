@@ -1,0 +1,1 @@
+"""How far to trust a row's answer: the guard against broken rows, prediction sets and typicality."""
