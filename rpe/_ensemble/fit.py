@@ -129,7 +129,8 @@ def _choose_alpha(
     weights = fit_weights(shares, np.eye(data.n_classes)[data.y], row_weights, alpha)
     if data.groups is not None:  # scaling the weights down would move toward equal probabilities, and not the priors
         trust, log_priors = allowance_for_few(data.evidence.sum(), data.n_classes), np.log(data.priors + 1e-300)
-        weights = fit_weights(shares, softmax(trust * weights * shares + (1 - trust) * log_priors), row_weights, alpha)
+        targets = softmax(trust * weights * shares + (1 - trust) * log_priors)
+        weights = fit_weights(shares, targets, row_weights, alpha, trust)
     return weights / weights.sum() if alpha is None else alpha, float(weights.sum())
 
 

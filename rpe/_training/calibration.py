@@ -47,11 +47,14 @@ def log_loss(logits: np.ndarray, targets: np.ndarray, row_weights: np.ndarray) -
 
 
 def fit_weights(
-    shares: np.ndarray, targets: np.ndarray, row_weights: np.ndarray, alpha: np.ndarray | None
+    shares: np.ndarray, targets: np.ndarray, row_weights: np.ndarray, alpha: np.ndarray | None, trust: float = 1.0
 ) -> np.ndarray:
-    """The weights w. Given `alpha`, they are a multiple of it. A row of weight 1 counts as one observation."""
+    """The weights w. Given `alpha`, they are a multiple of it. A row of weight 1 counts as one observation.
+
+    `trust` scales the weights that are expected before any row is seen.
+    """
     K = shares.shape[1]
-    base = TYPICAL_WEIGHT * (np.ones(K) if alpha is None else K * alpha)
+    base = trust * TYPICAL_WEIGHT * (np.ones(K) if alpha is None else K * alpha)
     if not row_weights.any():
         return base
     precision = np.full((1, 1), MEAN_SPREAD**-2)

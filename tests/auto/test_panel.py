@@ -75,7 +75,7 @@ def test_the_file_holds_nothing_of_the_other_columns(keep_rows, tmp_path):
 
 def test_the_other_columns_are_not_read():
     X, y = study()
-    classifier, spoilt = panel().fit(X, y), np.full_like(X, np.nan)
+    classifier, spoilt = panel().set_params(missing="refuse").fit(X, y), np.full_like(X, np.nan)
     spoilt[:, REAL] = X[:, REAL]
     for method in METHODS:
         np.testing.assert_array_equal(getattr(classifier, method)(spoilt), getattr(classifier, method)(X))

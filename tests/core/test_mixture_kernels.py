@@ -1,5 +1,7 @@
 """Ridge regression, comparison, stacking, screening and filling, against independent references."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -105,7 +107,9 @@ def test_a_gap_gets_its_gaussian_conditional_mean(share, rank):
     loadings, row, gaps = filler.loadings.astype(float), rng.normal(size=12), rng.random(12) < share
     covariance = (loadings @ loadings.T + 0.3 * np.eye(12)) * np.outer(filler.deviation, filler.deviation)
     shift = covariance[gaps][:, ~gaps] @ np.linalg.solve(covariance[~gaps][:, ~gaps], (row - filler.mean)[~gaps])
-    (filled,), (lost,) = filler.fill(np.where(gaps, np.nan, row)[None], 1, np.full(12, 1 / 12))
+    given, reliance = np.where(gaps, np.nan, row)[None], np.full(12, 1 / 12)
+    (filled,), (lost,), _ = replace(filler, discounts=True).fill(given, 1, reliance)
+    assert filler.fill(given, 1, reliance).lost[0] == pytest.approx(gaps.mean())
     known = covariance[gaps][:, ~gaps] @ np.linalg.solve(covariance[~gaps][:, ~gaps], covariance[~gaps][:, gaps])
     assert lost == pytest.approx((1 - known.diagonal() / covariance.diagonal()[gaps]).sum() / 12)
     np.testing.assert_allclose(filled[gaps], filler.mean[gaps] + shift, atol=1e-10)

@@ -28,6 +28,11 @@ def heard(X, y=Y, **keywords):
 
 
 @pytest.fixture(scope="module")
+def refusing():
+    return auto(ordered=False, missing="refuse").fit(X, Y)
+
+
+@pytest.fixture(scope="module")
 def fitted():
     return auto().fit(WINDOWS, Y)
 
@@ -78,14 +83,14 @@ def spoiled(value):
         (WINDOWS[0], r"Pass one window as \[window\]"),
         ([WINDOWS[0], WINDOWS[1][0]], "window 1 has the shape"),
         ([[[1, 2], [1, 2], [1]]], "channels of window 0 differ in length"),
-        (spoiled(np.nan), "NaN at window 2, channel 1, step 5.*missing='fill'"),
+        (spoiled(np.nan), "NaN at window 2, channel 1, step 5.*missing='auto'"),
         (spoiled(np.inf), "infinity at window 2, channel 1, step 5"),
-        ([WINDOWS[0], np.empty((3, 0))], "Window 1 of X is empty.*missing='fill'"),
+        ([WINDOWS[0], np.empty((3, 0))], "Window 1 of X is empty.*missing='auto'"),
     ],
 )
-def test_bad_windows_are_named(fitted, bad, message):
+def test_bad_windows_are_named(refusing, bad, message):
     with pytest.raises(ValueError, match=message):
-        fitted.predict(bad)
+        refusing.predict(bad)
 
 
 @pytest.mark.parametrize(

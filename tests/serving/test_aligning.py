@@ -48,8 +48,10 @@ def test_a_frame_keeps_its_index_and_gets_the_models_names(classifier):
 
 def test_absent_columns_are_gaps_and_their_importance_is_told(classifier):
     share = classifier.feature_importances_[[0, 11]].sum()
-    with pytest.warns(UserWarning, match=re.escape(f"2 of the model's 12 columns, which hold {share:.1%}")) as caught:
+    with pytest.warns(UserWarning, match="2 of the model's 12 columns, which hold") as caught:
         aligned = classifier.model_.align(OTHER.drop(columns=["g0", "g11"]))
+    # The filler's importances come from fewer rows than `feature_importances_`.
+    assert float(re.search(r"hold ([\d.]+)%", str(caught[0].message))[1]) == pytest.approx(100 * share, abs=0.5)
     assert [each.filename for each in caught] == [__file__]
     assert_array_equal(aligned, np.where(np.arange(12) % 11, X, np.nan))
     assert classifier.score(aligned, y) > 0.9

@@ -22,7 +22,7 @@ def test_loading_and_scoring_import_numpy_alone():
         before = set(sys.modules)
         import rpe
         paths = list(pathlib.Path(sys.argv[1]).glob("*/*.rpe"))
-        rows = lambda path: [[[0, 1, 2]] * 3] * 30 if "window" in path.name else [[0, 1, 2]] * 3000
+        rows = lambda path: [[[0, 1] * 8] * 3] * 30 if "window" in path.name else [[0, 1, 2]] * 3000
         assert paths and all(len(rpe.load(path).predict(rows(path))) == len(rows(path)) for path in paths)
         print(*{name.split(".")[0] for name in sys.modules.keys() - before} - sys.stdlib_module_names)
     """

@@ -86,7 +86,9 @@ def test_constant_duplicated_and_collinear_columns(estimator):
 
 @each(ALL)
 def test_three_rows(estimator):
-    assert estimator.fit([[0], [1], [1]], [0, 1, 1]).predict([[0], [1]]).tolist() == [0, 1]
+    # Three rows need not overturn the class shares, but they must lean the right way.
+    at_0, at_1 = estimator.fit([[0], [1], [1]], [0, 1, 1]).predict_proba([[0], [1]])[:, 1]
+    assert at_0 < at_1 and at_1 > 0.5
 
 
 @each(ALL)
@@ -133,9 +135,9 @@ def test_unusable_training_sets(estimator, rows, y, message):
 def test_values_that_are_not_finite(estimator, value, message):
     bad = X.copy()
     bad[7, 2] = bad[7, 4] = bad[20, 0] = value
-    before = estimator.fit(X, Y).model_
     if hasattr(estimator, "missing") and np.isnan(value):
         estimator.set_params(missing="refuse")
+    before = estimator.fit(X, Y).model_
     for rows in (bad, np.asfortranarray(bad), sparse.csr_array(bad)):
         for call in (lambda rows: estimator.fit(rows, Y), estimator.predict, before.predict_proba):
             with pytest.raises(ValueError, match=message):
