@@ -49,9 +49,10 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
     missing : {"auto", "fill", "refuse"}, default "auto"
         Whether the model fills gaps (NaN) from the other columns of the row. If the training data has no gaps, "auto"
         learns to do so from few rows and components, and "fill" in full. Infinity is always refused.
-    keep_rows : bool, default True
-        False allows only members that store no training row, projected or not. That costs a little accuracy. The
-        model is still derived from the rows, and is not anonymous.
+    keep_rows : bool, default False
+        By default the model holds no training row, and `save` refuses it if a class has fewer than three subjects,
+        since they cannot be hidden. It is still derived from the rows, and is not anonymous. True stores the rows and
+        their labels in the model, which is slightly more accurate.
     class_weight, n_jobs, random_state, verbose
         As in `RPEnsembleClassifier`.
 
@@ -92,7 +93,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         counts: bool = False,
         max_features: int | None = None,
         missing: str = "auto",
-        keep_rows: bool = True,
+        keep_rows: bool = False,
         class_weight: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,

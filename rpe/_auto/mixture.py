@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rpe._auto.distilling import without_rows
+from rpe._auto.landmarks import LEAST_SUBJECTS
 from rpe._auto.members.learner import MemberSet, Weight
 from rpe._auto.model import Mixture
 from rpe._auto.panel.plan import plan_panel
@@ -36,7 +38,7 @@ class FittedMixture(NamedTuple):
     rows: StoredRows  # those that it stores, or would with `keep_rows`
 
 
-def _parts(member_sets: list[MemberSet], stack: Stack, rows: StoredRows | None) -> tuple[Part, ...]:
+def _parts(member_sets: list[MemberSet], stack: Stack, rows: StoredRows) -> tuple[Part, ...]:
     parts, weights = [], [Weight(choice, float(factor)) for choice, factor in zip(stack.choices, stack.factors)]
     for member_set in member_sets:
         own, weights = weights[: len(member_set.members)], weights[len(member_set.members) :]
@@ -107,10 +109,14 @@ def fit_mixture(data: Training, settings: AutoSettings, runner: Runner) -> Fitte
         n_features=p,
         n_classes=data.n_classes,
         kept=kept,
-        parts=_parts(member_sets, stack, rows if keep_rows else None),
+        parts=_parts(member_sets, stack, rows),
         intercept=stack.intercept,
         sharpness=1.0,
-        rows=rows if keep_rows else None,
+        rows=rows,
         mean=rows.mean if len(sample) == n else kept.read(data.columns.mean[None])[0],
     )
+    if not keep_rows:
+        mixture = without_rows(mixture, data.group_of[sample], seed, runner.n_threads)
+        if len(exposed := np.flatnonzero(data.group_counts < LEAST_SUBJECTS)):
+            mixture = replace(mixture, exposed=exposed.astype(np.int64))
     return FittedMixture(mixture, _report(member_sets, stack, data), held_out, rows)

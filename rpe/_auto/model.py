@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from rpe._auto.parts.kernel import KernelSum
 from rpe._auto.parts.part import Part
 from rpe._auto.rows import KeptColumns, StoredRows
 from rpe._auto.views.view import View
@@ -75,6 +76,7 @@ class Mixture(SumOfParts):
 
     rows: StoredRows | None  # None with keep_rows=False
     mean: np.ndarray  # of the training rows, as `kept` reads them
+    exposed: np.ndarray | None = None  # with keep_rows=False: any classes of too few subjects to be hidden
 
     def lacks(self, method: str) -> ValueError:
         return ValueError(f"This model was saved without what {method} needs. Fit it again.")
@@ -99,7 +101,7 @@ class Mixture(SumOfParts):
 
     @property
     def _explained_together(self) -> int:
-        n_stored = 0 if self.rows is None else len(self.rows.values)
+        n_stored = max([0, *(part.coefficients.shape[2] for part in self.parts if isinstance(part, KernelSum))])
         return max(1, 8 * CHUNK_VALUES // (max(self._widest, n_stored) * self.n_classes))
 
     def attribute(self, X: Data, n_jobs: int | None) -> np.ndarray:

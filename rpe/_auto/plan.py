@@ -1,12 +1,9 @@
 """What the self-tuning classifier tries: each view, and the learners that it gets."""
 
-from functools import partial
-
 from rpe._auto.members.sparse_ridge import SparseRidgeLearner
 from rpe._auto.plan_signals import plan_maybe_ordered, plan_signals, plan_windows
-from rpe._auto.survey import Survey, ViewPlan, as_it_is, fixed
+from rpe._auto.survey import Survey, ViewPlan, fixed
 from rpe._auto.views.clipped import fit_clipped
-from rpe._auto.views.cosines import fit_cosines
 from rpe._auto.views.presence import fit_presence
 from rpe._auto.views.raw import Raw
 from rpe._auto.views.root import Root
@@ -18,8 +15,6 @@ from rpe._ensemble.screening import Screening
 FEW_COLUMNS = 256
 #: Beyond this many, distances vary so little that one view's Gaussian kernels are much like another's.
 MANY_COLUMNS = 1000
-#: The random projections that stand in for a Gaussian kernel. More come closer to it, and make a larger file.
-N_COSINES = 1024
 
 
 def plan_views(s: Survey) -> list[ViewPlan]:
@@ -55,13 +50,6 @@ def plan_views(s: Survey) -> list[ViewPlan]:
         view_plans.append(fixed(s.correlated, kernels))
     if s.ordered or not wide:
         view_plans.append(fixed(Shape(), kernels))
-    if not s.keep_rows and s.n_kept <= FEW_COLUMNS:
-        for name, make_inner in (("clipped", fit_clipped), ("root", partial(as_it_is, Root()))):
-            view_plans.append(
-                ViewPlan(
-                    f"cosines of {name}", partial(fit_cosines, make_inner=make_inner, count=N_COSINES), s.kernels()
-                )
-            )
     if s.ordered:
         return plan_signals(s) + view_plans
     return plan_maybe_ordered(s) + view_plans if s.maybe_ordered else view_plans

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rpe._auto.model import Mixture
-from rpe._auto.parts.kernel import KernelRidge, KernelSum
+from rpe._auto.parts.kernel import KernelRidge, KernelSum, LandmarkKernels
 from rpe._auto.parts.part import EnsemblePart, LinearPart, Part
 from rpe._auto.rows import KeptColumns, StoredRows
 from rpe._auto.views.saved import read_view, write_view
@@ -14,7 +14,7 @@ from rpe._auto.views.view import View
 from rpe._ensemble.members import ForeignMembers
 from rpe._ensemble.saved import read_ensemble, write_ensemble
 from rpe._limits import require_memory
-from rpe._scoring.fields import BIG, NARROW, Fields, State, require, without_none
+from rpe._scoring.fields import BIG, NARROW, Fields, State, narrowest, require, without_none
 
 
 class Setting(NamedTuple):
@@ -42,14 +42,14 @@ def _read_linear(fields: Fields, setting: Setting) -> Part:
     return LinearPart(
         view=setting.view,
         weight=fields.number("weight", 0, BIG),
-        coefficients=fields.array("coefficients", "f8", (setting.n_classes, width)),
+        coefficients=fields.floats("coefficients", (setting.n_classes, width), -np.inf, np.inf),
         intercept=fields.array("intercept", "f8", (setting.n_classes,)),
         columns=columns,
     )
 
 
 def _write_linear(part: LinearPart) -> State:
-    state = {"weight": part.weight, "coefficients": part.coefficients, "intercept": part.intercept}
+    state = {"weight": part.weight, "coefficients": narrowest(part.coefficients), "intercept": part.intercept}
     return state if part.columns is None else state | {"columns": part.columns}
 
 
@@ -76,6 +76,24 @@ def _read_kernels(fields: Fields, setting: Setting) -> Part:
     return KernelRidge(view=setting.view, rows=setting.rows, **discriminants)
 
 
+def _read_landmark_kernels(fields: Fields, setting: Setting) -> Part:
+    landmarks = fields.array("landmarks", "u1", (None, setting.width))
+    scale = fields.floats("scale", (setting.width,), 0, np.inf)
+    require((scale[scale > 0] >= 1 / BIG).all(), "a 'scale' is too small")
+    return LandmarkKernels(
+        view=setting.view,
+        centre=fields.floats("centre", (setting.width,), -BIG, BIG),
+        scale=scale,
+        landmarks=landmarks,
+        **read_discriminants(fields, setting.n_classes, len(landmarks)),
+    )
+
+
+def _write_landmark_kernels(part: LandmarkKernels) -> State:
+    scaling = {"centre": narrowest(part.centre), "scale": narrowest(part.scale)}
+    return scaling | {"landmarks": part.landmarks} | write_discriminants(part)
+
+
 class PartKind(NamedTuple):
     record: type[Part]
     read: Callable[[Fields, Setting], Part]
@@ -86,6 +104,7 @@ PARTS = {
     "ensemble": PartKind(EnsemblePart, _read_ensemble, _write_ensemble),
     "linear": PartKind(LinearPart, _read_linear, _write_linear),
     "kernels": PartKind(KernelRidge, _read_kernels, write_discriminants),
+    "landmark kernels": PartKind(LandmarkKernels, _read_landmark_kernels, _write_landmark_kernels),
 }
 
 
@@ -126,6 +145,7 @@ def read_mixture(fields: Fields, n_features: int, n_classes: int) -> Mixture:
         parts=tuple(parts),
         **read_calibration(fields, n_classes),
         rows=rows,
+        exposed=fields.array("exposed", "i8", (None,), 0, n_classes - 1) if "exposed" in fields else None,
         mean=rows.mean if rows and "mean" not in fields else fields.array("mean", "f8", (n_kept,), -1, 1),
     )
 
@@ -140,6 +160,7 @@ def write_mixture(mixture: Mixture) -> State:
         "rows": rows and rows.values,
         "labels": rows and rows.labels,
         "row_weights": rows and rows.weights,
+        "exposed": mixture.exposed,
         "mean": None if rows and np.array_equal(mean, rows.mean) else mean,
         "views": [write_view(view) | {"parts": list(map(_write_part, parts))} for view, parts in mixture.by_view],
     }

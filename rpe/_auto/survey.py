@@ -33,6 +33,9 @@ MOST_SEARCHED = 3000
 SURVEYED_ROWS = 100
 #: The rows that correlations between columns are measured on. More find weaker ones, and cost time in proportion.
 CORRELATED_ROWS = 600
+#: Without `keep_rows`, a view that widens the rows beyond this gets no Gaussian kernel. Its landmarks would outweigh the
+#: rows in the file, and among so many features, as of convolutions, the linear kernel does about as well.
+WIDEST_LANDMARKS = 500
 
 
 class ViewPlan(NamedTuple):
@@ -72,7 +75,8 @@ class Survey:
     correlated: View | None = None  # if a few columns correlate, among many that do not
 
     def kernels(self, *widths: str, favourite: str | None = None) -> list[Learner]:
-        return [KernelLearner(("linear", *widths), self.keep_rows, favourite=favourite)]
+        most_columns = np.inf if self.keep_rows else max(self.n_kept, WIDEST_LANDMARKS)
+        return [KernelLearner(("linear", *widths), favourite=favourite, most_columns=most_columns)]
 
     def ensemble(
         self,
@@ -85,13 +89,7 @@ class Survey:
         screening: Screening | None = None,
         n_refinements: int = 0,
     ) -> list[Learner]:
-        """Returns no ensemble if it would break `keep_rows=False`.
-
-        That includes a class of one row, whose stored mean is the row.
-        """
         n = int(self.group_counts.sum())
-        if not self.keep_rows and (BASES[base].uses_neighbors or self.group_counts.min() < 2):
-            return []
         load = min(n, MOST_BLOCK_ROWS) * len(self.group_counts) / MOST_SEARCHED
         settings = Settings(
             base=BASES[base],

@@ -18,11 +18,11 @@ import numpy as np
 
 from rpe._auto.members.baselines import Baselines
 from rpe._auto.members.learner import Learner, Line, Member, MemberSet, Regression, Sample, Task, Weight
-from rpe._auto.members.linear import LinearMembers, LinearRegression
-from rpe._auto.parts.kernel import KernelRidge, as_linear_part, gaussian, kernel_values, squared_distances
+from rpe._auto.members.linear import LinearRegression
+from rpe._auto.parts.kernel import KernelRidge, gaussian, kernel_values, squared_distances
 from rpe._auto.parts.part import Part, limited
 from rpe._auto.rows import StoredRows, index_landmarks
-from rpe._core.common.algebra import matmul, row_dots
+from rpe._core.common.algebra import row_dots
 from rpe._core.common.matrix import Matrix
 from rpe._core.mixture.comparison import Landmarks
 from rpe._core.mixture.ridge import fit_ridge
@@ -196,19 +196,19 @@ class LandmarkRegression(Regression):
 
 @dataclass(frozen=True)
 class KernelLearner(Learner):
-    """One member for each of some WIDTHS. Without `keep_rows`, the linear one alone, as a vector for each class."""
+    """One member for each of some WIDTHS."""
 
     name = "kernels"
     costly = True
 
     widths: tuple[str, ...]
-    keep_rows: bool
     chosen_ridges: tuple[float, ...] = ()  # one for each width; by default, every one of RIDGES is tried
     favourite: str | None = None  # a width
+    most_columns: float = np.inf  # a wider view gets the linear kernel alone
 
-    def _plan(self) -> dict[str, tuple[float, ...]]:
+    def _plan(self, n_columns: int = 0) -> dict[str, tuple[float, ...]]:
         """The ridges of each width."""
-        widths = self.widths if self.keep_rows else ("linear",)
+        widths = self.widths if n_columns <= self.most_columns else ("linear",)
         return {name: (self.chosen_ridges[i],) if self.chosen_ridges else RIDGES for i, name in enumerate(widths)}
 
     def values_kept(self, n_rows: int, n_classes: int) -> float:
@@ -220,10 +220,9 @@ class KernelLearner(Learner):
         return replace(self, widths=tuple(chosen), chosen_ridges=tuple(chosen.values()), favourite=None)
 
     def fit(self, task: Task) -> MemberSet:
-        data, order, plan = task.seen, task.order, self._plan()
+        data, order, plan = task.seen, task.order, self._plan(task.seen.X.shape[1])
         rows = data.X if np.array_equal(order, np.arange(len(order))) else data.X[order]
-        scaling = Sample(task.view, rows, order, data).scaling()
-        landmarks = index_landmarks(rows, scaling)
+        landmarks = index_landmarks(rows, Sample(task.view, rows, order, data).scaling())
         kernels, places = Kernels(landmarks), np.argsort(order)
         weights = data.positive_weights(order)
         baselines = Baselines(np.eye(data.n_classes)[data.y[order]], weights, np.bincount(data.group_of))
@@ -236,18 +235,11 @@ class KernelLearner(Learner):
             Member(f"{name} kernel", fit.held_out.take(places, axis=1).astype(np.float32), name == self.favourite)
             for name, fit in zip(plan, fits)
         ]
-        if self.keep_rows or not fits:
-            coefficients, intercepts = [fit.coefficients for fit in fits], [fit.intercepts for fit in fits]
-            return KernelMembers(task.view, members, gammas, coefficients, intercepts)
-        landmark_rows = landmarks.rows()
-        variants = [
-            as_linear_part(task.view, matmul(coefficients, landmark_rows), scaling, intercept)
-            for coefficients, intercept in zip(fits[0].coefficients, fits[0].intercepts)
-        ]
-        return LinearMembers(task.view, members, variants)
+        coefficients, intercepts = [fit.coefficients for fit in fits], [fit.intercepts for fit in fits]
+        return KernelMembers(task.view, members, gammas, coefficients, intercepts)
 
     def regressions(self, sample: Sample) -> list[Regression]:
-        ridge_of = {name: ridges[len(ridges) // 2] for name, ridges in self._plan().items()}
+        ridge_of = {name: ridges[len(ridges) // 2] for name, ridges in self._plan(sample.seen.shape[1]).items()}
         regressions: list[Regression] = []
         if "linear" in ridge_of:
             regressions.append(LinearRegression(sample, ridge_of.pop("linear")))

@@ -62,26 +62,23 @@ class KernelSum(Part):
 
 
 @dataclass(frozen=True, eq=False)
-class KernelRidge(KernelSum):
-    """Its landmarks are the stored rows, as the view gives them."""
+class KernelPart(KernelSum):
+    """Scores and explains rows. A subclass says where the landmarks are."""
 
-    rows: StoredRows
-
-    def _index(self) -> tuple[Landmarks, Scaling]:
-        seen = self.view.transform(self.rows.read())
-        scaling = Scaling.of(seen, self.view.standardised, self.rows.weights)
-        return index_landmarks(seen, scaling), scaling
+    def index(self) -> tuple[Landmarks, Scaling]:
+        """The landmarks, and the scaling under which a view's row is compared with them."""
+        raise NotImplementedError
 
     @cached_property
     def _indexed(self) -> tuple[Landmarks, Scaling]:
-        return self._index()
+        return self.index()
 
     @cached_property
     def _linear(self) -> LinearPart | None:
         """A faster equal, if there is no Gaussian kernel."""
         if self.gammas.tolist() != [0]:
             return None
-        landmarks, scaling = self._index()
+        landmarks, scaling = self.index()
         part = as_linear_part(self.view, matmul(self.coefficients[0], landmarks.rows()), scaling, self.intercepts[0])
         return replace(part, weight=self.weights[0])
 
@@ -105,8 +102,9 @@ class KernelRidge(KernelSum):
 
     @cached_property
     def cost(self) -> float:
-        n_rows, n_kept = self.rows.values.shape
-        return self._linear.cost if self._linear else n_rows * self.view.width(n_kept) + self.coefficients.size
+        if self._linear:
+            return self._linear.cost
+        return self.coefficients.shape[2] * len(self._indexed[1].centre) + self.coefficients.size
 
     def class_scores(self, seen: Data) -> np.ndarray:
         if self._linear:
@@ -138,3 +136,29 @@ class KernelRidge(KernelSum):
         slopes = slopes.reshape(len(seen), -1, seen.shape[1])
         slopes += by_distance.sum(axis=2, keepdims=True) * (scaling.apply(seen) + scaling.apply(baseline))[:, None]
         return slopes * scaling.scale
+
+
+@dataclass(frozen=True, eq=False)
+class KernelRidge(KernelPart):
+    """Its landmarks are the stored rows, as the view gives them."""
+
+    rows: StoredRows
+
+    def index(self) -> tuple[Landmarks, Scaling]:
+        seen = self.view.transform(self.rows.read())
+        scaling = Scaling.of(seen, self.view.standardised, self.rows.weights)
+        return index_landmarks(seen, scaling), scaling
+
+
+@dataclass(frozen=True, eq=False)
+class LandmarkKernels(KernelPart):
+    """It has landmarks of its own, which are not training rows."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+    landmarks: np.ndarray  # [landmark, view's column], uint8, in the units of (x - centre) * scale
+
+    def index(self) -> tuple[Landmarks, Scaling]:
+        offsets = np.divide(self.landmarks, self.scale, out=np.zeros(self.landmarks.shape), where=self.scale > 0)
+        scaling = Scaling(self.centre, self.scale)
+        return index_landmarks(self.centre + offsets, scaling), scaling

@@ -1,0 +1,137 @@
+"""Takes the training rows out of a fitted mixture.
+
+A linear kernel is exactly one vector for each class. A Gaussian one is replaced by its nearest likeness among the sums
+of a linear term and Gaussians about a few landmarks (a reduced set: Burges, 1996). Only the members that won weight
+pay for this, and the weights and held-out scores stay those of the exact kernels.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from rpe._auto.landmarks import choose_blends, draw_landmarks
+from rpe._auto.members.kernel import Kernels
+from rpe._auto.members.learner import Line
+from rpe._auto.members.regression import JITTER
+from rpe._auto.model import Mixture
+from rpe._auto.parts.kernel import KernelRidge, LandmarkKernels, gaussian, squared_distances
+from rpe._auto.parts.part import LinearPart, Part
+from rpe._auto.rows import compare, index_landmarks
+from rpe._core.common.algebra import matmul, row_dots
+from rpe._core.mixture.normal_equations import add_rows, as_sums, diagonal_places, new_scratch, solve_sums
+from rpe._parallel import check_stop, run_stoppable, share_out
+from rpe._scoring.scaling import Scaling
+
+#: What a difference from the exact kernel costs anywhere, beside one at a training row, in units of the kernel's
+#: variance. Less follows the training rows more closely, and strays between them.
+RIDGE = 0.1
+#: Added to the diagonal of the landmarks' kernel, which is singular where they crowd.
+NUGGET = 1e-7
+#: A landmark's values are whole numbers up to this, and take a byte each.
+LEVELS = 255
+
+
+def _solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """[column of right, unknown], for a positive definite matrix."""
+    n, n_targets = right.shape
+    sums = as_sums(np.block([[matrix, right], [right.T, np.zeros((n_targets, n_targets))]]), n + n_targets)
+    return run_stoppable(partial(solve_sums, sums, n, n_targets))
+
+
+def _ridge(features: np.ndarray, targets: np.ndarray, penalty: np.ndarray) -> Line:
+    (n, width), n_targets = features.shape, targets.shape[1]
+    centre, mean = features.mean(axis=0), targets.mean(axis=0)
+    sums = as_sums(penalty, width + n_targets)
+    add_rows(sums, features, targets - mean, centre, np.ones(n), new_scratch(width + n_targets))
+    sums[diagonal_places(width + n_targets)] *= 1 + JITTER
+    coefficients = run_stoppable(partial(solve_sums, sums, width, n_targets))
+    return Line(coefficients, mean - row_dots(centre[None], coefficients)[0])
+
+
+class Likeness:
+    """Fits likenesses of Gaussian discriminants on some scaled rows. `landmarks` are in the same units."""
+
+    def __init__(self, rows: np.ndarray, kernels: Kernels, landmarks: np.ndarray) -> None:
+        self.rows, self.kernels, self.landmarks = rows, kernels, landmarks
+        index = index_landmarks(landmarks, Scaling.identity(rows.shape[1]))
+        self.among_landmarks = Kernels(index).distances
+        self.to_landmarks = squared_distances(*compare(index, rows), index.squared_lengths)
+
+    def _mean_gradient(self, exact: np.ndarray, alpha: np.ndarray, near: np.ndarray, beta: np.ndarray) -> np.ndarray:
+        """Over the rows, of the discriminant less its projection, and without the factor 2 gamma."""
+        of_rows = exact.sum(axis=0) * alpha - row_dots(alpha, exact) + row_dots(beta, near)
+        return (matmul(of_rows, self.rows) - matmul(near.sum(axis=0) * beta, self.landmarks)) / len(exact)
+
+    def fit(self, gamma: float, alpha: np.ndarray) -> tuple[Line, np.ndarray]:
+        """For coefficients alpha[class, row]: a line in the kernel with the landmarks, and vectors[class, column]."""
+        check_stop()
+        (n, width), m = self.rows.shape, len(self.landmarks)
+        exact, near = self.kernels.values(gamma), gaussian(self.to_landmarks, gamma)
+        among = gaussian(self.among_landmarks, gamma) + NUGGET * np.eye(m)
+
+        # The projection agrees with the discriminant at the landmarks. The linear term has the slope that it misses.
+        beta = _solve(among, matmul(alpha, near).T)
+        vectors = 2 * gamma * self._mean_gradient(exact, alpha, near, beta)
+        missed = row_dots(exact, alpha) - row_dots(near, beta) - row_dots(self.rows, vectors)
+
+        # Both are then moved to agree at the training rows too. A vector costs what it does in the Gaussian's own
+        # first-order term. Of a wide view, it is sought among the combinations of the rows.
+        linear, length = (self.kernels.products,) * 2 if width > n else (self.rows, np.eye(width))
+        penalty = np.zeros((m + len(length),) * 2)
+        penalty[:m, :m], penalty[m:, m:] = among, length / (2 * gamma * np.median(exact[:: 1 + n // 50]) + 1e-100)
+        step = _ridge(np.hstack([near, linear]), missed, RIDGE * (1 - exact.mean()) * penalty)
+        of_landmarks, of_linear = np.split(step.coefficients, [m], axis=1)
+        vectors += matmul(of_linear, self.rows) if width > n else of_linear
+        return Line(beta + of_landmarks, step.intercept), vectors
+
+
+def _linear_part(part: KernelRidge, vectors: np.ndarray, scaling: Scaling, intercept: np.ndarray) -> LinearPart:
+    """From the weighted sums of the members' vectors and intercepts. The coefficients are rounded to fit float32."""
+    weight = float(part.weights.sum())
+    with np.errstate(all="ignore"):
+        fractions, exponents = np.frexp(np.nan_to_num(vectors / weight * scaling.scale))
+        coefficients = np.nan_to_num(np.ldexp(fractions.astype(np.float32).astype(np.float64), exponents))
+        at_centre = np.nan_to_num(row_dots(scaling.centre[None], coefficients)[0])
+    return LinearPart(part.view, weight, coefficients, intercept / weight - at_centre)
+
+
+def _distil(part: KernelRidge, blends: list[np.ndarray], groups: np.ndarray, seed: int) -> list[Part]:
+    """One linear part holds the linear member and the linear terms of the others."""
+    (index, scaling), curved = part.index(), part.gammas > 0
+    rows, straight = index.rows(), part.weights * ~curved
+    vectors = matmul(np.einsum("d,dkr->kr", straight, part.coefficients), rows)
+    intercept = np.einsum("d,dk->k", straight, part.intercepts)
+    if not curved.any():
+        return [_linear_part(part, vectors, scaling, intercept)]
+    landmarks = draw_landmarks(rows, blends, groups, seed)
+    lowest = landmarks.min(axis=0)
+    step = max(float((landmarks - lowest).max()), 1e-6 * np.sqrt(index.squared_lengths.mean())) / LEVELS
+    levels = np.rint((landmarks - lowest) / step)
+    likeness = Likeness(rows, Kernels(index), lowest + step * levels)
+    lines, terms = zip(*map(likeness.fit, part.gammas[curved], part.coefficients[curved]))
+    vectors += np.einsum("d,dkj->kj", part.weights[curved], terms)
+    kernels = LandmarkKernels(
+        view=part.view,
+        gammas=part.gammas[curved] * step**2,
+        weights=part.weights[curved],
+        coefficients=np.array([line.coefficients for line in lines]),
+        intercepts=np.array([line.intercept for line in lines]) + part.intercepts[curved],
+        centre=scaling.centre + np.divide(lowest, scaling.scale, out=np.zeros_like(lowest), where=scaling.scale > 0),
+        scale=scaling.scale / step,
+        landmarks=levels.astype(np.uint8),
+    )
+    return [kernels, _linear_part(part, vectors, scaling, intercept)]
+
+
+def without_rows(mixture: Mixture, groups: np.ndarray, seed: int, n_threads: int) -> Mixture:
+    """`groups` are those of the stored rows."""
+    assert mixture.rows is not None
+    kernels, blends = [part for part in mixture.parts if isinstance(part, KernelRidge)], []
+    if curved := [part for part in kernels if part.gammas.any()]:
+        # Every view blends the same rows. Means that overlapped could be solved for them.
+        heaviest = max(curved, key=lambda part: part.weights[part.gammas > 0].sum())
+        blends = choose_blends(Kernels(heaviest.index()[0]).distances, mixture.rows.labels, groups)
+    distilled = iter(share_out([partial(_distil, part, blends, groups, seed) for part in kernels], n_threads))
+    parts = [next(distilled) if isinstance(part, KernelRidge) else [part] for part in mixture.parts]
+    return replace(mixture, parts=tuple(part for own in parts for part in own), rows=None)

@@ -1,0 +1,84 @@
+"""Points that stand in for the training rows in a Gaussian kernel, and of which none is a subject's own.
+
+Each is the mean of several similar subjects of one class (microaggregation: Domingo-Ferrer and Mateo-Sanz, 2002), or
+such a mean plus noise. No row is in two means, and two means have the same subjects or none of a class in common. So no
+sum or difference of the means leaves one subject alone.
+"""
+
+import numpy as np
+
+from rpe._core.common.algebra import matmul
+from rpe._training.low_rank import refine_components, rough_components, shared_components
+
+#: The subjects in a mean. Of independent rows, such a mean correlates 0.45 with each. More hide them better, and leave
+#: fewer landmarks.
+BLENDED = 5
+#: A class of fewer subjects cannot be hidden: its mean is one of them, or gives either away to the other.
+LEAST_SUBJECTS = 3
+#: Noisy copies bring the landmarks up to this many for each row, within MOST_LANDMARKS and MOST_VALUES. More follow the
+#: kernel more closely, and cost in the fit, the file and scoring. With many columns, the linear term does their work.
+LANDMARKS_PER_ROW, MOST_LANDMARKS, MOST_VALUES = 2, 1200, 2**15
+#: The noise lies along at most this many axes, and a quarter as many as there are rows, so that it cannot span them.
+MOST_AXES = 32
+
+
+def _teams(distances: np.ndarray) -> list[np.ndarray]:
+    """Splits subjects into teams of BLENDED neighbours, from the outside in. The last takes the remainder."""
+    teams, free = [], np.ones(len(distances), bool)
+    for seed in np.argsort(-distances.sum(axis=1), kind="stable"):
+        if free[seed]:
+            team = np.flatnonzero(free)
+            if len(team) >= 2 * BLENDED:
+                team = team[np.argsort(distances[seed, team], kind="stable")[:BLENDED]]
+            teams.append(team)
+            free[team] = False
+    return teams
+
+
+def _match(subjects: list[np.ndarray], distances: np.ndarray) -> np.ndarray:
+    """[blend, subject]: each row of the subject that has fewest, with the nearest unused row of every other subject."""
+    seeds = min(subjects, key=len)
+    blends = np.empty((len(seeds), len(subjects)), np.int64)
+    for place, rows in enumerate(subjects):
+        apart = distances[np.ix_(seeds, rows)]
+        for number, to_seed in enumerate(apart):
+            nearest = to_seed.argmin()
+            blends[number, place], apart[:, nearest] = rows[nearest], np.inf
+    return blends
+
+
+def choose_blends(distances: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> list[np.ndarray]:
+    """The rows of each mean, given the squared distances between all rows."""
+    blends: list[np.ndarray] = []
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        rows = rows[np.argsort(groups[rows], kind="stable")]
+        subjects = np.split(rows, np.flatnonzero(np.diff(groups[rows])) + 1)
+        if len(subjects) < LEAST_SUBJECTS:  # they cannot be hidden, but their rows still can
+            subjects = list(rows[:, None])
+        firsts = np.array([own[0] for own in subjects])
+        for team in _teams(distances[np.ix_(firsts, firsts)]):
+            alone = len(subjects) == len(rows)
+            blends += [firsts[team]] if alone else list(_match([subjects[i] for i in team], distances))
+    return blends
+
+
+def _blend(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of centred rows, and their differences from it. A long row weighs less, or it would be the mean."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)) + 1e-100
+    weights = np.minimum(np.sort(lengths)[len(rows) // 2] / lengths, 1)[:, None]
+    mean = (weights * rows).sum(axis=0) / weights.sum()
+    return mean, weights * (rows - mean)
+
+
+def draw_landmarks(rows: np.ndarray, blends: list[np.ndarray], groups: np.ndarray, seed: int) -> np.ndarray:
+    """The means of centred rows, and then copies of them with Gaussian noise like the rows' differences from them."""
+    (n, width), (means, differences) = rows.shape, zip(*(_blend(rows[blend]) for blend in blends))
+    n_copies = min(LANDMARKS_PER_ROW * n, MOST_LANDMARKS, MOST_VALUES // width) - len(means)
+    if n_copies <= 0:
+        return np.array(means)
+    scatter, owners = np.concatenate(differences), groups[np.concatenate(blends)]
+    components = refine_components(scatter, rough_components(scatter, max(1, min(MOST_AXES, n // 4, width))))
+    axes, squares = shared_components(scatter, components, owners)
+    draws = np.random.default_rng(seed).standard_normal((n_copies, len(axes))) * np.sqrt(squares / len(scatter))
+    return np.concatenate([means, np.resize(means, (n_copies, width)) + matmul(draws, axes)])
