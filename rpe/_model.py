@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rpe._auto.model import Mixture
 from rpe._io import codec, container
 from rpe._scoring.explanation import Explanation
 from rpe._scoring.fields import State
@@ -243,8 +244,15 @@ class Model:
         path : str or path
         metadata : JSON, optional
             Comes back as ``model.metadata["user"]``. By default, what this model was loaded with.
+
+        Raises
+        ------
+        ValueError
+            If the model was fitted with ``keep_rows=False``, and a class has too few subjects to be hidden.
         """
         contents = self._contents
+        if isinstance(contents.scorer, Mixture):
+            contents.scorer.refuse_to_expose(contents.classes)
         if metadata is not None:
             contents = replace(contents, metadata=with_user(contents.metadata, metadata))
         container.write(path, codec.encode(contents))

@@ -20,16 +20,22 @@ from rpe._auto.parts.part import LinearPart, Part
 from rpe._auto.rows import compare, index_landmarks
 from rpe._core.common.algebra import matmul, row_dots
 from rpe._core.mixture.normal_equations import add_rows, as_sums, diagonal_places, new_scratch, solve_sums
+from rpe._inputs.table import evenly_spaced
 from rpe._parallel import check_stop, run_stoppable, share_out
 from rpe._scoring.scaling import Scaling
 
-#: What a difference from the exact kernel costs anywhere, beside one at a training row, in units of the kernel's
-#: variance. Less follows the training rows more closely, and strays between them.
-RIDGE = 0.1
+#: What a difference from the exact kernel costs anywhere, beside one at a training row, in units of the share of a
+#: row's kernel that the landmarks miss. Less follows the training rows more closely, and strays between them.
+RIDGE = 0.3
+#: The rows on which that share and the kernel's median are measured. Both may be rough.
+FEW_ROWS = 32
 #: Added to the diagonal of the landmarks' kernel, which is singular where they crowd.
 NUGGET = 1e-7
 #: A landmark's values are whole numbers up to this, and take a byte each.
 LEVELS = 255
+#: A view that widens the rows beyond this, and beyond their number, gets no landmarks. They would outweigh the rows in
+#: the file, and among so many features, as of convolutions, the linear term alone does as well.
+WIDEST = 500
 
 
 def _solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -50,13 +56,15 @@ def _ridge(features: np.ndarray, targets: np.ndarray, penalty: np.ndarray) -> Li
 
 
 class Likeness:
-    """Fits likenesses of Gaussian discriminants on some scaled rows. `landmarks` are in the same units."""
+    """Fits likenesses of Gaussian discriminants on scaled rows. `landmarks` are in the same units, and may be none."""
 
     def __init__(self, rows: np.ndarray, kernels: Kernels, landmarks: np.ndarray) -> None:
         self.rows, self.kernels, self.landmarks = rows, kernels, landmarks
-        index = index_landmarks(landmarks, Scaling.identity(rows.shape[1]))
-        self.among_landmarks = Kernels(index).distances
-        self.to_landmarks = squared_distances(*compare(index, rows), index.squared_lengths)
+        self.among_landmarks, self.to_landmarks = np.zeros((0, 0)), np.zeros((len(rows), 0))
+        if len(landmarks):
+            index = index_landmarks(landmarks, Scaling.identity(rows.shape[1]))
+            self.among_landmarks = Kernels(index).distances
+            self.to_landmarks = squared_distances(*compare(index, rows), index.squared_lengths)
 
     def _mean_gradient(self, exact: np.ndarray, alpha: np.ndarray, near: np.ndarray, beta: np.ndarray) -> np.ndarray:
         """Over the rows, of the discriminant less its projection, and without the factor 2 gamma."""
@@ -71,7 +79,9 @@ class Likeness:
         among = gaussian(self.among_landmarks, gamma) + NUGGET * np.eye(m)
 
         # The projection agrees with the discriminant at the landmarks. The linear term has the slope that it misses.
-        beta = _solve(among, matmul(alpha, near).T)
+        few = evenly_spaced(n, FEW_ROWS)
+        at_landmarks = np.concatenate([matmul(alpha, near), near[few]])
+        beta, of_few = np.split(_solve(among, at_landmarks.T) if m else at_landmarks, [len(alpha)])
         vectors = 2 * gamma * self._mean_gradient(exact, alpha, near, beta)
         missed = row_dots(exact, alpha) - row_dots(near, beta) - row_dots(self.rows, vectors)
 
@@ -79,8 +89,9 @@ class Likeness:
         # first-order term. Of a wide view, it is sought among the combinations of the rows.
         linear, length = (self.kernels.products,) * 2 if width > n else (self.rows, np.eye(width))
         penalty = np.zeros((m + len(length),) * 2)
-        penalty[:m, :m], penalty[m:, m:] = among, length / (2 * gamma * np.median(exact[:: 1 + n // 50]) + 1e-100)
-        step = _ridge(np.hstack([near, linear]), missed, RIDGE * (1 - exact.mean()) * penalty)
+        penalty[:m, :m], penalty[m:, m:] = among, length / (2 * gamma * np.median(exact[few]) + 1e-100)
+        unspanned = np.clip(1 - (of_few * near[few]).sum(axis=1).mean(), NUGGET, 1 - exact.mean())
+        step = _ridge(np.hstack([near, linear]), missed, RIDGE * unspanned * penalty)
         of_landmarks, of_linear = np.split(step.coefficients, [m], axis=1)
         vectors += matmul(of_linear, self.rows) if width > n else of_linear
         return Line(beta + of_landmarks, step.intercept), vectors
@@ -96,6 +107,11 @@ def _linear_part(part: KernelRidge, vectors: np.ndarray, scaling: Scaling, inter
     return LinearPart(part.view, weight, coefficients, intercept / weight - at_centre)
 
 
+def _needs_landmarks(part: KernelRidge) -> bool:
+    n_rows, n_kept = part.rows.values.shape
+    return bool(part.gammas.any()) and part.view.width(n_kept) <= max(WIDEST, n_rows, n_kept)
+
+
 def _distil(part: KernelRidge, blends: list[np.ndarray], groups: np.ndarray, seed: int) -> list[Part]:
     """One linear part holds the linear member and the linear terms of the others."""
     (index, scaling), curved = part.index(), part.gammas > 0
@@ -104,19 +120,24 @@ def _distil(part: KernelRidge, blends: list[np.ndarray], groups: np.ndarray, see
     intercept = np.einsum("d,dk->k", straight, part.intercepts)
     if not curved.any():
         return [_linear_part(part, vectors, scaling, intercept)]
-    landmarks = draw_landmarks(rows, blends, groups, seed)
-    lowest = landmarks.min(axis=0)
-    step = max(float((landmarks - lowest).max()), 1e-6 * np.sqrt(index.squared_lengths.mean())) / LEVELS
+    landmarks = draw_landmarks(rows, blends, groups, seed) if _needs_landmarks(part) else rows[:0]
+    lowest = landmarks.min(axis=0, initial=0)
+    step = max(float((landmarks - lowest).max(initial=0)), 1e-6 * np.sqrt(index.squared_lengths.mean())) / LEVELS
     levels = np.rint((landmarks - lowest) / step)
     likeness = Likeness(rows, Kernels(index), lowest + step * levels)
     lines, terms = zip(*map(likeness.fit, part.gammas[curved], part.coefficients[curved]))
     vectors += np.einsum("d,dkj->kj", part.weights[curved], terms)
+    intercepts = np.array([line.intercept for line in lines]) + part.intercepts[curved]
+    if not len(landmarks):
+        return [
+            _linear_part(part, vectors, scaling, intercept + np.einsum("d,dk->k", part.weights[curved], intercepts))
+        ]
     kernels = LandmarkKernels(
         view=part.view,
         gammas=part.gammas[curved] * step**2,
         weights=part.weights[curved],
         coefficients=np.array([line.coefficients for line in lines]),
-        intercepts=np.array([line.intercept for line in lines]) + part.intercepts[curved],
+        intercepts=intercepts,
         centre=scaling.centre + np.divide(lowest, scaling.scale, out=np.zeros_like(lowest), where=scaling.scale > 0),
         scale=scaling.scale / step,
         landmarks=levels.astype(np.uint8),
@@ -128,7 +149,7 @@ def without_rows(mixture: Mixture, groups: np.ndarray, seed: int, n_threads: int
     """`groups` are those of the stored rows."""
     assert mixture.rows is not None
     kernels, blends = [part for part in mixture.parts if isinstance(part, KernelRidge)], []
-    if curved := [part for part in kernels if part.gammas.any()]:
+    if curved := list(filter(_needs_landmarks, kernels)):
         # Every view blends the same rows. Means that overlapped could be solved for them.
         heaviest = max(curved, key=lambda part: part.weights[part.gammas > 0].sum())
         blends = choose_blends(Kernels(heaviest.index()[0]).distances, mixture.rows.labels, groups)

@@ -15,9 +15,11 @@ from rpe._training.low_rank import refine_components, rough_components, shared_c
 BLENDED = 5
 #: A class of fewer subjects cannot be hidden: its mean is one of them, or gives either away to the other.
 LEAST_SUBJECTS = 3
-#: Noisy copies bring the landmarks up to this many for each row, within MOST_LANDMARKS and MOST_VALUES. More follow the
-#: kernel more closely, and cost in the fit, the file and scoring. With many columns, the linear term does their work.
-LANDMARKS_PER_ROW, MOST_LANDMARKS, MOST_VALUES = 2, 1200, 2**15
+#: Noisy copies bring the landmarks up to this many for each row, and to at most MOST_LANDMARKS. More follow the kernel
+#: more closely, and cost in the fit, the file and scoring.
+LANDMARKS_PER_ROW, MOST_LANDMARKS = 2, 1200
+#: The copies stop at this many values for each row, or LEAST_VALUES. In a wide view, the linear term does their work.
+VALUES_PER_ROW, LEAST_VALUES = 64, 2**15
 #: The noise lies along at most this many axes, and a quarter as many as there are rows, so that it cannot span them.
 MOST_AXES = 32
 
@@ -74,7 +76,7 @@ def _blend(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def draw_landmarks(rows: np.ndarray, blends: list[np.ndarray], groups: np.ndarray, seed: int) -> np.ndarray:
     """The means of centred rows, and then copies of them with Gaussian noise like the rows' differences from them."""
     (n, width), (means, differences) = rows.shape, zip(*(_blend(rows[blend]) for blend in blends))
-    n_copies = min(LANDMARKS_PER_ROW * n, MOST_LANDMARKS, MOST_VALUES // width) - len(means)
+    n_copies = min(LANDMARKS_PER_ROW * n, MOST_LANDMARKS, max(VALUES_PER_ROW * n, LEAST_VALUES) // width) - len(means)
     if n_copies <= 0:
         return np.array(means)
     scatter, owners = np.concatenate(differences), groups[np.concatenate(blends)]

@@ -94,9 +94,9 @@ def _stack_and_check(
 
 def fit_mixture(data: Training, settings: AutoSettings, runner: Runner) -> FittedMixture:
     """`data` has left the input stage."""
-    keep_rows, seed = settings.keep_rows, settings.seed
+    seed = settings.seed
     (n, p), sample = data.X.shape, stored_sample(data, seed)
-    kept, survey = take_survey(data, settings.ordered, keep_rows, seed)
+    kept, survey = take_survey(data, settings.ordered, seed)
     if data.groups is not None:
         within = correlation_within_groups(kept.read(data.X[sample]), np.arange(len(sample)), data.groups[sample])
         data = replace(data, correlation=within)
@@ -115,7 +115,7 @@ def fit_mixture(data: Training, settings: AutoSettings, runner: Runner) -> Fitte
         rows=rows,
         mean=rows.mean if len(sample) == n else kept.read(data.columns.mean[None])[0],
     )
-    if not keep_rows:
+    if not settings.keep_rows:
         mixture = without_rows(mixture, data.group_of[sample], seed, runner.n_threads)
         if len(exposed := np.flatnonzero(data.group_counts < LEAST_SUBJECTS)):
             mixture = replace(mixture, exposed=exposed.astype(np.int64))

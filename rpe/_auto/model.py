@@ -9,6 +9,7 @@ from rpe._auto.parts.kernel import KernelSum
 from rpe._auto.parts.part import Part
 from rpe._auto.rows import KeptColumns, StoredRows
 from rpe._auto.views.view import View
+from rpe._inputs.cells import some
 from rpe._inputs.table import Data, evenly_spaced
 from rpe._scoring.explanation import as_outputs, settle, widen
 from rpe._scoring.identical import evened, identical_columns
@@ -20,6 +21,9 @@ from rpe._scoring.scorer import Scorer, by_chunks
 CHUNK_VALUES, LEAST_CHUNK, MOST_VALUES = 2**16, 24, 2**22
 #: The most training rows whose explanations make the importances. More make them steadier, and slower.
 N_PROBES = 100
+#: Within a fit, they are as many as can be scored in PROBE_BUDGET multiply-adds, but at least LEAST_PROBES. Explaining
+#: convolutions would otherwise take longer than fitting them.
+PROBE_BUDGET, LEAST_PROBES = 2**26, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +85,15 @@ class Mixture(SumOfParts):
     def lacks(self, method: str) -> ValueError:
         return ValueError(f"This model was saved without what {method} needs. Fit it again.")
 
+    def refuse_to_expose(self, classes: np.ndarray) -> None:
+        """For whatever writes the model out to be passed on."""
+        if self.exposed is not None:
+            raise ValueError(
+                f"Class {some(classes[self.exposed].tolist())} has fewer than three subjects, so the file would give "
+                "their rows away, which keep_rows=False promises not to. Drop the class or merge it with another, or "
+                "fit with keep_rows=True and guard the file as you do the data."
+            )
+
     @cached_property
     def base_values(self) -> np.ndarray:
         return as_outputs(self._logits(self.mean[None]))[0]
@@ -89,15 +102,20 @@ class Mixture(SumOfParts):
     def _baselines(self) -> list[np.ndarray]:
         return [view.transform(self.mean[None]) for view, _ in self.by_view]
 
-    def _attribute_kept(self, rows: np.ndarray) -> np.ndarray:
-        """[row, output, kept column]"""
-        values = np.zeros((len(rows), len(self.base_values), rows.shape[1]))
+    def _attribute_kept(self, rows: np.ndarray, toward: np.ndarray | None = None) -> np.ndarray:
+        """[row, output, kept column]. Given toward[row, output], the one output is that sum of the others."""
+
+        def summed(by_output: np.ndarray) -> np.ndarray:
+            return by_output if toward is None else np.einsum("ro,ro...->r...", toward, by_output)[:, None]
+
         with np.errstate(all="ignore"):
+            change = summed(as_outputs(self._logits(rows)) - self.base_values)
+            values = np.zeros((*change.shape, rows.shape[1]))
             for (view, parts), baseline in zip(self.by_view, self._baselines):
                 seen = view.transform(rows)
-                slopes = np.add.reduce([part.slopes(seen, baseline) for part in parts])
+                slopes = np.add.reduce([summed(part.slopes(seen, baseline)) for part in parts])
                 values += view.attribute(rows, self.mean[None], slopes)
-            return settle(values * self.sharpness, as_outputs(self._logits(rows)) - self.base_values, rows != self.mean)
+            return settle(values * self.sharpness, change, rows != self.mean)
 
     @property
     def _explained_together(self) -> int:
@@ -112,6 +130,10 @@ class Mixture(SumOfParts):
 
         return by_chunks(attribute_chunk, X, shape, self._explained_together, cost, n_jobs)
 
+    @property
+    def affordable_probes(self) -> int:
+        return int(np.clip(PROBE_BUDGET // (1 + self._cost), LEAST_PROBES, N_PROBES))
+
     def importances_on(self, rows: np.ndarray, labels: np.ndarray, n_probes: int = N_PROBES) -> np.ndarray:
         """How far each feature's contributions push some training rows toward their own classes, scaled to sum to 1."""
         probes = np.argsort(labels, kind="stable")[evenly_spaced(len(rows), max(n_probes, self.n_classes))]
@@ -119,7 +141,7 @@ class Mixture(SumOfParts):
         toward, pushes = as_outputs(Y - Y.mean(axis=0)), np.zeros(rows.shape[1])
         for first in range(0, len(probes), self._explained_together):
             chunk = slice(first, first + self._explained_together)
-            pushes += np.einsum("ro,roj->j", toward[chunk], self._attribute_kept(rows[probes[chunk]]))
+            pushes += self._attribute_kept(rows[probes[chunk]], toward[chunk]).sum(axis=(0, 1))
         pushes = np.maximum(evened(pushes, identical_columns(rows)), 0)
         return widen(pushes / pushes.sum() if pushes.any() else pushes, self.kept.columns, self.n_features)
 

@@ -33,9 +33,6 @@ MOST_SEARCHED = 3000
 SURVEYED_ROWS = 100
 #: The rows that correlations between columns are measured on. More find weaker ones, and cost time in proportion.
 CORRELATED_ROWS = 600
-#: Without `keep_rows`, a view that widens the rows beyond this gets no Gaussian kernel. Its landmarks would outweigh the
-#: rows in the file, and among so many features, as of convolutions, the linear kernel does about as well.
-WIDEST_LANDMARKS = 500
 
 
 class ViewPlan(NamedTuple):
@@ -69,14 +66,12 @@ class Survey:
     ordered: bool
     aligned: bool  # the rows have much the same shape, as spectra do
     mostly_zeros: bool
-    keep_rows: bool
     maybe_ordered: bool = False  # not `ordered`, but worth trying a few convolutions on
     layout: Layout | None = None  # of windows, unless they are one channel of one length, and so a table of signals
     correlated: View | None = None  # if a few columns correlate, among many that do not
 
     def kernels(self, *widths: str, favourite: str | None = None) -> list[Learner]:
-        most_columns = np.inf if self.keep_rows else max(self.n_kept, WIDEST_LANDMARKS)
-        return [KernelLearner(("linear", *widths), favourite=favourite, most_columns=most_columns)]
+        return [KernelLearner(("linear", *widths), favourite=favourite)]
 
     def ensemble(
         self,
@@ -106,7 +101,7 @@ class Survey:
         return [EnsembleLearner(settings)]
 
 
-def take_survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int) -> tuple[KeptColumns, Survey]:
+def take_survey(data: Training, ordered: bool | None, seed: int) -> tuple[KeptColumns, Survey]:
     (n, p), kept = data.X.shape, choose_columns(data, keep_constant=False)
     rows = evenly_replicated(data)
     some_rows = data.X[rows[evenly_spaced(len(rows), SURVEYED_ROWS)]]
@@ -124,7 +119,6 @@ def take_survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int
         ordered=ordered,
         aligned=ordered and not layout and are_aligned(kept.read(some_rows)),
         mostly_zeros=bool(2 * np.count_nonzero(data.X.data if is_sparse(data.X) else data.X) < n * p),
-        keep_rows=keep_rows,
         maybe_ordered=maybe_ordered,
         layout=layout,
     )

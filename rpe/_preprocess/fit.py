@@ -52,6 +52,6 @@ def through_stage(data: Training, settings: StageSettings, n_threads: int) -> St
         return Staged(data, tuple(steps), None, data)
     rows = evenly_replicated(data)
     small = settings.missing == "auto" and Matrix(data.X).first_nonfinite() is None
-    imputer = fit_imputer(data.X if len(rows) == len(data.y) else data.X[rows], n_threads, small)
+    imputer = fit_imputer(data.X if len(rows) == len(data.y) else data.X[rows], n_threads, small, data.group_of[rows])
     filled = replace(data, X=imputer.fill(data.X, n_threads).rows, unfilled=data.with_gaps)
     return Staged(filled, tuple(steps), imputer, data)

@@ -8,8 +8,8 @@ from rpe._core.common.algebra import matmul
 
 #: A component with less than this share of the first one's sum of squares is lost in rounding.
 NEGLIGIBLE = 1e-10
-#: Of the sum of squares along an axis. A subject that holds this much correlates at most about 0.7 with the axis, unless
-#: other subjects resemble it. Less would discard axes that a few subjects truly share.
+#: Of the sum of squares along an axis. A subject that holds this much correlates at most about 0.7 with the axis,
+#: unless other subjects resemble it. Less would discard axes that a few subjects truly share.
 MOST_SHARE = 0.5
 #: Among fewer subjects than this, nearly every axis is mostly one subject's, by arithmetic alone.
 LEAST_SHARING = 5
@@ -52,12 +52,13 @@ def shared_components(rows: np.ndarray, components: Components, groups: np.ndarr
     If there is one, the components are found again without such subjects, and any that are still lone become zero.
     """
     distinct, subjects = np.unique(groups, return_inverse=True)
-    if len(distinct) < LEAST_SHARING or not (lone := _lone_subjects(rows, components.axes, subjects).any(axis=1)).any():
+    lone = np.asarray(_lone_subjects(rows, components.axes, subjects).any(axis=1))
+    if len(distinct) < LEAST_SHARING or not lone.any():
         return components
     if np.count_nonzero(~lone) >= LEAST_SHARING:
         rows, subjects = rows[~lone[subjects]], subjects[~lone[subjects]]
         rows -= rows.mean(axis=0)
         components = refine_components(rows, rough_components(rows, len(components.axes)))
-    shared = ~_lone_subjects(rows, components.axes, subjects).any(axis=0)
+    shared = _lone_subjects(rows, components.axes, subjects).sum(axis=0) == 0
     order = np.argsort(~shared, kind="stable")
     return Components((components.axes * shared[:, None])[order], (components.squares * shared)[order])

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from rpe._auto.views.cosines import fit_cosines
 from scipy import signal, sparse, stats
 from sklearn.metrics.pairwise import rbf_kernel
 
 from rpe._auto.rows import KeptColumns
 from rpe._auto.views.clipped import fit_clipped
 from rpe._auto.views.correlated import Correlated
-from rpe._auto.views.cosines import fit_cosines
 from rpe._auto.views.derivative import Derivative
 from rpe._auto.views.filters import draw_convolutions
 from rpe._auto.views.presence import Presence, fit_presence

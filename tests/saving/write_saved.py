@@ -18,6 +18,8 @@ from scipy import sparse
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from rpe._auto.views.cosines import fit_cosines
+
 import rpe
 from reference.outputs import shown
 from reference.windows import gestures, padded
@@ -28,7 +30,6 @@ from rpe._auto.members import sparse_ridge
 from rpe._auto.stacking import Stack
 from rpe._auto.views.clipped import fit_clipped
 from rpe._auto.views.correlated import Correlated
-from rpe._auto.views.cosines import fit_cosines
 from rpe._auto.views.filters import draw_convolutions
 from rpe._auto.views.presence import fit_presence
 from rpe._io.version import VERSION

@@ -204,12 +204,10 @@ class KernelLearner(Learner):
     widths: tuple[str, ...]
     chosen_ridges: tuple[float, ...] = ()  # one for each width; by default, every one of RIDGES is tried
     favourite: str | None = None  # a width
-    most_columns: float = np.inf  # a wider view gets the linear kernel alone
 
-    def _plan(self, n_columns: int = 0) -> dict[str, tuple[float, ...]]:
+    def _plan(self) -> dict[str, tuple[float, ...]]:
         """The ridges of each width."""
-        widths = self.widths if n_columns <= self.most_columns else ("linear",)
-        return {name: (self.chosen_ridges[i],) if self.chosen_ridges else RIDGES for i, name in enumerate(widths)}
+        return {name: (self.chosen_ridges[i],) if self.chosen_ridges else RIDGES for i, name in enumerate(self.widths)}
 
     def values_kept(self, n_rows: int, n_classes: int) -> float:
         return sum(map(len, self._plan().values())) * 1.5 * n_rows * n_classes
@@ -220,7 +218,7 @@ class KernelLearner(Learner):
         return replace(self, widths=tuple(chosen), chosen_ridges=tuple(chosen.values()), favourite=None)
 
     def fit(self, task: Task) -> MemberSet:
-        data, order, plan = task.seen, task.order, self._plan(task.seen.X.shape[1])
+        data, order, plan = task.seen, task.order, self._plan()
         rows = data.X if np.array_equal(order, np.arange(len(order))) else data.X[order]
         landmarks = index_landmarks(rows, Sample(task.view, rows, order, data).scaling())
         kernels, places = Kernels(landmarks), np.argsort(order)
@@ -239,7 +237,7 @@ class KernelLearner(Learner):
         return KernelMembers(task.view, members, gammas, coefficients, intercepts)
 
     def regressions(self, sample: Sample) -> list[Regression]:
-        ridge_of = {name: ridges[len(ridges) // 2] for name, ridges in self._plan(sample.seen.shape[1]).items()}
+        ridge_of = {name: ridges[len(ridges) // 2] for name, ridges in self._plan().items()}
         regressions: list[Regression] = []
         if "linear" in ridge_of:
             regressions.append(LinearRegression(sample, ridge_of.pop("linear")))

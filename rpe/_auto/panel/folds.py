@@ -69,7 +69,9 @@ def check_panel(data: Training, chooser: Chooser, settings: AutoSettings, runner
             seen = through_stage(narrowed(data, chooser.choose(train)), settings.stage, runner.n_threads).data
             scores[held] = _held_out_scores(seen, train, held, settings, runner)
             if len(train):
-                measures[held] = measure_held_out(profile_of(seen.with_gaps, data.y, train), seen.with_gaps[held])
+                measures[held] = measure_held_out(
+                    profile_of(seen.with_gaps, data.y, train, groups=data.group_of), seen.with_gaps[held]
+                )
             bar.advance(1)
     return Checked(scores, measures if all(len(train) for train, _ in splits) else None)
 
@@ -77,5 +79,5 @@ def check_panel(data: Training, chooser: Chooser, settings: AutoSettings, runner
 def typicality_of_panel(data: Training, checked: Checked, seed: int) -> Typicality:
     if checked.measures is None:
         return fit_typicality(data, seed)
-    profile = profile_of(data.with_gaps, data.y, np.arange(len(data.y)))
+    profile = profile_of(data.with_gaps, data.y, np.arange(len(data.y)), groups=data.group_of)
     return rank_held_out(profile, checked.measures, group_weights(data.group_of))

@@ -11,6 +11,7 @@ from rpe._averaging.forests.model import Forest
 from rpe._fitted import Fitted
 from rpe._inputs.table import Data
 from rpe._preprocess.fit import StageSettings
+from rpe._scoring.fields import State
 from rpe._sklearn import arguments
 from rpe._sklearn.base import Classifier, GroupAwareClassifier
 from rpe._training.data import Training
@@ -21,7 +22,7 @@ class RandomCutForest(GroupAwareClassifier):
     """A forest whose cuts do not look at the labels."""
 
     _cut_rule: ClassVar[str]
-    _rows_: Data
+    _rows_: Data  # for `local_weights`, until it is pickled
 
     def __init__(
         self,
@@ -48,12 +49,22 @@ class RandomCutForest(GroupAwareClassifier):
         self._rows_ = data.X.copy()
         return Fitted(forest)
 
-    def local_weights(self, X: Any) -> Any:
+    def __getstate__(self) -> State:
+        """It leaves out the rows. Their leaves would be no safer, since a row lies where all its leaves meet."""
+        return {name: value for name, value in super().__getstate__().items() if name != "_rows_"}
+
+    def local_weights(self, X: Any, *, training_rows: Any = None) -> Any:
         """Stone's weights: how much each training row counts toward each row of X.
 
         A tree spreads one unit evenly over the training rows in the query's leaf, and the trees whose leaf is not
         empty are averaged. The weights give the leaves' mean class shares, where `predict_proba` gives the share
         of leaves that each class wins.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+        training_rows : likewise, optional
+            The X of `fit`. A forest that was pickled or copied needs it, since a pickle holds no rows.
 
         Returns
         -------
@@ -61,13 +72,20 @@ class RandomCutForest(GroupAwareClassifier):
             Each row sums to 1.
         """
         forest, n_jobs = self._scorer(Forest), self._threads()
+        if training_rows is None and not hasattr(self, "_rows_"):
+            raise ValueError("A pickled or copied forest holds no training rows. Pass them as training_rows.")
 
         def membership(rows: Data) -> Any:
             leaves = forest.leaves(rows, n_jobs).ravel()
             starts = np.arange(0, len(leaves) + 1, forest.n_members)
             return sparse.csr_array((np.ones(len(leaves)), leaves, starts), (rows.shape[0], len(forest.nodes)))
 
-        by_leaf = _rows_to_one(membership(self._rows_).T.tocsr())
+        leaves = (
+            membership(self._rows_)
+            if training_rows is None
+            else self._stack_sparse(training_rows, membership, len(forest.nodes), 1024)
+        )
+        by_leaf = _rows_to_one(leaves.T.tocsr())
         n = by_leaf.shape[1]
 
         def weights(rows: Data) -> Any:

@@ -11,6 +11,7 @@ from rpe._serving.contents import contents_of
 def upgrade_estimator(attributes: State) -> State:
     attributes = dict(attributes)
     if "_summary_" in attributes:  # a self-tuning classifier of 0.1.0
+        attributes.setdefault("keep_rows", True)
         mixture = contents_of(attributes["model_"]).scorer
         assert isinstance(mixture, LegacyMixture)
         attributes["_importances_"] = legacy_importances(mixture, *attributes.pop("_summary_"))

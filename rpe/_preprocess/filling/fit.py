@@ -9,7 +9,7 @@ from rpe._inputs.table import Data, dense_columns, evenly_spaced, nonzeros_by_co
 from rpe._limits import require_memory
 from rpe._preprocess.filling.model import Filler, Imputer
 from rpe._training.data import Training
-from rpe._training.low_rank import Components, refine_components, rough_components
+from rpe._training.low_rank import Components, refine_components, rough_components, shared_components
 
 #: More components and rounds impute a little better, and cost time in proportion.
 MOST_COMPONENTS, N_ROUNDS = 20, 15
@@ -50,14 +50,18 @@ def _true_strengths(eigenvalues: np.ndarray, ratio: float) -> np.ndarray:
     return np.where(excess > 2 * np.sqrt(ratio), (excess + np.sqrt(np.maximum(excess**2 - 4 * ratio, 0))) / 2, 0)
 
 
+def _loadings(components: Components, n_rows: int, noise: float) -> np.ndarray:
+    """Each component is shrunk by as much as noise alone would have given it."""
+    variances = noise * _true_strengths(components.squares / (n_rows * noise), components.axes.shape[1] / n_rows)
+    return (components.axes.T * np.sqrt(variances)).astype(np.float32)
+
+
 def _factor_model(Z: np.ndarray, n_values: int, components: Components) -> Imputer:
-    """For z-scores. Each component is shrunk by as much as noise alone would have given it."""
+    """For z-scores."""
     (n, p), rank = Z.shape, np.count_nonzero(components.squares)
     residual = np.einsum("ij,ij->", Z, Z) - components.squares.sum()
     noise = float(np.clip(residual / max(n_values * (1 - rank / n) * (1 - rank / p), 1), LEAST_NOISE, 1))
-    variances = noise * _true_strengths(components.squares / (n * noise), p / n)
-    loadings = (components.axes.T * np.sqrt(variances)).astype(np.float32)
-    return Imputer(mean=np.zeros(p), deviation=np.ones(p), loadings=loadings, noise=noise)
+    return Imputer(mean=np.zeros(p), deviation=np.ones(p), loadings=_loadings(components, n, noise), noise=noise)
 
 
 def _smoothness(Z: np.ndarray, gaps: np.ndarray, components: Components) -> float:
@@ -70,7 +74,7 @@ def _smoothness(Z: np.ndarray, gaps: np.ndarray, components: Components) -> floa
     return float(min(correlation, 1 - 1e-6)) if correlation > 0.5 else 0.0
 
 
-def _fit_dense(Z: np.ndarray, most_components: int, n_jobs: int | None) -> Imputer:
+def _fit_dense(Z: np.ndarray, most_components: int, groups: np.ndarray, n_jobs: int | None) -> Imputer:
     """It overwrites Z."""
     gaps = np.isnan(Z)
     mean, deviation = _standardise(Z, ~gaps)
@@ -83,6 +87,8 @@ def _fit_dense(Z: np.ndarray, most_components: int, n_jobs: int | None) -> Imput
         if n_gaps:
             Z[gaps] = np.nan
             imputer.fill_in_place(Z, n_jobs)
+    if (shared := shared_components(Z, components, groups)) is not components:
+        imputer = replace(imputer, loadings=_loadings(shared, len(Z), imputer.noise))
     rank = max(1, np.count_nonzero(imputer.loadings.any(axis=0)))  # the weakest may be no more than noise
     loadings, smoothness = imputer.loadings[:, :rank].copy(), _smoothness(Z, gaps, components)
     return Imputer(mean, deviation, loadings, imputer.noise, smoothness)
@@ -97,18 +103,22 @@ def _described_columns(X: Data) -> np.ndarray | None:
     return np.sort(np.argsort(-nonzeros, kind="stable")[:most]).astype(np.int64) if 2 * most < p else None
 
 
-def fit_imputer(X: Data, n_jobs: int | None, small: bool = False) -> Imputer:
+def fit_imputer(X: Data, n_jobs: int | None, small: bool = False, groups: np.ndarray | None = None) -> Imputer:
     """Dense and sparse X give the same one."""
     columns = _described_columns(X)
     width, rank = X.shape[1] if columns is None else len(columns), MOST_COMPONENTS
+    groups = np.arange(X.shape[0]) if groups is None else groups
     if small:
-        X, rank = X[evenly_spaced(X.shape[0], FEW_ROWS)], min(rank, FEW_LOADINGS // width)
+        few = evenly_spaced(X.shape[0], FEW_ROWS)
+        X, groups, rank = X[few], groups[few], min(rank, FEW_LOADINGS // width)
     advice = "Fill the gaps yourself, as with sklearn.impute.SimpleImputer, or drop columns."
     require_memory(8 * 3 * X.shape[0] * width, advice)
     rows = dense_columns(X, columns)
     empty = np.flatnonzero(np.isnan(rows).all(axis=0)).astype(np.int64)
     ignored = None if not len(empty) else empty if columns is None else columns[empty]
-    return replace(_fit_dense(rows.copy() if rows is X else rows, rank, n_jobs), columns=columns, ignored=ignored)
+    return replace(
+        _fit_dense(rows.copy() if rows is X else rows, rank, groups, n_jobs), columns=columns, ignored=ignored
+    )
 
 
 def fit_filler(imputer: Imputer, data: Training, importances: np.ndarray, n_jobs: int | None) -> Filler:

@@ -31,14 +31,16 @@ LEAST_DEVIATION = 0.05
 LEAST_GAP_DEVIATION = 0.6
 
 
-def profile_of(X: Data, y: np.ndarray, rows: np.ndarray, window: tuple[int, int] | None = None) -> Profile:
+def profile_of(
+    X: Data, y: np.ndarray, rows: np.ndarray, window: tuple[int, int] | None = None, groups: np.ndarray | None = None
+) -> Profile:
     """The profile of some rows of X, or of an even sample of them in which small classes are kept whole."""
     if len(rows) > MOST_PROFILED:
         counts = np.bincount(y[rows])
         quota = even_quota(counts, MOST_PROFILED)
         by_class = (rows[y[rows] == k] for k in np.flatnonzero(counts))
         rows = np.concatenate([own[evenly_spaced(len(own), quota)] for own in by_class])
-    return fit_profile(X[rows], y[rows], window)
+    return fit_profile(X[rows], y[rows], window, None if groups is None else groups[rows])
 
 
 def measure_held_out(profile: Profile, X: Data) -> np.ndarray:
@@ -82,6 +84,7 @@ def typicality_from_folds(
     weights: np.ndarray,
     window: tuple[int, int] | None = None,
     n_threads: int = 1,
+    groups: np.ndarray | None = None,
 ) -> Typicality:
     """There are at least two folds, and no group is split between them. A row of fold -1 is not used.
 
@@ -91,9 +94,9 @@ def typicality_from_folds(
 
     def measure(fold: int) -> None:
         held = folds[ranked] == fold
-        measures[held] = measure_held_out(profile_of(X, y, used[folds[used] != fold], window), X[ranked[held]])
+        measures[held] = measure_held_out(profile_of(X, y, used[folds[used] != fold], window, groups), X[ranked[held]])
 
-    jobs: list[Callable[[], Any]] = [lambda: profile_of(X, y, used, window)]
+    jobs: list[Callable[[], Any]] = [lambda: profile_of(X, y, used, window, groups)]
     jobs += [partial(measure, fold) for fold in np.unique(folds[ranked])]
     profile, *_ = share_out(jobs, n_threads if len(used) > MOST_PROFILED else 1)  # a small one is mostly Python
     return rank_held_out(profile, measures, weights)
@@ -112,4 +115,4 @@ def fit_typicality(data: Training, seed: int, n_threads: int = 1) -> Typicality:
     thinned = data.take(rows, with_X=False)
     folds[rows], ranked = deal_folds(thinned, seed, N_FOLDS), rows[sample_rows(thinned, MOST_RANKED, seed)]
     weights, window = group_weights(data.group_of[ranked]), data.layout and data.layout[:2]
-    return typicality_from_folds(data.with_gaps, data.y, folds, ranked, weights, window, n_threads)
+    return typicality_from_folds(data.with_gaps, data.y, folds, ranked, weights, window, n_threads, data.group_of)

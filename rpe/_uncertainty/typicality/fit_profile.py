@@ -10,7 +10,7 @@ from rpe._core.typicality.subspace import gather, mean_sizes, shapes
 from rpe._core.typicality.summaries import summarise_channels
 from rpe._inputs.table import Data, dense_columns, nonzeros_by_column, unit_scale
 from rpe._parallel import new_flags
-from rpe._training.low_rank import NEGLIGIBLE, rough_components
+from rpe._training.low_rank import NEGLIGIBLE, Components, rough_components, shared_components
 from rpe._uncertainty.typicality.profile import Channels, Profile, Subspace, fill_z_scores, log_sizes
 
 #: These bound the time and the file. More columns or axes find unknown classes hardly better.
@@ -67,10 +67,13 @@ def _gram(Z: np.ndarray) -> np.ndarray:
     return gram
 
 
-def _principal_axes(Z: np.ndarray, gram: np.ndarray, n_values: int) -> tuple[np.ndarray, np.ndarray, float]:
+def _principal_axes(
+    Z: np.ndarray, gram: np.ndarray, n_values: int, groups: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, float]:
     """The leading axes, the variance along each, and that in any other direction.
 
-    They are found from the Gram matrix, which is small. There are far fewer than rows, so none gives a row away.
+    They are found from the Gram matrix, which is small. There are far fewer than rows and, given `groups`, none is one
+    subject's alone.
     """
     (n, p), rank = Z.shape, max(1, min(MOST_AXES, len(Z) // 4, Z.shape[1] // 2))
     mixes = rough_components(gram, rank).axes  # of the rows
@@ -79,11 +82,15 @@ def _principal_axes(Z: np.ndarray, gram: np.ndarray, n_values: int) -> tuple[np.
     factors = np.divide(1, np.sqrt(squares), out=np.zeros(rank), where=squares > 0)
     axes = matmul(matmul((rotation * factors).T, mixes), Z)
     noise = max((gram.trace() - squares.sum()) / max(n_values * (1 - rank / n) * (1 - rank / p), 1), 1e-6)
+    if groups is not None:
+        axes, squares = shared_components(Z, Components(axes, squares), groups)
     # Noise alone gives an axis a variance of about noise * (1 + p / n).
     return axes, np.maximum(squares / n - noise * (1 + p / n), 0), float(noise)
 
 
-def _fit_subspace(rows: np.ndarray, Y: np.ndarray, centre: np.ndarray, scale: np.ndarray, has_gaps: bool) -> Subspace:
+def _fit_subspace(
+    rows: np.ndarray, Y: np.ndarray, centre: np.ndarray, scale: np.ndarray, has_gaps: bool, groups: np.ndarray | None
+) -> Subspace:
     """Y holds class indicators."""
     Z, n_values = rows - centre, rows.size
     Z *= scale
@@ -95,7 +102,7 @@ def _fit_subspace(rows: np.ndarray, Y: np.ndarray, centre: np.ndarray, scale: np
             Z[gaps] = np.nan
             fill_z_scores(Z, *found)
     gram, priors = _gram(Z), Y.mean(axis=0)
-    axes, variances, noise = _principal_axes(Z, gram, n_values)
+    axes, variances, noise = _principal_axes(Z, gram, n_values, groups)
     factor = algebra.cholesky(gram + (RIDGE * gram.diagonal().mean() + 1e-6) * np.eye(len(Z)))
     assert factor is not None
     return Subspace(
@@ -109,12 +116,12 @@ def _fit_subspace(rows: np.ndarray, Y: np.ndarray, centre: np.ndarray, scale: np
     )
 
 
-def _fit_shape(completed: np.ndarray, Y: np.ndarray) -> Subspace:
+def _fit_shape(completed: np.ndarray, Y: np.ndarray, groups: np.ndarray | None) -> Subspace:
     """All columns share one scale."""
     rows = shapes(completed)
     centre = rows.mean(axis=0)
     deviation = np.sqrt(max(np.einsum("ij,ij->", rows, rows) / rows.size - (centre * centre).mean(), 1e-12))
-    return _fit_subspace(rows, Y, centre, np.full_like(centre, 1 / deviation), has_gaps=False)
+    return _fit_subspace(rows, Y, centre, np.full_like(centre, 1 / deviation), has_gaps=False, groups=groups)
 
 
 def _gap_variances(given: np.ndarray, summaries: np.ndarray, units: np.ndarray, length: int) -> np.ndarray:
@@ -149,7 +156,9 @@ def _fit_channels(given: np.ndarray, completed: np.ndarray, y: np.ndarray, n_cha
     )
 
 
-def fit_profile(X: Data, y: np.ndarray, window: tuple[int, int] | None = None) -> Profile:
+def fit_profile(
+    X: Data, y: np.ndarray, window: tuple[int, int] | None = None, groups: np.ndarray | None = None
+) -> Profile:
     """X may have gaps. If its rows start with channels laid end to end, `window` is their number and length."""
     watched = _watched_columns(X) if window is None else None
     rows = dense_columns(X, watched)
@@ -165,7 +174,7 @@ def fit_profile(X: Data, y: np.ndarray, window: tuple[int, int] | None = None) -
     has_gaps = gather(rows, compared, unit, given)
     with np.errstate(over="ignore"):
         compared_scale = np.minimum(scale[compared] / unit, 1e300)
-    z_scores = _fit_subspace(given, Y, centre[compared] * unit, compared_scale, has_gaps)
+    z_scores = _fit_subspace(given, Y, centre[compared] * unit, compared_scale, has_gaps, groups)
     completed = given
     if has_gaps:  # with the usual signs, these rows would share a pattern that a row without gaps lacks
         completed = z_scores.complete(given, np.random.default_rng(0).choice([-1.0, 1.0], given.shape))
@@ -177,6 +186,6 @@ def fit_profile(X: Data, y: np.ndarray, window: tuple[int, int] | None = None) -
         compared=compared,
         unit=unit,
         z_scores=z_scores,
-        shape=_fit_shape(completed, Y),
+        shape=_fit_shape(completed, Y, groups),
         channels=_fit_channels(given, completed, y, n_channels, length),
     )
