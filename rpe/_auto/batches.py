@@ -1,29 +1,44 @@
-"""Judges a mixture on batches that it has not seen."""
-
-from dataclasses import replace
+"""Held-out scores for a study in batches. They should say what to expect in a batch that the model has not seen."""
 
 import numpy as np
 
-from rpe._auto.mixture import FittedMixture, fit_mixture
-from rpe._auto.noisy_means import with_noisy_means
+from rpe._auto.mixture import refitted_scores
 from rpe._auto.settings import AutoSettings
+from rpe._core.common.algebra import matmul
+from rpe._training.contrasts import class_contrasts
 from rpe._training.data import Training
 from rpe._training.runner import Runner
-from rpe._training.splits import batch_splits, part_of
+from rpe._training.splits import deal_batches
+
+#: With more batches than this, several are held out together. Each fold costs a fit to the others.
+N_FOLDS = 3
+#: A fit to less than this fraction of the study's contrast would understate the model too far.
+LEAST_CONTRAST = 0.2
 
 
-def _with_noisy_means(data: Training, batches: np.ndarray, seed: int) -> Training:
-    return replace(data, X=with_noisy_means(data.X, batches, data.group_of, seed), batches=None)
+def score_other_batches(data: Training, held_out: np.ndarray, settings: AutoSettings, runner: Runner) -> np.ndarray:
+    """Each row's scores from a fit without its batch or its subject.
+
+    Where too little would be left to learn from, as when every subject is in every batch, they stay as in `held_out`.
+    """
+    scores, folds = held_out.copy(), deal_batches(data.batch_of, min(N_FOLDS, len(data.rows_by_batch)))
+    for fold in range(folds.max() + 1):
+        held = np.flatnonzero(folds == fold)
+        train = np.flatnonzero(~np.isin(data.group_of, data.group_of[held]))
+        if data.contrast(train) >= LEAST_CONTRAST * data.contrast() and len(np.unique(data.y[train])) == data.n_classes:
+            scores[held] = refitted_scores(data, train, held, settings, runner)
+    return scores
 
 
-def fit_across_batches(data: Training, settings: AutoSettings, runner: Runner) -> FittedMixture:
-    """`data` is corrected. The held-out scores come from fits to the other batches, and set how sure the model is."""
-    assert data.batches is not None
-    scores = np.tile(data.priors, (len(data.y), 1))
-    for train, held in batch_splits(data.batches, data.group_of, data.y):
-        if (part := part_of(data, train, with_X=True)) is not None:
-            fitted = fit_mixture(_with_noisy_means(part, data.batches[train], settings.seed), settings, runner)
-            scores[np.ix_(held, np.unique(data.y[train]))] += (
-                fitted.mixture.scores(data.X[held], runner.n_threads) - part.priors
-            )
-    return fit_mixture(_with_noisy_means(data, data.batches, settings.seed), settings, runner)._replace(held_out=scores)
+def on_one_level(scores: np.ndarray, data: Training) -> np.ndarray:
+    """Gives each batch's held-out scores the mean that its mix of classes should have, as `Model.adapt` does."""
+    if data.batches is None:
+        return scores
+    weights, levelled = data.evidence, scores.copy()
+    for rows in data.rows_by_batch:
+        levelled[rows] -= np.average(scores[rows], axis=0, weights=weights[rows])
+    sizes = data.cell_sizes(weights)
+    effects = class_contrasts(sizes, matmul(np.eye(data.n_classes)[data.y].T * weights, levelled))
+    levelled += matmul(sizes / sizes.sum(axis=1, keepdims=True), effects)[data.batches]
+    # The mixture's own scores are about the priors for rows whose classes are mixed as in the study.
+    return levelled + data.priors

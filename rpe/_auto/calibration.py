@@ -67,7 +67,9 @@ def _trusted_slope(scores: np.ndarray, data: Training) -> float:
     slope, intercepts = fit_logistic(scores, data.y, data.evidence)
     loss, _ = log_loss(slope * scores + intercepts, np.eye(data.n_classes)[data.y], data.evidence)
     guessing = -(data.evidence * _log_shares(data.y, data.evidence)[data.y]).sum()
-    deviance = max(2 * (guessing - loss), 0)
+    # Only the differences within a batch are evidence.
+    within = 1.0 if data.batches is None else data.contrast() / replace(data, batches=None).contrast()
+    deviance = max(2 * (guessing - loss), 0) * within
     trust = max(deviance / (deviance + LUCKY_DEVIANCE), LEAST_TRUST)
     return float(slope * trust * allowance_for_few(data.evidence.sum(), data.n_classes))
 

@@ -1,10 +1,8 @@
 """One whole fit of the self-tuning classifier, in the order of docs/method.md."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from rpe._auto.batches import fit_across_batches
+from rpe._auto.batches import on_one_level, score_other_batches
 from rpe._auto.calibration import calibrate
 from rpe._auto.mixture import fit_mixture
 from rpe._auto.panel.choice import Chooser
@@ -40,15 +38,14 @@ def fit_auto(study: Training, settings: AutoSettings, runner: Runner) -> Fitted:
     data = staged.data
 
     # 3. Members are fitted to each view, and weighted by their held-out scores.
-    if checked is None and data.batches is not None and data.batches.any():
-        mixture, report, scores, rows = fit_across_batches(data, settings, runner)
-    else:
-        mixture, report, scores, rows = fit_mixture(replace(data, batches=None), settings, runner)
+    mixture, report, scores, rows = fit_mixture(data, settings, runner)
     if checked is not None:  # the chosen columns flatter whatever this fit held out
         scores, report = checked.scores, [each | {"oob_error": np.nan} for each in report]
+    elif data.batches is not None:
+        scores = score_other_batches(data, scores, settings, runner)
 
     # 4. The held-out scores turn the mixture's scores into probabilities.
-    mixture, logits = calibrate(mixture, scores, data)
+    mixture, logits = calibrate(mixture, on_one_level(scores, data), data)
     probabilities = softmax(logits)
 
     # 5. Importances tell the filler how much each gap costs. A model with rows can work out the full ones later.

@@ -150,7 +150,8 @@ def fit_stack(
     priors = np.average(Y, axis=0, weights=weights)
     if not families:
         return Stack([], np.zeros(0), np.zeros(0), priors)
-    target = Y - priors
+    target = data.targets(rows)
+    target -= np.average(target, axis=0, weights=weights)
     guessing_loss = float(np.einsum("ik,ik,i->", target, target, weights))
     choices, (centres, slopes, sizes, losses) = _best_variants(families, rows, target, weights, guessing_loss)
     candidates, found = _candidates(losses, guessing_loss), np.zeros(len(families))
@@ -174,7 +175,7 @@ def rank_members(families: list[np.ndarray], data: Training) -> list[tuple[int, 
     The next is always the one whose stretched scores, averaged with those before it, have the least held-out loss. So
     a member that differs from those before it can pass a better one that does not.
     """
-    weights, target = data.positive_weights(), np.eye(data.n_classes)[data.y] - data.priors
+    weights, target = data.positive_weights(), data.targets()
     guessing_loss, roots = float(np.einsum("ik,ik,i->", target, target, weights)), np.sqrt(weights)[:, None]
     losses, errors = [], np.empty((len(families), target.size))
     for family, error in zip(families, errors):

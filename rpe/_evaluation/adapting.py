@@ -32,7 +32,7 @@ def adapt_in_place(fitted: Any, X: Any) -> None:
             X = step.transform(X) if hasattr(step, "transform") else X  # not "passthrough", nor a sampler
         adapt_in_place(fitted.steps[-1][1], X)
     else:
-        fitted.model_ = fitted.model_.adapt(fitted._read(X))
+        fitted.model_ = fitted.model_.adapt(fitted._read(X), class_shares="training")
 
 
 def check_batches(estimator: Any, inputs: Inputs) -> None:

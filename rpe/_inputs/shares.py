@@ -12,16 +12,17 @@ ROUNDING = 0.015
 
 
 def _class_numbers(labels: list[Any], classes: np.ndarray, argument: str) -> list[int]:
-    numbers = {label: number for number, label in enumerate(classes.tolist())}
+    # A NumPy date does not hash as the Python date that `tolist` makes of it, so both are listed.
+    numbers = {label: number for each in (classes, classes.tolist()) for number, label in enumerate(each)}
     if unknown := [label for label in labels if label not in numbers]:
-        raise ValueError(f"{argument} has the unknown label {some(unknown)}. The model's classes are {some(numbers)}.")
+        known = some(classes.tolist())
+        raise ValueError(f"{argument} has the unknown label {some(unknown)}. The model's classes are {known}.")
     return [numbers[label] for label in labels]
 
 
-def shares_of_labels(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
+def class_numbers(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
     distinct, codes = factorize_rows(y, "y", n_rows)
-    numbers = np.array(_class_numbers(distinct.tolist(), classes, "y"))
-    return np.bincount(numbers[codes], minlength=len(classes)) / n_rows
+    return np.array(_class_numbers(distinct.tolist(), classes, "y"))[codes]
 
 
 def _in_class_order(class_shares: Any, classes: np.ndarray) -> list[Any]:
@@ -33,8 +34,8 @@ def _in_class_order(class_shares: Any, classes: np.ndarray) -> list[Any]:
         return [by_number[number] for number in range(len(classes))]
     if (values := as_labels(class_shares)).shape != classes.shape:
         raise ValueError(
-            f"class_shares must be a dict from label to share, or one share for each of {some(classes.tolist())} in "
-            f"that order; got {class_shares!r:.80}."
+            "class_shares must be 'training', a dict from label to share, or one share for each of "
+            f"{some(classes.tolist())} in that order; got {class_shares!r:.80}."
         )
     return values.tolist()
 

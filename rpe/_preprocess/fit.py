@@ -47,7 +47,8 @@ def through_stage(data: Training, settings: StageSettings, n_threads: int) -> St
         proportions, X = fit_proportions(data.X, fills, data.y)
         steps, data = [proportions], replace(data, X=X)
     if data.batches is not None:
-        steps, data = [*steps, UnknownBatch()], replace(data, X=correct_batches(data.X, data.batches, data.group_of))
+        batches = data.batches if data.batches.any() else None
+        steps, data = [*steps, UnknownBatch()], replace(data, X=correct_batches(data), batches=batches)
     if not fills:
         return Staged(data, tuple(steps), None, data)
     rows = evenly_replicated(data)

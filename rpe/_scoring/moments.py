@@ -62,8 +62,12 @@ def merge(parts: Iterable[Moments]) -> Moments:
 
 
 def moments_of(X: Data, rows: np.ndarray, columns: np.ndarray | None = None) -> Moments:
-    """Of one or more of X's rows, and of some columns or all. Dense and sparse X give the same bits."""
-    chunks = (X[each] for each in in_chunks(rows, X.shape[1] if columns is None else len(columns)))
+    """Of some of X's rows, and of some columns or all. Dense and sparse X give the same bits."""
+    width = X.shape[1] if columns is None else len(columns)
+    if not len(rows):
+        zeros = np.zeros(width)
+        return Moments(zeros, zeros, zeros, zeros + np.inf, zeros)
+    chunks = (X[each] for each in in_chunks(rows, width))
     return merge(_of_chunk(dense_columns(each, columns)) for each in chunks)
 
 

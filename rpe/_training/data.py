@@ -39,7 +39,7 @@ class Training:
     class_weights: np.ndarray  # the largest is 1
     groups: np.ndarray | None = None  # numbers from 0 up, each present; None if no two rows are related
     unfilled: Data | None = None  # if gaps were filled: X as it was before
-    batches: np.ndarray | None = None  # numbers from 0 up, each present; `take` leaves them out
+    batches: np.ndarray | None = None  # numbers from 0 up, each present
     layout: Layout | None = None  # if the rows are windows: where their channels lie
     correlation: float = 0.0  # within groups, once it has been measured
     groups_detected: bool = False  # whether they were inferred from X, and so may be wrong
@@ -100,7 +100,8 @@ class Training:
         groups = None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
         unfilled = self.unfilled[rows] if with_X and self.unfilled is not None else None
         X = self.X[rows] if with_X else None
-        return replace(self, X=X, y=self.y[rows], groups=groups, unfilled=unfilled, batches=None)
+        batches = None if self.batches is None else np.unique(self.batches[rows], return_inverse=True)[1]
+        return replace(self, X=X, y=self.y[rows], groups=groups, unfilled=unfilled, batches=batches)
 
     def row_weights(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The evidence of some rows, shared out anew by the class weights."""
@@ -120,6 +121,37 @@ class Training:
     def priors(self) -> np.ndarray:
         totals = np.bincount(self.y, self.row_weights())
         return totals / totals.sum()
+
+    @cached_property
+    def batch_of(self) -> np.ndarray:
+        """Each row's batch. Without batches, all are in one."""
+        return np.zeros(len(self.y), np.int64) if self.batches is None else self.batches
+
+    @cached_property
+    def rows_by_batch(self) -> list[np.ndarray]:
+        return np.split(np.argsort(self.batch_of, kind="stable"), np.cumsum(np.bincount(self.batch_of))[:-1])
+
+    def cell_sizes(self, weights: np.ndarray) -> np.ndarray:
+        """[batch, class]: the sums of one weight a row."""
+        size = len(self.rows_by_batch) * self.n_classes
+        return np.bincount(self.batch_of * self.n_classes + self.y, weights, size).reshape(-1, self.n_classes)
+
+    def contrast(self, rows: np.ndarray | slice = slice(None)) -> float:
+        """How much some rows can teach: their class indicators' sum of squares about the means of their batches."""
+        weights = np.zeros(len(self.y))
+        weights[rows] = self.evidence[rows]
+        sizes = self.cell_sizes(weights)
+        return float((sizes * (1 - sizes / (sizes.sum(axis=1, keepdims=True) + 1e-300))).sum())
+
+    @cached_property
+    def _batch_shares(self) -> np.ndarray:
+        sizes = self.cell_sizes(self.positive_weights())
+        return sizes / sizes.sum(axis=1, keepdims=True)
+
+    def targets(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """What members learn to predict: some rows' class indicators, less their batch's class shares."""
+        shares = self.priors if self.batches is None else self._batch_shares[self.batches[rows]]
+        return np.eye(self.n_classes)[self.y[rows]] - shares
 
     @cached_property
     def columns(self) -> Columns:

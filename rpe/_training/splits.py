@@ -163,7 +163,14 @@ def even_quota(counts: np.ndarray, most: int) -> int:
 
 
 def deal_folds(data: Training, seed: int, n_folds: int = N_FOLDS) -> np.ndarray:
-    """Each row's fold. The groups are shuffled, and dealt out class by class."""
+    """Each row's fold. The groups are shuffled, and dealt out class by class.
+
+    Many batches are dealt out whole if no group lies in two. The rows of a small centred batch give each other away.
+    """
+    if data.batches is not None and data.batches.max() >= 2 * n_folds:
+        folds = deal_batches(data.batches, n_folds)
+        if len(np.unique(data.group_of * n_folds + folds)) == data.n_groups:
+            return folds
     strata = group_strata(data)
     order = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
     folds = np.empty(len(strata), np.int64)
@@ -171,7 +178,7 @@ def deal_folds(data: Training, seed: int, n_folds: int = N_FOLDS) -> np.ndarray:
     return folds[data.group_of]
 
 
-def _deal_batches(batches: np.ndarray, n_folds: int) -> np.ndarray:
+def deal_batches(batches: np.ndarray, n_folds: int) -> np.ndarray:
     """Each row's fold. The largest batch that is left goes to the emptiest fold."""
     sizes, loads = np.bincount(batches), np.zeros(n_folds)
     folds = np.empty(len(sizes), np.int64)
@@ -185,7 +192,7 @@ def batch_splits(
     batches: np.ndarray, groups: np.ndarray, y: np.ndarray, most_folds: int = MOST_FOLDS
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Training and held-out rows that share no batch and no group. Each row is held out once."""
-    folds = _deal_batches(batches, min(most_folds, batches.max() + 1))
+    folds = deal_batches(batches, min(most_folds, batches.max() + 1))
     for held in (folds == fold for fold in range(folds.max() + 1)):
         own, firsts = np.unique(groups[held], return_index=True)
         n_parts = min(N_PARTS, len(own)) if np.isin(groups[~held], own).mean() > MOST_RELATED else 1

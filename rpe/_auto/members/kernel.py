@@ -68,6 +68,7 @@ def fit_discriminants(
 ) -> RidgeFits:
     """The ridges rise. One that is too small to solve for gets scores of zero."""
     targets, unit = baselines.targets, _unit(kernel)
+    kernel = baselines.with_intercepts(kernel, unit)
     coefficients, predicted = np.zeros((2, len(ridges), *targets.shape))
     intercepts, solved = np.zeros((len(ridges), targets.shape[1])), np.zeros(len(ridges), bool)
     for i in reversed(range(len(ridges) if unit > 0 else 0)):
@@ -226,7 +227,8 @@ class KernelLearner(Learner):
         landmarks = index_landmarks(rows, scaling)
         kernels, places = Kernels(landmarks), np.argsort(order)
         weights = data.positive_weights(order)
-        baselines = Baselines(np.eye(data.n_classes)[data.y[order]], weights, np.bincount(data.group_of))
+        batches = None if data.batches is None else data.batches[order]
+        baselines = Baselines(np.eye(data.n_classes)[data.y[order]], weights, np.bincount(data.group_of), batches)
         gammas = kernels.gammas(tuple(plan))
         fits = [
             fit_discriminants(kernels.values(gamma), baselines, weights, ridges)

@@ -70,7 +70,7 @@ class FoldedFit:
         scratch = new_scratch(max(self._size(centre) for each in self.regressions for centre in each.centres))
         for piece in self._pieces(rows):
             seen = self.see(piece)
-            extras = np.column_stack([np.ones(len(piece)), np.eye(data.n_classes)[data.y[piece]] - data.priors])
+            extras = np.column_stack([np.ones(len(piece)), data.targets(piece)])
             for regression, own_sums, kept in zip(self.regressions, fold.sums, fold.readings):
                 reading = regression.read(seen)
                 for system, features, centre in zip(own_sums, regression.features(reading), regression.centres):

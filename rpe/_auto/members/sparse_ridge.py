@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rpe._auto.members.baselines import with_intercepts
 from rpe._auto.members.learner import Learner, Line, Member, MemberSet, Regression, Sample, Task, Weight
 from rpe._auto.members.linear import LinearRegression
 from rpe._auto.members.regression import FoldedFit, fit_folded
@@ -43,7 +44,7 @@ class Shrinker:
 
     def __init__(self, sample: Sample, scaling: Scaling, Z: np.ndarray) -> None:
         self.view, self.scaling, self.Z, self.sizes = sample.view, scaling, Z, _sizes(Z.shape[1])
-        self.Y = np.eye(sample.study.n_classes)[sample.study.y[sample.rows]]
+        self.Y = sample.study.targets(sample.rows)
         self.weights = sample.study.positive_weights(sample.rows)
 
     def _as_part(self, coefficients: np.ndarray, columns: np.ndarray, used: np.ndarray) -> LinearPart:
@@ -76,12 +77,15 @@ class SolvedByRows:
         scaling = sample.scaling()
         landmarks = index_landmarks(sample.seen, scaling)
         self.gram, self.shrinker = run_stoppable(landmarks.gram), Shrinker(sample, scaling, landmarks.rows())
+        self.ridge = RIDGE * self.gram.diagonal()
+        if (batches := sample.study.batches) is not None:
+            self.gram = with_intercepts(self.gram, self.gram.diagonal().mean(), batches, np.ones(len(batches)))
 
     def fit(self, used: np.ndarray) -> list[LinearPart]:
         check_stop()
         Y, weights = self.shrinker.Y, self.shrinker.weights
         gram, duals = self.gram[np.ix_(used, used)], np.zeros(Y.T.shape)
-        ridge = (RIDGE * gram.diagonal().mean() + 1e-100) / weights[used]
+        ridge = (self.ridge[used].mean() + 1e-100) / weights[used]
         if fit := fit_ridge(kernel=gram, ridge=ridge, Y=Y[used], starts=np.zeros(1, np.int64)):
             duals[:, used] = fit[0]
         return self.shrinker.parts(matmul(duals, self.shrinker.Z), used)

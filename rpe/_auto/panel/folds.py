@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rpe._auto.mixture import fit_mixture
+from rpe._auto.mixture import refitted_scores
 from rpe._auto.panel.choice import Chooser
 from rpe._auto.settings import AutoSettings
 from rpe._inputs.table import dense_columns
 from rpe._preprocess.fit import through_stage
 from rpe._training.data import Training
 from rpe._training.runner import Runner
-from rpe._training.splits import batch_splits, deal_folds, part_of
+from rpe._training.splits import batch_splits, deal_folds
 from rpe._uncertainty.ranks import group_weights
 from rpe._uncertainty.typicality.fit import fit_typicality, measure_held_out, profile_of, rank_held_out
 from rpe._uncertainty.typicality.model import Typicality
@@ -47,27 +47,13 @@ def narrowed(data: Training, columns: np.ndarray) -> Training:
     return replace(data, X=dense_columns(data.X, columns))
 
 
-def _held_out_scores(
-    data: Training, train: np.ndarray, held: np.ndarray, settings: AutoSettings, runner: Runner
-) -> np.ndarray:
-    """Scores about the study's priors, and not the fold's, which lean against the rows that it holds out.
-
-    A class that the training rows lack keeps its prior, since nothing is known of it.
-    """
-    scores = np.tile(data.priors, (len(held), 1))
-    if (part := part_of(data, train, with_X=True)) is not None:
-        mixture = fit_mixture(part, settings, runner.quiet).mixture
-        scores[:, np.unique(data.y[train])] += mixture.scores(data.X[held], runner.n_threads) - part.priors
-    return scores
-
-
 def check_panel(data: Training, chooser: Chooser, settings: AutoSettings, runner: Runner) -> Checked:
     splits = _splits(data, settings.seed)
     scores, measures = np.empty((len(data.y), data.n_classes)), np.full((len(data.y), N_MEASURES), np.nan)
     with runner.progress(len(splits), "fold") as bar:
         for train, held in splits:
             seen = through_stage(narrowed(data, chooser.choose(train)), settings.stage, runner.n_threads).data
-            scores[held] = _held_out_scores(seen, train, held, settings, runner)
+            scores[held] = refitted_scores(seen, train, held, settings, runner)
             if len(train):
                 measures[held] = measure_held_out(profile_of(seen.with_gaps, data.y, train), seen.with_gaps[held])
             bar.advance(1)

@@ -1,6 +1,8 @@
 """Finds the correction that makes a batch's columns like the training rows'. The fit and `adapt` share it.
 
-Most columns are shifted and scaled to the right mean and spread. But in counts and fingerprints, or with a limit of
+Most columns are shifted and scaled to the right mean and spread, as far as they differ beyond chance.
+
+But in counts and fingerprints, or with a limit of
 detection, many values sit on a *floor* that means "absent" in every batch. Shifting those would make each look a little
 present. So such a column is stretched from its floor until its mean is right. Columns that all hold zeros
 and ones have no unit that a batch could change, and are left as they are.
@@ -10,18 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rpe._preprocess.batches.chance import (
+    certainty,
+    certainty_alone,
+    certainty_of_ratio,
+    certainty_of_shift,
+    degrees_of_freedom,
+)
 from rpe._preprocess.batches.model import LARGEST, BatchCorrection
 from rpe._scoring.moments import Moments
 
-#: With this many rows, a column's scale comes half from its own spread and half from that of all the columns. More is
-#: steadier on few rows, and slower to follow a batch whose columns were stretched unequally.
-SHRINKAGE_ROWS = 20
 #: The most that the stretches of columns with floors are taken to vary, as a relative variance. More follows a strong
 #: batch effect sooner, and blows up the rare columns that a few rows lack by chance.
 MOST_STRETCH_VARIANCE = 0.2
-#: In the spread of all the columns, none counts for more than this many times their mean variance. Less guards better
-#: against columns in other units, and underrates the spread of columns with rare large values.
-MOST_VARIANCE = 20
 #: A column's least value is a floor if this fraction of the rows have it, and at least LEAST_ON_FLOOR. Less would take
 #: the ties of rounded measurements for one.
 FLOOR_FRACTION, LEAST_ON_FLOOR = 0.2, 3
@@ -39,6 +42,14 @@ class Target(NamedTuple):
     floors: np.ndarray  # NaN for a column without one
 
 
+class Batch(NamedTuple):
+    """What is known of one batch, without its failed rows."""
+
+    moments: Moments
+    probes: np.ndarray  # a few of its rows, no two of one subject
+    looseness: float  # the variance by chance of its mean less the target's, over that of one row
+
+
 def find_floors(rows: Moments) -> np.ndarray:
     return np.where(rows.n_least >= np.maximum(FLOOR_FRACTION * rows.counts, LEAST_ON_FLOOR), rows.least, np.nan)
 
@@ -48,25 +59,6 @@ def shared_floors(batch: Moments, floors: np.ndarray) -> np.ndarray:
     seen = ~np.isnan(floors) & (batch.counts > 0)
     is_same_zero = 2 * np.count_nonzero(batch.least == floors) > np.count_nonzero(seen)
     return np.where(is_same_zero & (batch.least >= floors), floors, np.nan)
-
-
-def _common_ratio(ratios: np.ndarray) -> float:
-    """The root mean square, with outliers capped. It starts from the median, which they cannot move."""
-    if not ratios.any():
-        return 1.0
-    common = np.median(ratios[ratios > 0])
-    for _ in range(5):
-        common *= np.sqrt(np.square(np.minimum(ratios / common, np.sqrt(MOST_VARIANCE))).mean())
-    return float(common)
-
-
-def _spread_ratios(batch: Moments, deviation: np.ndarray) -> np.ndarray:
-    freedom = np.where(deviation > 0, np.maximum(batch.counts - 1, 0), 0)
-    known, ratios = freedom > 0, np.zeros(len(deviation))
-    ratios[known] = batch.deviation[known] / deviation[known] * np.sqrt(1 + 1 / freedom[known])
-    own = freedom / (freedom + SHRINKAGE_ROWS)
-    # Variances are mixed, and not their logarithms, so that a column that hardly varies here is not blown up.
-    return np.hypot(np.sqrt(own) * ratios, np.sqrt(1 - own) * _common_ratio(ratios[known]))
 
 
 def _are_binary(batch: Moments) -> np.ndarray:
@@ -92,11 +84,59 @@ def _height_ratios(batch: Moments, target: Target) -> np.ndarray:
     return (evidence * ratios + common) / (evidence + 1)
 
 
-def match(batch: Moments, target: Target) -> BatchCorrection:
-    target = target._replace(floors=shared_floors(batch, target.floors))
+def _spread_ratios(batch: Batch, deviation: np.ndarray) -> np.ndarray:
+    """The batch's spread over the target's: one ratio for all the columns, times each one's own.
+
+    Both are shrunk as far as chance explains them, in Wilson and Hilferty's powers, which are nearly normal.
+    """
+    own, ratios = batch.moments, np.ones(len(deviation))
+    if not (known := (deviation > 0) & (own.deviation > 0)).any():
+        return ratios
+    z = np.nan_to_num(2 * ((batch.probes[:, known] / 2 - own.mean[known] / 2) / own.deviation[known]))
+    # Heavy tails, and gaps, make a spread less certain.
+    kurtosis = max(np.square(z * z).mean() / (np.square(z).mean() ** 2 + 1e-300), 3)
+    variances = np.minimum((kurtosis - 1) / 9 * batch.looseness * own.counts.max() / own.counts[known], 0.5)
+    unbiased = own.deviation[known] * np.sqrt(1 + 1 / np.maximum(own.counts[known] - 1, 1))
+    powers = unbiased ** (2 / 3) / deviation[known] ** (2 / 3) / (1 - variances)
+    common, freedom = np.median(powers), degrees_of_freedom(np.ascontiguousarray(z))
+    squares = np.square(np.minimum(powers / common - 1, 1e10)) / variances
+    alone = certainty_alone(squares)
+    excess = squares[alone == 0].mean() if not alone.all() else 1.0
+    together = certainty_of_ratio(excess, freedom) * (1 - 1 / max(excess, 1))
+    shared = common ** certainty(abs(np.log(common)) / np.sqrt(np.pi / 2 * variances.mean() / freedom))
+    ratios[:] = shared**1.5
+    ratios[known] = (
+        np.where(alone == 1, powers, shared + np.maximum(together, alone) * shared * (powers / common - 1)) ** 1.5
+    )
+    return ratios
+
+
+def _certainty_of_shifts(batch: Batch, target: Target) -> tuple[float, np.ndarray]:
+    """For the columns as a whole, and for each alone."""
+    own = batch.moments
+    size = np.maximum(own.deviation, target.deviation)
+    unit = np.where((size > 0) & (own.counts > 0), size, np.inf)
+    shift = (2 * ((own.mean / 2 - target.mean / 2) / unit)).clip(-1e10, 1e10)
+    rows = np.nan_to_num(2 * ((batch.probes / 2 - own.mean / 2) / unit))
+    # Two instruments' spectra may differ little in level, and greatly from one wavelength to the next.
+    together = max(certainty_of_shift(each(shift), each(rows), batch.looseness) for each in (np.asarray, np.diff))
+    alone = certainty_alone(shift**2 / batch.looseness * own.counts / own.counts.max(initial=1))
+    return together, np.where(size > 0, alone, 1)
+
+
+def match(batch: Batch, target: Target) -> tuple[BatchCorrection, float]:
+    """The correction, and the certainty that the batch's means needed one."""
+    own = batch.moments
+    target = target._replace(floors=shared_floors(own, target.floors))
     is_free = np.isnan(target.floors)
     with np.errstate(over="ignore", divide="ignore"):
-        ratios = np.where(is_free, _spread_ratios(batch, target.deviation), _height_ratios(batch, target))
-        scale = np.where(batch.counts > 0, (1 / ratios).clip(1 / LARGEST, LARGEST), 0)
-    origin, destination = (np.where(is_free, each.mean, target.floors) for each in (batch, target))
-    return BatchCorrection(origin, scale, destination)
+        together, alone = _certainty_of_shifts(batch, target)
+        spreads = _spread_ratios(batch, np.where(is_free, target.deviation, 0))
+        ratios = np.where(is_free, spreads, _height_ratios(own, target) ** together)
+        scale = np.where(own.counts > 0, (1 / ratios).clip(1 / LARGEST, LARGEST), 0)
+    # A mean that is off by chance in a batch's large units would be far off in the target's.
+    moved = 1 - (1 - np.maximum(together, alone)) * np.minimum(scale, 1)
+    origin = np.where(is_free, own.mean, target.floors)
+    destination = np.where(is_free, (1 - moved) * own.mean + moved * target.mean, target.floors)
+    origin[is_same := (origin == destination) & (scale == 1)] = 0  # so that no value is even rounded
+    return BatchCorrection(origin, scale, np.where(is_same, 0, destination)), together

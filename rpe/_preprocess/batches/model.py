@@ -25,7 +25,13 @@ class BatchCorrection(Step):
     def _scale_or_gap(self) -> np.ndarray:
         return np.where(self.scale > 0, self.scale, np.nan)
 
+    @cached_property
+    def changes_nothing(self) -> bool:
+        return bool((self.scale == 1).all() and not self.origin.any() and not self.destination.any())
+
     def apply(self, rows: Rows, n_jobs: int | None) -> Rows:
+        if self.changes_nothing:
+            return rows
         with np.errstate(over="ignore"):
             values = dense(rows.values) - self.origin
             values *= self._scale_or_gap
@@ -40,6 +46,7 @@ class UnknownBatch(Step):
     def apply(self, rows: Rows, n_jobs: int | None) -> Rows:
         raise ValueError(
             "This model was fitted with batches, so it cannot score rows until it knows their batch's means and "
-            "spreads. Call model.adapt(X_batch), or classifier.model_.adapt(X_batch), with rows of that one batch, "
-            "and score with the model that it returns. That holds for the training batches too."
+            "spreads. Call model.adapt(X_batch, class_shares=...), on classifier.model_ or a loaded model, with rows "
+            "of that one batch, and score with the model that it returns. That holds for the training batches too. To "
+            "cross-validate, use rpe.evaluate(classifier, X, y, batches=batches)."
         )

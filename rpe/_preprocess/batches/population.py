@@ -20,6 +20,11 @@ class Summary(Record):
     offsets: np.ndarray  # [class, column]: the class's mean less `mean`, in units of `deviation`
     spreads: np.ndarray  # each class's variance, over the mean variance within classes
     held_out_logits: np.ndarray  # [class, logit]: the mean over the class's held-out rows
+    sizes: np.ndarray | None = None  # each class's subjects. Before format 4 there are none, and nothing is winsorised.
+
+    def looseness(self, mix: np.ndarray) -> float:
+        """The variance by chance of the mean for a mix of classes, over that of one row."""
+        return 0.0 if self.sizes is None else float((mix**2 / self.sizes).sum())
 
     def of_mix(self, mix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For rows whose classes have the shares `mix`: how far their mean lies from `mean`, and their deviation."""
@@ -35,6 +40,7 @@ class Population(Record):
     priors: np.ndarray  # the class shares that the scorer's probabilities assume
     summary: Summary | None  # None for windows
     class_shares: np.ndarray | None = None  # those that `adapt` was given
+    intercept: np.ndarray | None = None  # the mixture's as it was fitted, once `adapt` has given it a batch's own
 
     @cached_property
     def logit_shift(self) -> np.ndarray | None:

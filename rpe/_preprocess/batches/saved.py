@@ -30,6 +30,7 @@ def _read_summary(fields: Fields, n_columns: int, n_classes: int) -> Summary:
         offsets=fields.array("offsets", "f4", (n_classes, width)),
         spreads=fields.array("spreads", "f8", (n_classes,), 0, BIG),
         held_out_logits=fields.array("held_out_logits", "f4", (n_classes, n_classes), -1000, 0),
+        sizes=fields.array("sizes", "f8", (n_classes,), 1 / BIG, BIG) if "sizes" in fields else None,
     )
 
 
@@ -41,7 +42,8 @@ def read_population(fields: Fields, scorer: Scorer) -> Population:
         shares = _shares(fields, "class_shares", n_classes)
         require(shares.all() and priors.all(), "'class_shares' or 'priors' holds a zero")
     summary = _read_summary(fields.child("summary"), n_columns, n_classes) if "summary" in fields else None
-    return Population(priors, summary, shares)
+    intercept = fields.array("intercept", "f8", (n_classes,), -BIG, BIG) if "intercept" in fields else None
+    return Population(priors, summary, shares, intercept)
 
 
 def _write_summary(summary: Summary) -> State:
