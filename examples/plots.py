@@ -39,7 +39,10 @@ def adapting() -> Axes:
     X[new] += 2
     plain = rpe.AutoRPEnsembleClassifier(random_state=0).fit(X[~new], y[~new])
     corrected = rpe.AutoRPEnsembleClassifier(random_state=0).fit(X[~new], y[~new], batches=site[~new])
-    models = {"Ignoring the batches": plain.model_, "With batches and adapt": corrected.model_.adapt(X[new])}
+    models = {
+        "Ignoring the batches": plain.model_,
+        "With batches and adapt": corrected.model_.adapt(X[new], class_shares="training"),
+    }
     heights = y[new] + rng.uniform(-0.3, 0.3, new.sum())
     _, axes = pyplot.subplots(2, figsize=(6.4, 4), sharex=True, layout="constrained")
     for (name, model), ax in zip(models.items(), axes):

@@ -146,22 +146,21 @@ class Model:
     def adapt(self, X: Any = None, y: Any = None, *, class_shares: Any = None) -> "Model":
         """A new model, for the batch that some reference rows came from or for other class shares.
 
-        It shifts and scales each column so that the reference rows match the training rows. Scores, sets, typicality
-        and explanations all follow. Only the self-tuning classifier's model has it, whether or not it was fitted with
-        `batches`. Adapting again replaces the batch or the shares, whichever is given, and keeps the other. Shares
-        that are given after X do not change how its rows were centred, so pass both in one call.
+        It shifts and scales the columns, as far as the reference rows differ from the training rows beyond chance,
+        and gives the batch its own intercept. Failed rows are left out. Scores, sets, typicality and explanations all
+        follow. Only the self-tuning classifier's model has it, whether or not it was fitted with `batches`. Adapting
+        again replaces the batch or the shares, whichever is given, and keeps the other.
 
         Parameters
         ----------
         X : table of shape (n_rows, n_features_in_), optional
             Three or more different samples from one study, site or instrument. A few dozen are better. They may be
-            the rows that you will score.
+            the rows that you will score. They need `y` or `class_shares`, which says how their classes are mixed.
         y : array of shape (n_rows,), optional
-            Their labels, which may all be of one class. Without them, the rows are taken to have `class_shares` or,
-            failing that, the class shares of the training rows, with each group counted once.
-        class_shares : dict from label to share, or array in the order of `classes_`, optional
+            Their labels, which may all be of one class.
+        class_shares : "training", dict from label to share, or array in the order of `classes_`, optional
             How common each class is among the rows to come. They sum to 1. Probabilities move by Bayes' rule, and
-            prediction sets stay as they are.
+            prediction sets stay as they are. "training" is the mix of the training subjects.
 
         Returns
         -------
@@ -174,7 +173,8 @@ class Model:
         >>> X, y = load_wine(return_X_y=True)
         >>> model = rpe.AutoRPEnsembleClassifier(random_state=0).fit(X[::2], y[::2]).model_
         >>> elsewhere = 1.5 * X[1::2] + 10
-        >>> bool((model.adapt(elsewhere).predict(elsewhere) == y[1::2]).mean() > 0.9)
+        >>> adapted = model.adapt(elsewhere, class_shares="training")
+        >>> bool((adapted.predict(elsewhere) == y[1::2]).mean() > 0.9)
         True
         """
         return build_model(adapting.adapt(self._contents, X, y, class_shares))

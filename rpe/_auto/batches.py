@@ -10,10 +10,11 @@ from rpe._training.data import Training
 from rpe._training.runner import Runner
 from rpe._training.splits import deal_batches
 
-#: With more batches than this, several are held out together. Each fold costs a fit to the others.
-N_FOLDS = 3
-#: A fit to less than this fraction of the study's contrast would understate the model too far.
-LEAST_CONTRAST = 0.2
+#: The batches are dealt into this many folds. Each costs a fit to the others.
+N_FOLDS = 2
+#: A fit to less than this fraction of the study's contrast, or to less than that of 30 rows in two equal classes, would
+#: understate the model too far.
+LEAST_FRACTION, LEAST_CONTRAST = 0.2, 15.0
 
 
 def score_other_batches(data: Training, held_out: np.ndarray, settings: AutoSettings, runner: Runner) -> np.ndarray:
@@ -21,11 +22,12 @@ def score_other_batches(data: Training, held_out: np.ndarray, settings: AutoSett
 
     Where too little would be left to learn from, as when every subject is in every batch, they stay as in `held_out`.
     """
-    scores, folds = held_out.copy(), deal_batches(data.batch_of, min(N_FOLDS, len(data.rows_by_batch)))
+    scores, folds = held_out.copy(), deal_batches(data.batch_of, N_FOLDS)
+    least = max(LEAST_FRACTION * data.contrast(), LEAST_CONTRAST)
     for fold in range(folds.max() + 1):
         held = np.flatnonzero(folds == fold)
         train = np.flatnonzero(~np.isin(data.group_of, data.group_of[held]))
-        if data.contrast(train) >= LEAST_CONTRAST * data.contrast() and len(np.unique(data.y[train])) == data.n_classes:
+        if data.contrast(train) >= least and len(np.unique(data.y[train])) == data.n_classes:
             scores[held] = refitted_scores(data, train, held, settings, runner)
     return scores
 

@@ -63,7 +63,7 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         panel each "oob_error" is NaN, since the choice of the columns would flatter it.
     oob_decision_function_ : ndarray of shape (n_rows, n_classes)
         Each training row's probabilities from members and weights that were fitted without its group. With
-        `batches`, from a whole fit to the other batches. With `max_features`, from a panel chosen without its fold.
+        `batches`, from a fit to other batches, if they hold enough. With `max_features`, from a panel chosen without its fold.
     oob_score_ : float
         Their accuracy. A repeated row counts once.
     model_, classes_, n_features_in_, feature_names_in_
@@ -121,9 +121,9 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
             held out whole, and so are identical rows. A group may hold several classes. Without `groups`, any
             replicates or overlapping windows that are detected are grouped, with a warning.
         batches : array of shape (n_rows,), optional
-            Each row's study, site or instrument, as labels of any type. Each batch is centred and scaled, and the
-            held-out scores come from leaving out whole batches, which takes up to five more fits. The classifier then
-            refuses to score: use ``model_.adapt(rows_of_one_batch)``. See `Model.adapt`.
+            Each row's study, site or instrument, as labels of any type. The model then learns only from differences
+            within a batch, and is judged on batches that it has not seen, which takes up to two more fits. It refuses
+            to score until it is adapted to a batch: see `Model.adapt`.
         """
         return self._fit_table(X, y, groups, batches)
 

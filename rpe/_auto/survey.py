@@ -67,7 +67,6 @@ class Survey:
     aligned: bool  # the rows have much the same shape, as spectra do
     mostly_zeros: bool
     keep_rows: bool
-    has_batches: bool = False
     maybe_ordered: bool = False  # not `ordered`, but worth trying a few convolutions on
     layout: Layout | None = None  # of windows, unless they are one channel of one length, and so a table of signals
     correlated: View | None = None  # if a few columns correlate, among many that do not
@@ -91,8 +90,6 @@ class Survey:
         That includes a class of one row, whose stored mean is the row.
         """
         n = int(self.group_counts.sum())
-        if self.has_batches:  # its members have no intercept for each batch
-            return []
         if not self.keep_rows and (BASES[base].uses_neighbors or self.group_counts.min() < 2):
             return []
         load = min(n, MOST_BLOCK_ROWS) * len(self.group_counts) / MOST_SEARCHED
@@ -130,7 +127,6 @@ def take_survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int
         aligned=ordered and not layout and are_aligned(kept.read(some_rows)),
         mostly_zeros=bool(2 * np.count_nonzero(data.X.data if is_sparse(data.X) else data.X) < n * p),
         keep_rows=keep_rows,
-        has_batches=data.batches is not None,
         maybe_ordered=maybe_ordered,
         layout=layout,
     )

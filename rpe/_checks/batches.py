@@ -1,20 +1,18 @@
-"""Reads `batches`, and warns of batches that centring would harm."""
+"""Reads `batches`, and says where they leave little to learn from."""
 
+import traceback
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
 
 from rpe._inputs.cells import some
 from rpe._inputs.labels import factorize_rows
 from rpe._inputs.warning import DataWarning, warn
-from rpe._preprocess.batches.matching import FEW_ROWS, LEAST_ROWS
+from rpe._preprocess.batches.matching import LEAST_ROWS
 
-#: Batch and class go together if the batch explains over this fraction of the variance of "is in the class", which is
-#: the fraction of the class's signal that centring removes. Less would warn of studies that differ harmlessly.
-MOST_EXPLAINED = 0.1
-#: The chance of that warning for small batches whose classes were dealt at random.
-FALSE_ALARMS = 0.01
+#: The user is told if the batch explains over this fraction of the variance of "is in the class". That much of the
+#: study teaches nothing of the class.
+MOST_EXPLAINED = 0.5
 
 
 class Batches(NamedTuple):
@@ -34,42 +32,37 @@ def encode_batches(batches: Any, n_rows: int) -> Batches | None:
     return Batches(names, codes)
 
 
-def _small(batches: Batches, counts: np.ndarray, unit: str) -> str | None:
-    if not (small := counts.sum(axis=1) < FEW_ROWS).any():
-        return None
-    return (
-        f"Batch {some(batches.names[small].tolist())} is too small: fewer than {FEW_ROWS} {unit}. Centring so few "
-        "removes some of their signal, and adds noise. Merge each with a similar batch, or leave it out."
-    )
+def refuse_under_cross_validation() -> None:
+    """scikit-learn would score a model that is not yet adapted, catch the error, and report NaN."""
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_code.co_name == "_fit_and_score" and frame.f_globals.get("__name__", "").startswith("sklearn."):
+            raise ValueError(
+                "scikit-learn's cross-validation and searches cannot adapt a model to each test batch, so they cannot "
+                "take batches. Use rpe.evaluate(classifier, X, y, batches=batches)."
+            )
 
 
-def _confounded(batches: Batches, counts: np.ndarray, classes: np.ndarray) -> str | None:
-    sizes = counts.sum(axis=1, keepdims=True)
-    n, shares, overall = sizes.sum(), counts / sizes, counts.sum(axis=0) / sizes.sum()
-    explained = (sizes * np.square(shares - overall)).sum(axis=0) / (n * overall * (1 - overall))
-    chance = chdtrc(len(counts) - 1, n * explained) * (len(classes) if len(classes) > 2 else 1)
-    if explained[k := explained.argmax()] <= MOST_EXPLAINED or chance[k] > FALSE_ALARMS:
-        return None
-    names, most, least = batches.names.tolist(), shares[:, k].argmax(), shares[:, k].argmin()
-    return (
-        f"Batch and class go together: class {classes.tolist()[k]!r} is {shares[most, k]:.0%} of batch {names[most]!r} "
-        f"and {shares[least, k]:.0%} of batch {names[least]!r}. Their effects are confounded, so centring each batch "
-        "removes some of the difference between the classes. Fit on batches that hold the classes in similar shares."
-    )
-
-
-def warn_of_batches(batches: Batches, classes: np.ndarray, y: np.ndarray, groups: np.ndarray | None) -> None:
-    """`y` holds positions in `classes`. The rows that a group has in one batch and class count once."""
-    cells = np.column_stack([batches.codes, y, np.arange(len(y)) if groups is None else groups])
+def check_mixes(batches: Batches, classes: np.ndarray, y: np.ndarray) -> None:
+    """`y` holds positions in `classes`."""
     counts = np.zeros((len(batches.names), len(classes)))
-    np.add.at(counts, tuple(np.unique(cells, axis=0).T[:2]), 1)
-    messages = [_small(batches, counts, "rows" if groups is None else "groups")]
-    if len(batches.names) > 1:
-        messages.append(_confounded(batches, counts, classes))
-    else:
-        messages.append(
+    np.add.at(counts, (batches.codes, y), 1)
+    if len(counts) == 1:
+        warn(
             "batches names only one batch, so the held-out scores cannot say what to expect in another. Leave batches "
-            "out: a model that is fitted without them can be adapted too."
+            "out: a model that is fitted without them can be adapted too.",
+            DataWarning,
         )
-    for message in filter(None, messages):
-        warn(message, DataWarning)
+    totals = counts.sum(axis=0)
+    left = (counts * (1 - counts / counts.sum(axis=1, keepdims=True))).sum(axis=0) / (totals * (1 - totals / len(y)))
+    if not left.any():
+        raise ValueError(
+            "No batch holds more than one class, so the effects of batch and class cannot be told apart. Measure "
+            "several classes together in at least one batch."
+        )
+    if (confounded := left < 1 - MOST_EXPLAINED).any():
+        warn(
+            f"Batch and class go together. The model learns only from differences within a batch, and just "
+            f"{left.min():.0%} of the contrast between class {some(classes[confounded].tolist())} and the rest lies "
+            "there. Batches that hold the classes in similar shares would teach it more.",
+            DataWarning,
+        )

@@ -19,6 +19,8 @@ LEAST_ROWS, LEAST_COLUMNS = 12, 5
 WIDE_GAP = 1.8
 #: The distances that are held at once.
 MOST_DISTANCES = 2**22
+#: The mean of a smaller batch would add more noise than it took away.
+LEAST_IN_BATCH = 10
 
 
 def _some_columns(X: Data) -> np.ndarray:
@@ -107,9 +109,14 @@ def _shows_replicates(Z: np.ndarray, y: np.ndarray) -> bool:
     return _form_clumps(distances, alike, class_sizes) or _only_nearest_agree(alike, class_sizes, len(y))
 
 
-def find_replicates(X: Data, y: np.ndarray) -> Links | None:
+def find_replicates(X: Data, y: np.ndarray, batches: np.ndarray | None = None) -> Links | None:
     """Links each row to its near twins, if many rows have them. X may have gaps."""
-    if (n := len(y)) < LEAST_ROWS or (Z := _some_columns(X)).shape[1] < LEAST_COLUMNS or not _shows_replicates(Z, y):
+    if (n := len(y)) < LEAST_ROWS or (Z := _some_columns(X)).shape[1] < LEAST_COLUMNS:
+        return None
+    for batch in () if batches is None else np.unique(batches):  # its shift would hide a twin in another batch
+        if np.count_nonzero(own := batches == batch) >= LEAST_IN_BATCH:
+            Z[own] -= Z[own].mean(axis=0)
+    if not _shows_replicates(Z, y):
         return None
     found = [_neighbors(Z, rows) for rows in np.array_split(np.arange(n), -(-n * n // MOST_DISTANCES))]
     distances, nearest = map(np.concatenate, zip(*found))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rpe._checks.batches import Batches
 from rpe._checks.leaks import find_label_copies, find_row_counters, find_uneven_gaps
 from rpe._checks.links import link_rows
 from rpe._checks.overlaps import find_overlaps
@@ -33,13 +34,14 @@ class Review(NamedTuple):
             warn(message, DataWarning)
 
 
-def _related_rows(X: Data, y: np.ndarray) -> tuple[np.ndarray | None, str | None]:
+def _related_rows(X: Data, y: np.ndarray, batches: Batches | None) -> tuple[np.ndarray | None, str | None]:
     """Groups for the rows, if they are seen to need them, and what to say of that."""
     X, y, _, stands_for = without_copies(X, y, None)
+    kept = slice(None) if stands_for is None else np.unique(stands_for, return_index=True)[1]
     if (links := find_overlaps(X)) is not None:
         seen = "Many rows begin with a stretch of another row, as overlapping windows of one recording do."
         advice = "pass groups=recording."
-    elif (links := find_replicates(X, y)) is not None:
+    elif (links := find_replicates(X, y, batches and batches.codes[kept])) is not None:
         seen = "Many rows have a near twin of the same class, as replicates of one subject or SMOTE's rows do."
         advice = "pass groups=subject, and use class_weight in place of oversampling."
     else:
@@ -125,6 +127,7 @@ def review(
     y: np.ndarray,
     groups: np.ndarray | None,
     names: list[str] | None,
+    batches: Batches | None = None,
     *,
     holds_rows_out: bool = True,
 ) -> Review:
@@ -139,7 +142,7 @@ def review(
         X = X if ignored is None else zeroed(X, ignored)
     table = side_by_side(X) if isinstance(X, Windows) else X
     if holds_rows_out and groups is None:
-        groups, of_relatives = _related_rows(table, y)
+        groups, of_relatives = _related_rows(table, y, batches)
     if isinstance(X, Windows):
         others = [_swapped_axes(X), _uneven_gaps(table, classes, y, groups, None, name_column=False)]
     else:

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from rpe._auto.estimator import AutoRPEnsembleClassifier
-from rpe._checks.batches import warn_of_batches
+from rpe._checks.batches import check_mixes
 from rpe._evaluation.inputs import Inputs
 from rpe._evaluation.parts import candidates_of, parts_of
 from rpe._inputs.cells import some
@@ -45,7 +45,7 @@ def check_batches(estimator: Any, inputs: Inputs) -> None:
                 f"Batch {some(batches.names[small].tolist())} has fewer than the {LEAST_ROWS} rows that a model can be "
                 "adapted to. Merge each with a similar batch, or leave it out."
             )
-        warn_of_batches(batches, inputs.classes, inputs.codes, inputs.groups if inputs.groups_given else None)
+        check_mixes(batches, inputs.classes, inputs.codes)
     elif any(isinstance(part, AutoRPEnsembleClassifier) for part in parts_of(estimator) + candidates_of(estimator)):
         warn(
             "Whole batches are left out, but AutoRPEnsembleClassifier is neither fitted with them nor adapted. That "

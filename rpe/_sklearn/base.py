@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 import rpe
-from rpe._checks.batches import encode_batches, warn_of_batches
+from rpe._checks.batches import check_mixes, encode_batches, refuse_under_cross_validation
 from rpe._checks.review import review
 from rpe._checks.windows import refuse_padded, refuse_swapped
 from rpe._fitted import Fitted
@@ -113,7 +113,10 @@ class Classifier(Predictor):
         draft.classes_, labels = encode_labels(y, n_rows)
         subjects, sources = encode_groups(groups, n_rows), encode_batches(batches, n_rows)
         refuse_other_order(X, y=y, groups=groups, batches=batches)
-        found = review(given, draft.classes_, labels, subjects, names, holds_rows_out=self._takes_groups)
+        if sources is not None:
+            refuse_under_cross_validation()
+            check_mixes(sources, draft.classes_, labels)
+        found = review(given, draft.classes_, labels, subjects, names, sources, holds_rows_out=self._takes_groups)
         given, subjects = found.X, found.groups
         if counts:
             refuse_negatives(given, names)
@@ -157,8 +160,6 @@ class Classifier(Predictor):
         unit = "rows" if subjects is None else "groups"
         warn_of_small_classes(draft.classes_, data.group_counts, draft._too_few_rows(data), unit)
         found.tell()
-        if sources is not None:
-            warn_of_batches(sources, draft.classes_, labels, subjects)
         self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")} | vars(draft)
         return self
 

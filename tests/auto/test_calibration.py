@@ -23,7 +23,7 @@ def test_on_noise_the_mean_risks_are_the_class_shares(sizes, weighted, setting):
         X, settings = rng.normal(size=(260, 30)), {"class_weight": {1: 3} if weighted else None, "random_state": seed}
         estimator = rpe.AutoRPEnsembleClassifier(max_features=3 if setting == "panel" else None, **settings)
         if setting == "batches":
-            model = estimator.fit(X[:60], y, batches=np.arange(60) % 2).model_.adapt(X[60:])
+            model = estimator.fit(X[:60], y, batches=np.arange(60) % 2).model_.adapt(X[60:], class_shares="training")
         else:
             model = estimator.fit(X[:60], y, **keywords)
         risks.append(model.predict_proba(X[60:]).mean(axis=0))

@@ -134,7 +134,7 @@ def test_batches_are_centred_before_choosing_and_held_out_whole():
     new, truth = study(100, seed=1)
     new = new[:, REAL] - 50
     assert classifier.get_support(indices=True).tolist() == REAL and classifier.oob_score_ > 0.85
-    assert np.mean(classifier.model_.adapt(new).predict(new) == truth) > 0.85
+    assert np.mean(classifier.model_.adapt(new, class_shares="training").predict(new) == truth) > 0.85
     assert rpe.evaluate(panel(), X[:80], y[:80], batches=batch[:80]).accuracy.value > 0.8
 
     X = study(120, signal=0)[0]

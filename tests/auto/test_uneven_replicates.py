@@ -117,7 +117,9 @@ def test_a_new_batch_is_taken_to_have_the_classes_shares_of_the_subjects(tmp_pat
         each.X[each.y == 1, :5] += 15
     rpe.AutoRPEnsembleClassifier(random_state=0).fit(data.X, data.y, groups=data.groups).save(tmp_path / "model")
     model = rpe.load(tmp_path / "model")
-    np.testing.assert_allclose(model.adapt(new.X).predict_proba(new.X), model.adapt(new.X, new.y).predict_proba(new.X))
+    np.testing.assert_allclose(
+        model.adapt(new.X, class_shares="training").predict_proba(new.X), model.adapt(new.X, new.y).predict_proba(new.X)
+    )
 
 
 @pytest.mark.large

@@ -51,7 +51,7 @@ def test_our_classifier_is_fitted_with_its_batches_and_adapted_without_labels():
     last = CODES == 2
     model = auto().fit(X[~last], y[~last], batches=CODES[~last]).model_
     found = rpe.evaluate(auto(), X, y, batches=CODES).probabilities
-    assert_array_equal(found[last], model.adapt(X[last]).predict_proba(X[last]))
+    assert_array_equal(found[last], model.adapt(X[last], class_shares="training").predict_proba(X[last]))
 
 
 @pytest.mark.parametrize(

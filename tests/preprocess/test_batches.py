@@ -30,7 +30,7 @@ def classifier():
 
 
 def test_held_out_scores_are_those_of_a_new_batch(classifier):
-    accuracy = (classifier.model_.adapt(NEW).predict(NEW) == TRUTH).mean()
+    accuracy = (classifier.model_.adapt(NEW, class_shares="training").predict(NEW) == TRUTH).mean()
     assert accuracy > 0.9 and classifier.oob_score_ == pytest.approx(accuracy, abs=0.06)
 
 
@@ -51,7 +51,7 @@ def test_a_signal_that_no_two_batches_share_earns_no_score_and_no_confidence():
     rows += 3 * (np.arange(16) // 4 == np.arange(120)[:, None] // 30) * (np.arange(120)[:, None] % 2)
     classifier = fit(rows[:90], labels, batches)
     assert roc_auc_score(labels, classifier.oob_decision_function_[:, 1]) < 0.75
-    adapted = classifier.model_.adapt(rows[90:])
+    adapted = classifier.model_.adapt(rows[90:], class_shares="training")
     assert adapted.predict_proba(rows[90:]).max(axis=1).mean() < 0.68
     assert adapted.predict_set(rows[90:])[np.arange(30), labels[:30]].mean() > 0.75
 
@@ -106,7 +106,7 @@ def test_with_groups_copies_gaps_and_class_weights():
     classifier = fit(rows[again], labels[again], batches[again], again // 2, class_weight="balanced")
     assert classifier.oob_decision_function_.shape == (65, 2)
     new, truth = cohort(9, (90, 30), n_columns=12, signal=2)
-    right = classifier.model_.adapt(new).predict(new) == truth
+    right = classifier.model_.adapt(new, class_shares="training").predict(new) == truth
     assert min(right[truth == 0].mean(), right[truth == 1].mean()) > 0.85
 
 
@@ -157,7 +157,7 @@ def test_one_batch_and_an_index_in_another_order():
     with pytest.warns(UserWarning, match="only one batch") as caught:
         classifier = fit(pd.DataFrame(X[:30], index=ids), y[:30], pd.Series("Oslo", index=ids))
     assert [each.filename for each in caught] == [__file__]
-    assert (classifier.model_.adapt(NEW).predict(NEW) == TRUTH).mean() > 0.85
+    assert (classifier.model_.adapt(NEW, class_shares="training").predict(NEW) == TRUTH).mean() > 0.85
 
 
 @pytest.mark.parametrize(

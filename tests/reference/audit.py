@@ -88,7 +88,7 @@ def studies(design, setting, class_weight, count, signal=0.0):
         fit = kind(class_weight=class_weight, random_state=seed, n_jobs=1, **arguments).fit(X, y, **keywords)
         if "batches" in setting:
             one_row_each = replace(DESIGNS[design], rows=None).draw(rng, signal)[0]
-            fit.model_ = fit.model_.adapt(one_row_each[:, fit.get_support()])
+            fit.model_ = fit.model_.adapt(one_row_each[:, fit.get_support()], class_shares="training")
         yield fit, y, 1 / np.bincount(groups)[groups], DESIGNS[design].new_subjects(rng, signal)
 
 

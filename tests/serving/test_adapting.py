@@ -69,12 +69,12 @@ def abundances(seed, sizes):
 def test_absent_stays_absent_unless_the_batch_has_another_zero(floor):
     (train, labels), (new, truth) = abundances(0, (40, 40)), abundances(1, (100, 100))
     stretched, plain = new * np.geomspace(6, 1.5, 60) + floor, fit(train + floor, labels)
-    adapted = plain.adapt(stretched)
+    adapted = plain.adapt(stretched, class_shares="training")
     corrected = contents_of(adapted).stage.run(stretched, 1).values
     assert_array_equal(corrected == floor, new == 0)
     assert_allclose(corrected.mean(axis=0) - floor, train.mean(axis=0), rtol=0.15)
     assert (adapted.predict(stretched) == truth).mean() > 0.85
-    raised = contents_of(plain.adapt(new + 100)).stage.run(new + 100, 1).values
+    raised = contents_of(plain.adapt(new + 100, class_shares="training")).stage.run(new + 100, 1).values
     assert_allclose(raised.mean(axis=0), train.mean(axis=0) + floor)
 
 
@@ -82,7 +82,7 @@ def test_absent_stays_absent_unless_the_batch_has_another_zero(floor):
 def test_a_table_of_zeros_and_ones_is_left_as_it_is():
     (train, labels), new = abundances(0, (20, 20)), abundances(1, (5, 15))[0] > 0
     plain = fit(train > 0, labels)
-    assert_array_equal(plain.adapt(new).predict_proba(new), plain.predict_proba(new))
+    assert_array_equal(plain.adapt(new, class_shares="training").predict_proba(new), plain.predict_proba(new))
 
 
 @pytest.mark.parametrize("kind", ["values that tie", "rows of one size"])
@@ -95,7 +95,7 @@ def test_what_rescaling_undoes_does_not_make_rows_atypical(kind):
         rows = rng.normal(size=(200, 60))
         rows = (rows - rows.mean(axis=1, keepdims=True)) / rows.std(axis=1, keepdims=True)
     new = 1.5 * rows[100:]
-    adapted = fit(rows[:100], np.arange(100) % 2).adapt(new[:40])
+    adapted = fit(rows[:100], np.arange(100) % 2).adapt(new[:40], class_shares="training")
     assert (adapted.typicality(new) < 0.05).mean() < 0.15 and adapted.typicality(0 * new[:1]) < 0.05
 
 
@@ -104,11 +104,11 @@ def test_a_batch_that_no_shift_and_scale_can_mend_earns_a_warning():
     rng = np.random.default_rng(0)
     logs = rng.normal(size=(120, 2)) @ rng.normal(size=(2, 30)) + np.tile(X, (2, 1)) / 4
     with pytest.warns(UserWarning, match="Even after adapting"):
-        fit(logs[:60], y).adapt(np.exp(logs[60:]))
+        fit(logs[:60], y).adapt(np.exp(logs[60:]), class_shares="training")
 
 
 def test_it_undoes_a_batch_and_leaves_the_original_alone(model):
-    before, adapted = model.predict_proba(NEW), model.adapt(NEW)
+    before, adapted = model.predict_proba(NEW), model.adapt(NEW, class_shares="training")
     assert (adapted.predict(NEW) == NAMES[TRUTH]).mean() > 0.9
     assert (model.typicality(NEW) < 0.05).mean() > 0.9 and (adapted.typicality(NEW) < 0.05).mean() < 0.1
     assert adapted.predict_set(NEW)[np.arange(150), TRUTH].mean() > 0.8
@@ -127,14 +127,19 @@ def test_the_batchs_levels_and_unit_play_no_part(model, labels):
 
 def test_labels_or_shares_rescue_a_lopsided_reference(model):
     def bias(adapted):
-        return abs((adapted.decision_function(NEW) - model.adapt(NEW).decision_function(NEW)).mean())
+        return abs(
+            (adapted.decision_function(NEW) - model.adapt(NEW, class_shares="training").decision_function(NEW)).mean()
+        )
 
     few, shares = np.arange(98, 128), {"ill": 2 / 30, "well": 28 / 30}
-    blind, labelled = model.adapt(NEW[few]), model.adapt(NEW[few], NAMES[TRUTH[few]])
+    blind, labelled = model.adapt(NEW[few], class_shares="training"), model.adapt(NEW[few], NAMES[TRUTH[few]])
     assert bias(labelled) < bias(blind) / 3
     told = model.adapt(NEW[few], class_shares=shares)
     assert_allclose(told.predict_proba(NEW), labelled.adapt(class_shares=shares).predict_proba(NEW))
-    assert_allclose(told.predict_proba(NEW), model.adapt(class_shares=shares).adapt(NEW[few]).predict_proba(NEW))
+    assert_allclose(
+        told.predict_proba(NEW),
+        model.adapt(class_shares=shares).adapt(NEW[few], class_shares="training").predict_proba(NEW),
+    )
 
 
 def test_controls_alone_do_not_overshoot_where_the_class_means_are_mostly_noise():
@@ -165,7 +170,7 @@ def test_class_shares_start_from_the_weighted_classes():
 
 def test_a_column_that_the_reference_lacks_is_a_gap_from_then_on(model):
     lacking = np.where(np.arange(30) < 2, np.nan, NEW)
-    adapted = model.adapt(lacking)
+    adapted = model.adapt(lacking, class_shares="training")
     assert_array_equal(adapted.predict_proba(NEW), adapted.predict_proba(lacking))
     assert (adapted.predict(NEW) == NAMES[TRUTH]).mean() > 0.85
 
@@ -177,7 +182,7 @@ def test_a_wide_sparse_table_is_described_only_where_it_is_read():
 
     wide = fit(widened(X), y)
     assert wide.__getstate__()["population"]["summary"]["mean"].shape == (30,)
-    assert (wide.adapt(widened(NEW)).predict(widened(NEW)) == TRUTH).mean() > 0.9
+    assert (wide.adapt(widened(NEW), class_shares="training").predict(widened(NEW)) == TRUTH).mean() > 0.9
 
 
 @pytest.mark.large
@@ -225,12 +230,12 @@ def test_what_cannot_be_adapted_to_is_refused(model, arguments, message):
 
 def test_other_classifiers_say_that_they_cannot_be_adapted():
     with pytest.raises(ValueError, match="Only AutoRPEnsembleClassifier's model has adapt"):
-        rpe.BaggedNeighborClassifier().fit(X, y).model_.adapt(NEW)
+        rpe.BaggedNeighborClassifier().fit(X, y).model_.adapt(NEW, class_shares="training")
 
 
 def test_few_unlabelled_rows_earn_a_warning_and_labels_in_another_order_are_refused(model):
     with pytest.warns(UserWarning, match="Only 5 reference rows") as caught:
-        model.adapt(NEW[:5])
+        model.adapt(NEW[:5], class_shares="training")
     rows = pd.DataFrame(NEW[:5], index=list("abcde"))
     with pytest.raises(ValueError, match="index of y"):
         model.adapt(rows, pd.Series("ill", index=list("edcba")))
@@ -253,7 +258,7 @@ def test_few_unlabelled_rows_earn_a_warning_and_labels_in_another_order_are_refu
     ],
 )
 def test_a_damaged_state_is_refused(model, damage, message):
-    state = model.adapt(np.where(np.arange(30) < 2, np.nan, NEW)).__getstate__()
+    state = model.adapt(np.where(np.arange(30) < 2, np.nan, NEW), class_shares="training").__getstate__()
     damage(state)
     with pytest.raises(ValueError, match=message):
         rpe.Model.__new__(rpe.Model).__setstate__(state)

@@ -10,6 +10,7 @@ from rpe._auto.rows import StoredRows
 from rpe._ensemble.fit import fit_votes
 from rpe._ensemble.model import Ensemble
 from rpe._ensemble.settings import Settings
+from rpe._training.data import Training
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,16 @@ class EnsembleMembers(MemberSet):
 
     def part(self, weights: list[Weight], rows: StoredRows | None) -> Part:
         return EnsemblePart(view=self.view, weight=weights[0].factor, ensemble=self.ensemble)
+
+
+def _within_batches(data: Training) -> Training:
+    """Every batch gets the same mean, so that a discriminant sees only the differences within each."""
+    if data.batches is None:
+        return data
+    X, mean = data.X.copy(), data.X.mean(axis=0)
+    for rows in data.rows_by_batch:
+        X[rows] += mean - X[rows].mean(axis=0)
+    return replace(data, X=X)
 
 
 @dataclass(frozen=True)
@@ -37,7 +48,7 @@ class EnsembleLearner(Learner):
 
     def fit(self, task: Task) -> MemberSet:
         settings = replace(self.settings, standardize=task.view.standardised)
-        fitted = fit_votes(task.seen, settings, task.seed, task.runner)
+        fitted = fit_votes(_within_batches(task.seen), settings, task.seed, task.runner)
         if (shares := fitted.out_of_bag) is None:
             return MemberSet(task.view, [])
         held_out = np.where(np.isnan(shares), np.nanmean(shares, axis=0), shares)

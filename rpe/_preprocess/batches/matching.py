@@ -28,6 +28,11 @@ MOST_STRETCH_VARIANCE = 0.2
 #: A column's least value is a floor if this fraction of the rows have it, and at least LEAST_ON_FLOOR. Less would take
 #: the ties of rounded measurements for one.
 FLOOR_FRACTION, LEAST_ON_FLOOR = 0.2, 3
+#: A batch whose means are the training rows' needs this many times the evidence for its spreads to be corrected. Heavy
+#: tails make the spreads of few rows differ far more than any formula allows.
+CAUTION = 5.0
+#: No chance makes one column's spread this many times wider or narrower than the others'.
+OTHER_UNITS = 20
 #: Fewer rows than this have no spread to speak of.
 LEAST_ROWS = 3
 #: Fewer rows than this earn a warning: their mean is off by a third of a standard deviation, and their classes by luck.
@@ -95,12 +100,13 @@ def _spread_ratios(batch: Batch, deviation: np.ndarray) -> np.ndarray:
     z = np.nan_to_num(2 * ((batch.probes[:, known] / 2 - own.mean[known] / 2) / own.deviation[known]))
     # Heavy tails, and gaps, make a spread less certain.
     kurtosis = max(np.square(z * z).mean() / (np.square(z).mean() ** 2 + 1e-300), 3)
-    variances = np.minimum((kurtosis - 1) / 9 * batch.looseness * own.counts.max() / own.counts[known], 0.5)
+    variances = np.minimum((kurtosis - 1) / 9 * batch.looseness * own.counts.max() / own.counts[known], 1e3)
     unbiased = own.deviation[known] * np.sqrt(1 + 1 / np.maximum(own.counts[known] - 1, 1))
-    powers = unbiased ** (2 / 3) / deviation[known] ** (2 / 3) / (1 - variances)
+    powers = unbiased ** (2 / 3) / deviation[known] ** (2 / 3)
     common, freedom = np.median(powers), degrees_of_freedom(np.ascontiguousarray(z))
     squares = np.square(np.minimum(powers / common - 1, 1e10)) / variances
-    alone = certainty_alone(squares)
+    in_other_units = (np.abs(np.log(powers / common)) > np.log(OTHER_UNITS) * 2 / 3) & (own.counts[known] >= FEW_ROWS)
+    alone = np.maximum(certainty_alone(squares), in_other_units)
     excess = squares[alone == 0].mean() if not alone.all() else 1.0
     together = certainty_of_ratio(excess, freedom) * (1 - 1 / max(excess, 1))
     shared = common ** certainty(abs(np.log(common)) / np.sqrt(np.pi / 2 * variances.mean() / freedom))
@@ -118,8 +124,10 @@ def _certainty_of_shifts(batch: Batch, target: Target) -> tuple[float, np.ndarra
     unit = np.where((size > 0) & (own.counts > 0), size, np.inf)
     shift = (2 * ((own.mean / 2 - target.mean / 2) / unit)).clip(-1e10, 1e10)
     rows = np.nan_to_num(2 * ((batch.probes / 2 - own.mean / 2) / unit))
+    # A small batch often lacks the extreme rows, so the wider of the two spreads says what chance can do.
+    looseness = batch.looseness * np.isfinite(unit).sum() / (np.square(own.deviation / unit).sum() + 1e-100)
     # Two instruments' spectra may differ little in level, and greatly from one wavelength to the next.
-    together = max(certainty_of_shift(each(shift), each(rows), batch.looseness) for each in (np.asarray, np.diff))
+    together = max(certainty_of_shift(each(shift), each(rows), looseness) for each in (np.asarray, np.diff))
     alone = certainty_alone(shift**2 / batch.looseness * own.counts / own.counts.max(initial=1))
     return together, np.where(size > 0, alone, 1)
 
@@ -131,7 +139,8 @@ def match(batch: Batch, target: Target) -> tuple[BatchCorrection, float]:
     is_free = np.isnan(target.floors)
     with np.errstate(over="ignore", divide="ignore"):
         together, alone = _certainty_of_shifts(batch, target)
-        spreads = _spread_ratios(batch, np.where(is_free, target.deviation, 0))
+        looseness = batch.looseness * (CAUTION - (CAUTION - 1) * together)
+        spreads = _spread_ratios(batch._replace(looseness=looseness), np.where(is_free, target.deviation, 0))
         ratios = np.where(is_free, spreads, _height_ratios(own, target) ** together)
         scale = np.where(own.counts > 0, (1 / ratios).clip(1 / LARGEST, LARGEST), 0)
     # A mean that is off by chance in a batch's large units would be far off in the target's.
