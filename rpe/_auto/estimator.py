@@ -63,7 +63,8 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         panel each "oob_error" is NaN, since the choice of the columns would flatter it.
     oob_decision_function_ : ndarray of shape (n_rows, n_classes)
         Each training row's probabilities from members and weights that were fitted without its group. With
-        `batches`, from a fit to other batches, if they hold enough. With `max_features`, from a panel chosen without its fold.
+        `batches`, from a fit to other batches, if they hold enough. With `max_features`, from a panel chosen without
+        its fold.
     oob_score_ : float
         Their accuracy. A repeated row counts once.
     model_, classes_, n_features_in_, feature_names_in_

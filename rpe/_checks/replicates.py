@@ -115,7 +115,7 @@ def find_replicates(X: Data, y: np.ndarray, batches: np.ndarray | None = None) -
         return None
     for batch in () if batches is None else np.unique(batches):  # its shift would hide a twin in another batch
         if np.count_nonzero(own := batches == batch) >= LEAST_IN_BATCH:
-            Z[own] -= Z[own].mean(axis=0)
+            Z[own] -= moments(Z[own])[0]
     if not _shows_replicates(Z, y):
         return None
     found = [_neighbors(Z, rows) for rows in np.array_split(np.arange(n), -(-n * n // MOST_DISTANCES))]

@@ -12,7 +12,7 @@ from scipy import sparse
 
 import rpe
 from reference.cohorts import cohort
-from rpe._preprocess.batches.matching import Target, match
+from rpe._preprocess.batches.matching import Batch, Target, match
 from rpe._scoring import moments
 from rpe._serving.contents import contents_of
 
@@ -46,18 +46,81 @@ def test_moments_are_numpys_in_any_chunks(gaps, monkeypatch):
     assert_array_equal(found, moments.moments_of(sparse.csr_array(table), np.arange(50)))
 
 
-def scales(n_rows, spreads):
-    zeros, ones = np.zeros_like(spreads), np.ones_like(spreads)
-    return match(moments.Moments(n_rows * ones, zeros, spreads, -ones, ones), Target(zeros, ones, np.nan * ones)).scale
+def correction_of(rows):
+    """Toward standard normal columns."""
+    zeros = np.zeros(rows.shape[1])
+    batch = Batch(moments.moments_of(rows, np.arange(len(rows))), rows[:48], 1 / len(rows))
+    return match(batch, Target(zeros, zeros + 1, zeros + np.nan))[0]
 
 
-def test_a_columns_own_spread_counts_more_with_more_rows():
-    spreads = np.append(3, np.ones(999))
-    assert [scales(5, spreads)[0], scales(2000, spreads)[0]] == pytest.approx([0.58, 1 / 3], 0.02)
+NOISE = np.random.default_rng(0).normal(size=(60, 200))
 
 
-def test_one_column_in_other_units_does_not_rescale_the_rest():
-    assert_allclose(scales(30, np.append(1e6, np.ones(199)))[1:], 1, atol=0.06)
+@pytest.mark.parametrize("factor", [1e-6, 1e6])
+def test_one_column_in_other_units_is_restored_and_no_other_is_touched(factor):
+    scale = correction_of(NOISE[:20] * np.append(factor, np.ones(199))).scale
+    assert scale[0] * factor == pytest.approx(1, rel=0.3) and (scale[1:] == 1).all()
+
+
+def test_one_shifted_column_is_corrected_alone():
+    correction = correction_of(NOISE + np.append(2, np.zeros(199)))
+    assert np.flatnonzero(correction.origin != correction.destination).tolist() == [0]
+
+
+def test_the_spreads_of_a_shifted_batch_are_shrunk_toward_their_common_one():
+    assert_allclose(correction_of(2 * NOISE[:15] + 3).scale, 0.5, rtol=0.1)
+    gains = np.geomspace(0.5, 2, 200)
+    assert np.abs(np.log(correction_of(gains * NOISE + 3).scale * gains)).mean() < 0.09
+
+
+def test_a_ripple_is_seen_in_smooth_rows_whose_levels_differ_far_more():
+    smooth = NOISE[:, :1] + 0.001 * NOISE
+    assert correction_of(smooth).changes_nothing
+    assert not correction_of(smooth + 0.01 * np.sin(np.arange(200))).changes_nothing
+
+
+def test_the_mix_must_be_stated(model):
+    with pytest.raises(ValueError, match="class_shares='training'"):
+        model.adapt(NEW)
+    assert_array_equal(
+        model.adapt(class_shares=[0.1, 0.9]).adapt(class_shares="training").predict_proba(X), model.predict_proba(X)
+    )
+
+
+def test_a_batch_like_the_training_rows_changes_nothing(model):
+    alike = cohort(2, (40, 20), shift=0)[0]
+    assert_array_equal(
+        model.adapt(NEW, NAMES[TRUTH]).adapt(alike, class_shares="training").predict_proba(X), model.predict_proba(X)
+    )
+
+
+@pytest.mark.parametrize("failed", [0 * NEW[:2] - 50, 1000 * NEW[:1]])
+def test_failed_reference_rows_are_named_and_change_nothing(model, failed):
+    rows, labels = NEW[::4], NAMES[TRUTH[::4]]
+    with pytest.warns(UserWarning, match="Reference row 38.* left out"):
+        spoilt = model.adapt(np.vstack([rows, failed]), np.append(labels, ["well"] * len(failed)))
+    assert_allclose(spoilt.predict_proba(NEW), model.adapt(rows, labels).predict_proba(NEW), atol=0.02)
+
+
+def test_one_wild_value_does_not_cost_its_column(model):
+    rows = NEW.copy()
+    rows[3, 0] += 40
+    ratio = [contents_of(model.adapt(each, NAMES[TRUTH])).stage.steps[0].scale[0] for each in (rows, NEW)]
+    assert ratio[0] / ratio[1] == pytest.approx(1, abs=0.1)
+
+
+def test_repeats_of_a_pool_are_refused_and_smaller_units_are_not():
+    rows = NOISE + np.linspace(5, 9, 200)
+    plain = fit(rows[:30], np.arange(30) % 2)
+    with pytest.raises(ValueError, match="different samples"):
+        plain.adapt(rows.mean(axis=0) + 0.15 * NOISE[:12], class_shares="training")
+    assert (plain.adapt(0.15 * rows[30:], class_shares="training").typicality(0.15 * rows[30:]) < 0.05).mean() < 0.3
+
+
+def test_shares_of_classes_that_are_dates():
+    dated = fit(X, np.array(["2020-01-01", "2021-01-01"], "M8[D]")[y])
+    by_date = dated.adapt(class_shares=dict(zip(dated.classes_, [0.1, 0.9])))
+    assert_array_equal(by_date.predict_proba(X), dated.adapt(class_shares=[0.1, 0.9]).predict_proba(X))
 
 
 def abundances(seed, sizes):
@@ -118,10 +181,10 @@ def test_it_undoes_a_batch_and_leaves_the_original_alone(model):
 
 @pytest.mark.parametrize("labels", [None, NAMES[TRUTH]])
 def test_the_batchs_levels_and_unit_play_no_part(model, labels):
-    other, one = 1000 * NEW + np.arange(30), model.adapt(NEW, labels)
-    two = one.adapt(other, labels)  # which replaces the first correction
-    assert_allclose(two.predict_proba(other), one.predict_proba(NEW), atol=1e-5)
-    assert_allclose(two.explain(other[:3]).values, one.explain(NEW[:3]).values, atol=1e-4)
+    other, one = 1000 * NEW + np.arange(30), model.adapt(5 * NEW, labels, class_shares="training")
+    two = one.adapt(other, labels, class_shares="training")  # which replaces the first correction
+    assert_allclose(two.predict_proba(other), one.predict_proba(5 * NEW), atol=1e-5)
+    assert_allclose(two.explain(other[:3]).values, one.explain(5 * NEW[:3]).values, atol=1e-4)
     assert_array_equal(two.explain(other[:3]).data, other[:3])
 
 
@@ -136,10 +199,6 @@ def test_labels_or_shares_rescue_a_lopsided_reference(model):
     assert bias(labelled) < bias(blind) / 3
     told = model.adapt(NEW[few], class_shares=shares)
     assert_allclose(told.predict_proba(NEW), labelled.adapt(class_shares=shares).predict_proba(NEW))
-    assert_allclose(
-        told.predict_proba(NEW),
-        model.adapt(class_shares=shares).adapt(NEW[few], class_shares="training").predict_proba(NEW),
-    )
 
 
 def test_controls_alone_do_not_overshoot_where_the_class_means_are_mostly_noise():
@@ -205,10 +264,10 @@ def test_it_needs_neither_the_training_rows_nor_scipy(tmp_path):
     ("arguments", "message"),
     [
         ({}, "needs reference rows"),
-        ({"X": NEW[:2]}, "at least 3"),
-        ({"X": NEW[:0]}, "at least 3"),
-        ({"X": NEW[[0] * 12]}, "No column varies"),
-        ({"X": NEW[:, 1:]}, "29 features"),
+        ({"X": NEW[:2], "class_shares": "training"}, "at least 3"),
+        ({"X": NEW[:0], "class_shares": "training"}, "at least 3"),
+        ({"X": NEW[[0] * 12], "class_shares": "training"}, "hardly vary"),
+        ({"X": NEW[:, 1:], "class_shares": "training"}, "29 features"),
         ({"y": ["ill"]}, "needs them too"),
         ({"X": NEW[:3], "y": ["ill"] * 4}, "3 rows and y has 4"),
         ({"X": NEW[:3], "y": ["ill", "sick", "well"]}, "unknown label 'sick'"),

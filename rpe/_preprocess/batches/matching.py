@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rpe._preprocess.batches.chance import (
+    STANDS_OUT,
     certainty,
     certainty_alone,
     certainty_of_ratio,
@@ -127,7 +128,9 @@ def _certainty_of_shifts(batch: Batch, target: Target) -> tuple[float, np.ndarra
     # A small batch often lacks the extreme rows, so the wider of the two spreads says what chance can do.
     looseness = batch.looseness * np.isfinite(unit).sum() / (np.square(own.deviation / unit).sum() + 1e-100)
     # Two instruments' spectra may differ little in level, and greatly from one wavelength to the next.
-    together = max(certainty_of_shift(each(shift), each(rows), looseness) for each in (np.asarray, np.diff))
+    # A few columns that stand out must not have all the others corrected.
+    capped = shift.clip(-(cap := np.sqrt(3 * STANDS_OUT * looseness)), cap)
+    together = max(certainty_of_shift(each(capped), each(rows), looseness) for each in (np.asarray, np.diff))
     alone = certainty_alone(shift**2 / batch.looseness * own.counts / own.counts.max(initial=1))
     return together, np.where(size > 0, alone, 1)
 

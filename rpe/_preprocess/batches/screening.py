@@ -11,8 +11,8 @@ from rpe._scoring.moments import Moments, in_chunks, merge, moments_of
 #: The rows that say what is usual. More cost time, and the bounds need only be rough.
 N_PROBES = 48
 #: Values are winsorised at this many times their column's range from the 10 % to the 90 % quantile, from its median.
-#: For normal values that is five standard deviations. Fewer rows than LEAST_FOR_FENCES give no such quantiles.
-FENCE, LEAST_FOR_FENCES = 2.0, 8
+#: For normal values that is eight standard deviations. Fewer rows than LEAST_FOR_FENCES give no such quantiles.
+FENCE, LEAST_FOR_FENCES = 3.0, 8
 #: A row has failed if it lies FAILED times as far from the median row as is usual, and FAILED_DEVIATIONS robust
 #: deviations out, in logarithms. The second spares studies whose sound rows differ greatly in size.
 FAILED, FAILED_DEVIATIONS, LEAST_FOR_FAILURES = 3.0, 6.0, 4
@@ -44,8 +44,10 @@ def fit_screen(probes: np.ndarray, winsorise: bool = True) -> Screen:
     low, median, high = (np.nan_to_num(ordered[columns, at]) for at in (-(-last // 10), last // 2, last * 9 // 10))
     with np.errstate(over="ignore"):
         unit = np.nansum(np.abs(ordered - median[:, None]) / len(probes), axis=1)
-        # Where the median is also a quantile, as in counts that are mostly zero, the rare values are all that there is.
-        has_fences = winsorise & (last >= LEAST_FOR_FENCES - 1) & (low < median) & (median < high)
+        # Where many values tie at one end, as in counts that are often zero, the rare ones are what the column says.
+        has_fences = (
+            winsorise & (last >= LEAST_FOR_FENCES - 1) & (ordered[:, 0] < low) & (high < ordered[columns, last])
+        )
         screen = Screen(
             median, np.where(unit > 0, unit, np.inf), np.where(has_fences, FENCE * (high - low), np.inf), np.inf
         )
