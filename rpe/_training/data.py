@@ -100,7 +100,7 @@ class Training:
         groups = None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
         unfilled = self.unfilled[rows] if with_X and self.unfilled is not None else None
         X = self.X[rows] if with_X else None
-        batches = None if self.batches is None else np.unique(self.batches[rows], return_inverse=True)[1]
+        batches = np.unique(self.batch_of[rows], return_inverse=True)[1] if np.ptp(self.batch_of[rows]) else None
         return replace(self, X=X, y=self.y[rows], groups=groups, unfilled=unfilled, batches=batches)
 
     def row_weights(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
