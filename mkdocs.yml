@@ -14,6 +14,7 @@ nav:
       - Explaining a prediction: explaining.md
       - When not to answer: doubt.md
       - Serving a model: deployment.md
+      - What a model reveals: privacy.md
   - Reference:
       - API: api.md
       - Inputs: inputs.md

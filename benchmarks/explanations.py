@@ -22,7 +22,6 @@ DATA = {
 }
 MODELS = {
     "self-tuning": rpe.AutoRPEnsembleClassifier(),
-    "self-tuning, `keep_rows=False`": rpe.AutoRPEnsembleClassifier(keep_rows=False),
     **{f"ensemble, {base}": rpe.RPEnsembleClassifier(base, standardize=True) for base in ("lda", "qda", "knn")},
 }
 

@@ -67,7 +67,7 @@ def close_figures():
 
 @pytest.fixture
 def small_mixture(monkeypatch):
-    """The self-tuning classifier keeps every view and kind of member, but its ensembles and cosines are few."""
+    """The self-tuning classifier keeps every view and kind of member, but its ensembles are few."""
 
     def shrunk(kind):
         if not isinstance(kind, EnsembleLearner):
@@ -82,7 +82,6 @@ def small_mixture(monkeypatch):
         ]
 
     monkeypatch.setattr("rpe._auto.mixture.plan_views", plan)
-    monkeypatch.setattr(plans, "N_COSINES", 64)
 
 
 @pytest.fixture

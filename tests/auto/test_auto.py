@@ -26,9 +26,7 @@ def task(X, y, groups=None):
     return Task(Standardised(), data, np.argsort(data.group_of, kind="stable"), 0, Runner(1))
 
 
-@pytest.mark.parametrize(
-    "kind", [kernel_ridge.KernelLearner(("linear", "Gaussian"), keep_rows=True), SparseRidgeLearner()]
-)
+@pytest.mark.parametrize("kind", [kernel_ridge.KernelLearner(("linear", "Gaussian")), SparseRidgeLearner()])
 def test_twins_give_no_member_away(kind):
     X, y, subject = replicated(60, 4, p=120, gap=0)
 

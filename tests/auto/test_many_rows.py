@@ -179,7 +179,7 @@ def test_rows_beyond_the_stored_ones_lower_the_error_and_the_estimate_is_honest(
 
 
 OTHER_SETTINGS = {
-    "no rows": {"keep_rows": False},
+    "rows": {"keep_rows": True},
     "counts": {"counts": True},
     "batches": {},
     "counts, batches": {"counts": True},

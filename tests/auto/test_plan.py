@@ -52,16 +52,6 @@ def test_a_constant_column_is_dropped_unless_it_spaces_ordered_columns(tried, tm
         assert list(reader.load(tmp_path / "model")["rule"].get("columns", range(6))) == expected
 
 
-@pytest.mark.filterwarnings("ignore:Class")
-def test_without_rows_no_member_stores_the_mean_of_a_class_of_one_row(tried):
-    def stores_means(y):
-        return any("DA" in member["name"] for member in tried(X, y, keep_rows=False).ensembles_)
-
-    X, y = blobs(24, 6, gap=3)
-    assert stores_means(np.where(np.arange(24) < 2, 2, y))
-    assert not stores_means(np.where(np.arange(24) < 1, 2, y))
-
-
 def test_a_favoured_member_keeps_the_weight_unless_another_is_clearly_better():
     y, errors = np.arange(200) % 2, np.random.default_rng(0).normal(size=(200, 1)) * [1, -1]
 

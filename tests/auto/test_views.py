@@ -2,9 +2,7 @@
 
 import numpy as np
 import pytest
-from rpe._auto.views.cosines import fit_cosines
 from scipy import signal, sparse, stats
-from sklearn.metrics.pairwise import rbf_kernel
 
 from rpe._auto.rows import KeptColumns
 from rpe._auto.views.clipped import fit_clipped
@@ -64,13 +62,6 @@ def test_derivatives_are_savitzky_and_golays(order, window):
     np.testing.assert_allclose(Derivative(order, window, False).transform(ROWS), expected, atol=1e-12)
 
 
-def test_cosines_stand_in_for_gaussian_kernels():
-    view = fit_cosines(ROWS, 0, make_inner=fit_clipped, count=4000)
-    Z, seen = (view.inner.transform(ROWS) - view.centre) * view.scale, view.transform(ROWS)
-    expected = np.mean([rbf_kernel(Z, gamma=frequency**2 / 2) for frequency in view.frequencies[50::100]], axis=0)
-    np.testing.assert_allclose(seen @ seen.T / 4000, expected, atol=0.06)
-
-
 def test_summaries_of_unequal_windows_are_at_their_own_rate_and_hold_the_length():
     view, rows = Summaries(2, 7, unequal=True, floor=1e-3), ROWS[:3, :29]
     own, seen = rows[:, 14:28].reshape(3, 2, 7), view.transform(rows)
@@ -86,7 +77,6 @@ VIEWS += [
     Correlated(np.array([2, 9, 11]), np.array([1, 0.5, 0.2])),
     *(draw_convolutions(ROWS, 0, n_packs=3, smoothed=True, shape=(2, 14), pooling=each) for each in POOLINGS),
     Summaries(3, 10, unequal=False, floor=1e-3),
-    fit_cosines(ROWS, 0, make_inner=fit_clipped, count=9),
 ]
 
 

@@ -39,9 +39,10 @@ def weighted_ridge(penalty, row_weights, groups):
 
 @WEIGHTINGS
 def test_a_kernel_is_ridge_regression_with_each_row_weighted(class_weights, groups, row_weights):
-    entry = fitted(kernel_ridge.KernelLearner(("linear",), keep_rows=False), X, Y, class_weights, groups)
+    entry = fitted(kernel_ridge.KernelLearner(("linear",)), X, Y, class_weights, groups)
     expected = weighted_ridge(kernel_ridge.RIDGES[-1], row_weights, groups).coef_ / X.std(axis=0)
-    found = entry.part([Weight(len(kernel_ridge.RIDGES) - 1, 1.0)], None).coefficients
+    order = np.argsort(np.arange(30) if groups is None else groups, kind="stable")
+    found = entry.coefficients[0][-1] @ zscore(X)[order] / X.std(axis=0)
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
@@ -57,7 +58,7 @@ def test_identical_rows_do_not_narrow_a_gaussian_kernel():
     """Most pairs of these rows are identical, as in a sparse table with many blank rows."""
     rows = np.where(np.arange(30)[:, None] < 24, 0, X)
     distances = pdist(zscore(rows), "sqeuclidean")
-    gammas = fitted(kernel_ridge.KernelLearner(("Gaussian",), keep_rows=True), rows, Y, [1, 1, 1]).gammas
+    gammas = fitted(kernel_ridge.KernelLearner(("Gaussian",)), rows, Y, [1, 1, 1]).gammas
     assert gammas == pytest.approx([1 / np.median(distances[distances > 0])], rel=1e-4)
 
 

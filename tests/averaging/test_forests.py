@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -91,3 +93,15 @@ def test_a_forest_too_large_for_memory_is_refused(monkeypatch):
     monkeypatch.setattr("rpe._limits.allowed_memory", lambda: 8e9)
     with pytest.raises(MemoryError, match="GB. Lower n_estimators"):
         rpe.BreimanForestClassifier(10**9).fit(*blobs())
+
+
+@pytest.mark.parametrize("kind", [rpe.PurelyRandomForestClassifier, rpe.ScaleInvariantForestClassifier])
+def test_a_pickle_holds_no_rows_and_is_given_them_for_its_weights(kind):
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    forest = kind(10, random_state=0).fit(X, np.arange(30) % 2)
+    stored = pickle.dumps(forest)
+    assert X[3].tobytes() not in stored and X[:4, 3].tobytes() not in stored
+    with pytest.raises(ValueError, match="training_rows"):
+        pickle.loads(stored).local_weights(X[:5])
+    weights = pickle.loads(stored).local_weights(X[:5] + 1, training_rows=X)
+    np.testing.assert_array_equal(weights.toarray(), forest.local_weights(X[:5] + 1).toarray())

@@ -57,7 +57,6 @@ DESIGNS = {
 SMALL_ENSEMBLE = {"n_estimators": 96, "n_candidates": 8}
 SETTINGS = {
     "auto": (rpe.AutoRPEnsembleClassifier, {}),
-    "no rows": (rpe.AutoRPEnsembleClassifier, {"keep_rows": False}),
     "ordered": (rpe.AutoRPEnsembleClassifier, {"ordered": True}),
     "counts": (rpe.AutoRPEnsembleClassifier, {"counts": True}),
     "batches": (rpe.AutoRPEnsembleClassifier, {}),
@@ -72,7 +71,6 @@ SETTINGS = {
 }
 WEIGHTS = (None, "balanced")
 #: The settings that take windows.
-FOR_WINDOWS = ("auto", "no rows")
 EVERY_CELL = [cell for cell in product(DESIGNS, SETTINGS, WEIGHTS) if cell[0] != "windows" or cell[1] in FOR_WINDOWS]
 EVERY_CELL = [cell for cell in EVERY_CELL if cell[1] != "counts" or DESIGNS[cell[0]].counts]
 

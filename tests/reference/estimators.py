@@ -18,7 +18,7 @@ SAVED = {
     "axis-qda": ensemble("qda", projection="axis", voting="soft", n_refinements=1),
     "axis-knn": ensemble("knn", projection="axis", error_estimate="split", standardize=True),
     "auto": rpe.AutoRPEnsembleClassifier(random_state=0),
-    "auto-no-rows": rpe.AutoRPEnsembleClassifier(keep_rows=False, random_state=0),
+    "auto-rows": rpe.AutoRPEnsembleClassifier(keep_rows=True, random_state=0),
     "purely-random": rpe.PurelyRandomForestClassifier(100, random_state=0),
     "scale-invariant": rpe.ScaleInvariantForestClassifier(100, random_state=0),
     "breiman": rpe.BreimanForestClassifier(100, random_state=0),

@@ -33,6 +33,6 @@ def shown(estimator, X, y):
         numbers["explain"] = estimator.explain(X).values.ravel().tolist()
         if hasattr(estimator, "typicality"):
             numbers["typicality"] = estimator.typicality(X).tolist()
-    if hasattr(estimator, "local_weights"):
+    if hasattr(estimator, "local_weights") and (hasattr(estimator, "_rows_") or not hasattr(estimator, "n_cuts_")):
         numbers["local_weights"] = estimator.local_weights(X).toarray().ravel().tolist()
     return numbers

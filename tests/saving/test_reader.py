@@ -76,13 +76,13 @@ def test_fresh_fits_in_which_every_member_has_weight(make, view, gaps, keep_rows
     new[rng.random(new.shape) < gaps * np.array([0, 1, 6, 10, 1, 1])[:, None]] = np.nan
     estimator = rpe.AutoRPEnsembleClassifier(ordered=make is spectra, keep_rows=keep_rows, random_state=0).fit(X, y)
     model = assert_read_alike(estimator, new, tmp_path)
-    assert words_in(model) >= {view, "ensemble", "kernels" if keep_rows else "linear"}
+    assert words_in(model) >= {view, "ensemble", "kernels" if keep_rows else "landmark kernels"}
     assert np.ptp(estimator.predict_proba(new), axis=0).max() > 0.1
 
 
 @pytest.mark.filterwarnings("ignore:Class")
 def test_a_model_without_parts(tmp_path):
-    estimator = rpe.AutoRPEnsembleClassifier(keep_rows=False, random_state=0).fit(np.ones((3, 2)), [0, 0, 1])
+    estimator = rpe.AutoRPEnsembleClassifier(keep_rows=True, random_state=0).fit(np.ones((3, 2)), [0, 0, 1])
     assert assert_read_alike(estimator, np.eye(2), tmp_path)["rule"]["views"] == []
 
 

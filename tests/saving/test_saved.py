@@ -44,12 +44,19 @@ def test_pickles_show_the_importances_and_plots_that_they_did(path):
         found = shown(each, np.array(sample["rows"][first]), sample["labels"][first])
         for name in expected:
             np.testing.assert_allclose(found[name], expected[name], atol=1e-7, err_msg=name)
+        if hasattr(estimator, "n_cuts_"):  # a forest that is pickled again loses its rows
+            expected.pop("local_weights", None)
 
 
 @FILES
 def test_pickles_name_no_private_module(path):
     estimator = pickle.loads(path.with_suffix(".pickle").read_bytes())
     assert not [name for _, name, _ in pickletools.genops(pickle.dumps(estimator)) if str(name).startswith("rpe.")]
+
+
+def test_old_pickles_keep_their_rows_when_they_are_fitted_again():
+    paths = [FOLDER / version / "mixture.pickle" for version in ("v1", "v2", "v3")]
+    assert all(pickle.loads(path.read_bytes()).keep_rows is True for path in paths)
 
 
 def test_every_kind_has_a_file_in_the_current_format():

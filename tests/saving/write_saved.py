@@ -18,7 +18,6 @@ from scipy import sparse
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from rpe._auto.views.cosines import fit_cosines
 
 import rpe
 from reference.outputs import shown
@@ -50,7 +49,6 @@ def one_of_each(survey):
     """Small plans, which between them use every view and every kind of part."""
     kernels, linear = survey.kernels("Gaussian"), survey.kernels()
     convolutions = partial(draw_convolutions, n_packs=1, smoothed=False)
-    cosines = partial(fit_cosines, make_inner=fit_clipped, count=4)
     return [
         plans.fixed(plans.Raw(), linear),
         plans.fixed(plans.Standardised(), [plans.SparseRidgeLearner()]),
@@ -59,7 +57,6 @@ def one_of_each(survey):
         plans.fixed(plan_signals.Derivative(order=1, window=3, unit_variance=True), linear),
         plans.ViewPlan("presence", fit_presence, linear),
         plans.ViewPlan("convolutions", convolutions, kernels),
-        plans.ViewPlan("cosines", cosines, linear),
     ]
 
 
@@ -74,7 +71,7 @@ CASES = {
     "ensemble-qda": (rpe.RPEnsembleClassifier("qda", voting="soft", standardize=True, **small), frame, words),
     "ensemble-knn": (rpe.RPEnsembleClassifier("knn", class_weight={0: 2}, **small), X, y),
     "ensemble-axis": (rpe.RPEnsembleClassifier("lda", projection="axis", **small), X, words.astype(object)),
-    "mixture": (rpe.AutoRPEnsembleClassifier(random_state=0), holes, y),
+    "mixture": (rpe.AutoRPEnsembleClassifier(keep_rows=True, random_state=0), holes, y),
     "mixture-no-rows": (rpe.AutoRPEnsembleClassifier(keep_rows=False, random_state=0), X, y == 1),
     "forest-random": (rpe.PurelyRandomForestClassifier(5, n_cuts=9, random_state=0), X, y - 1.0),
     "forest-scale-invariant": (rpe.ScaleInvariantForestClassifier(5, n_cuts=9, random_state=0), X, y),
@@ -105,7 +102,7 @@ def wide_rows(gaps):
 
 
 def every_view(survey):
-    """Kernels on each view, which are linear parts without rows. One view has a linear kernel alone."""
+    """Kernels on each view. One view has a linear kernel alone."""
     kernels = survey.kernels("Gaussian")
     fixed = [plans.Standardised(), plans.Root(), plans.Shape()]
     fixed += [
@@ -116,7 +113,6 @@ def every_view(survey):
         "clipped": fit_clipped,
         "presence": fit_presence,
         "convolutions": partial(draw_convolutions, n_packs=3, smoothed=True),
-        "cosines": partial(fit_cosines, make_inner=fit_clipped, count=8),
     }
     return [
         plans.fixed(plans.Raw(), [*survey.kernels(), plans.SparseRidgeLearner()]),
@@ -156,10 +152,10 @@ def window_rows(lengths):
 
 #: The plans, the estimator's arguments, the fraction of training values that are missing, and the number of classes.
 WIDE_CASES = {
-    "mixture-kernels": (every_view, dict(ordered=False), 0, 3),
+    "mixture-kernels": (every_view, dict(ordered=False, keep_rows=True), 0, 3),
     "mixture-ensembles": (every_base, dict(ordered=False), 0, 3),
     "mixture-correlated": (correlated_view, dict(ordered=False), 0, 3),
-    "mixture-gaps": (every_view, dict(ordered=True), 0.05, 2),
+    "mixture-gaps": (every_view, dict(ordered=True, keep_rows=True), 0.05, 2),
     "mixture-no-rows": (every_view, dict(ordered=True, keep_rows=False), 0.05, 2),
 }
 
@@ -181,7 +177,7 @@ def write(path, estimator, features, labels, rows, n_shown=None, batches=None, g
     predictions, probabilities = estimator.model_.predict(rows), estimator.model_.predict_proba(rows)
     expected = {"rows": rows.tolist(), "labels": predictions.tolist(), "probabilities": probabilities.tolist()}
     path.with_suffix(".json").write_text(json.dumps(expected | {"n_shown": n_shown}) + "\n")
-    numbers = shown(estimator, rows[:n_shown], predictions[:n_shown])
+    numbers = shown(pickle.loads(pickle.dumps(estimator)), rows[:n_shown], predictions[:n_shown])
     rounded = {name: np.round(values, 10).tolist() for name, values in numbers.items()}
     path.with_suffix(".shown.json").write_text(json.dumps(rounded) + "\n")
 
@@ -195,7 +191,11 @@ new_reads[0, 1] = np.nan
 adapted = rpe.AutoRPEnsembleClassifier(counts=True, random_state=0)
 write(folder / "mixture-adapted.rpe", adapted, reads, y, new_reads, batches=np.arange(24) % 2)
 subject = np.repeat(np.arange(12), 1 + 2 * (y[:12] == 1))
-replicated = rpe.AutoRPEnsembleClassifier(random_state=0), X[subject] + X[: len(subject)] / 4, y[subject]
+replicated = (
+    rpe.AutoRPEnsembleClassifier(keep_rows=True, random_state=0),
+    X[subject] + X[: len(subject)] / 4,
+    y[subject],
+)
 write(folder / "mixture-replicates.rpe", *replicated, rows, groups=subject)
 sparse_ridge.SIZES = (5, 20)
 for name, (plan, options, gaps, n_classes) in WIDE_CASES.items():

@@ -48,7 +48,7 @@ def test_only_equal_columns_are_evened(container):
 
 @pytest.mark.parametrize(
     "classifier",
-    [rpe.AutoRPEnsembleClassifier(), rpe.AutoRPEnsembleClassifier(keep_rows=False), rpe.RPEnsembleClassifier()],
+    [rpe.AutoRPEnsembleClassifier(), rpe.AutoRPEnsembleClassifier(keep_rows=True), rpe.RPEnsembleClassifier()],
 )
 def test_identical_columns_are_equally_important(classifier):
     X, y = np.random.default_rng(0).normal(size=(60, 40)), np.arange(60) % 2

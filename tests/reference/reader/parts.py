@@ -40,6 +40,10 @@ def kernels(part, view, mixture):
     return lambda s: discriminants(part, (s - mean) * scale, r)
 
 
+def landmark_kernels(part, view, mixture):
+    return lambda s: discriminants(part, (s - part["centre"]) * part["scale"], part["landmarks"].astype(float))
+
+
 def kernels_with_rows(part, view, mixture):
     r = np.array([part["rows"][i // 16, :, i % 16] for i in range(part["coefficients"].shape[2])])
     return lambda s: part["weight"] * discriminants(part, (s - part["centre"]) * part["scale"], r)
@@ -50,4 +54,10 @@ def voting(part, view, mixture):
 
 
 #: Each takes the saved part, its view and the mixture. It returns the function from the view's result to K scores.
-PARTS = {"linear": linear, "kernels": kernels, "kernels with rows": kernels_with_rows, "ensemble": voting}
+PARTS = {
+    "linear": linear,
+    "kernels": kernels,
+    "landmark kernels": landmark_kernels,
+    "kernels with rows": kernels_with_rows,
+    "ensemble": voting,
+}

@@ -1,0 +1,72 @@
+"""A mixture without its rows scores nearly as it did with them."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+import rpe
+from reference.samples import blobs
+from rpe._auto.distilling import without_rows
+from rpe._auto.model import Mixture
+from rpe._auto.parts.kernel import KernelRidge, LandmarkKernels
+from rpe._auto.parts.part import LinearPart
+from rpe._auto.rows import KeptColumns, StoredRows
+from rpe._auto.views.filters import draw_convolutions
+from rpe._auto.views.standardised import Standardised
+
+
+def exact_and_distilled(X, y, widths, view=None):
+    """Kernel ridge regressions whose gammas are in units of the median squared distance. 0 is the linear kernel."""
+    view, kept, Y = view or Standardised(), KeptColumns(None, 1.0), np.eye(2)[y] - 0.5
+    rows, ones = StoredRows(X, y, kept), np.ones(len(widths))
+    Z = KernelRidge(view, ones, ones, ones, ones, rows).index()[0].rows()
+    distances = cdist(Z, Z, "sqeuclidean")
+    gammas = np.array(widths) / np.median(distances)
+    kernels = [np.exp(-gamma * distances) if gamma else Z @ Z.T for gamma in gammas]
+    duals = np.array([np.linalg.solve(K + 0.1 * K[0, 0] * np.eye(len(y)), Y).T for K in kernels]).copy()
+    part = KernelRidge(view, gammas, np.arange(1.0, 1 + len(widths)), duals, np.outer(ones, [0.2, -0.2]), rows)
+    shape = {"n_features": X.shape[1], "n_classes": 2}
+    mixture = Mixture(
+        **shape, kept=kept, parts=(part,), intercept=np.zeros(2), sharpness=1.0, rows=rows, mean=rows.mean
+    )
+    return mixture, without_rows(mixture, np.arange(len(y)), seed=0, n_threads=1)
+
+
+def difference(exact, distilled, X):
+    """In units of the exact scores' spread."""
+    scores = exact.scores(X, 1)
+    return np.sqrt(np.square(distilled.scores(X, 1) - scores).mean() / scores.var(axis=0).mean())
+
+
+def test_a_linear_kernel_is_one_vector_whatever_the_columns_offsets():
+    X, y = blobs(80, 30)
+    exact, distilled = exact_and_distilled(X[:40] + 1e6, y[:40], [0])
+    assert list(map(type, distilled.parts)) == [LinearPart] and difference(exact, distilled, X[40:] + 1e6) < 1e-5
+
+
+def test_landmarks_follow_a_curved_boundary():
+    X = np.random.default_rng(0).normal(size=(600, 4))
+    exact, distilled = exact_and_distilled(X[:100], (X[:100, 0] * X[:100, 1] > 0) * 1, [0, 1, 3])
+    assert list(map(type, distilled.parts)) == [LandmarkKernels, LinearPart] and distilled.rows is None
+    assert difference(exact, distilled, X[100:]) < 0.05
+
+
+@pytest.mark.parametrize("n_columns", [60, 2000])
+def test_the_linear_term_serves_what_the_landmarks_do_not_span(n_columns):
+    X, y = blobs(300, n_columns, gap=3)
+    assert difference(*exact_and_distilled(X[:100], y[:100], [0.25, 1]), X[100:]) < 0.2
+
+
+def test_convolutions_get_no_landmarks():
+    X, y = blobs(80, 50, gap=3)
+    exact, distilled = exact_and_distilled(X[:40], y[:40], [0.25], draw_convolutions(X, 0, n_packs=8, smoothed=False))
+    assert list(map(type, distilled.parts)) == [LinearPart] and difference(exact, distilled, X[40:]) < 0.25
+
+
+@pytest.mark.usefixtures("small_mixture")
+def test_the_members_and_held_out_scores_do_not_depend_on_keeping_the_rows():
+    default, kept = (
+        rpe.AutoRPEnsembleClassifier(keep_rows=k, random_state=0).fit(*blobs(40, 8)) for k in (False, True)
+    )
+    assert default.ensembles_ == kept.ensembles_
+    np.testing.assert_array_equal(default.oob_decision_function_, kept.oob_decision_function_)
