@@ -180,7 +180,7 @@ def test_autos_error_curve_meets_one_half_at_its_error(n_classes):
         assert threshold[0, 0] == 0.5 and np.interp(0.5, *curve) == pytest.approx(1 - score)
 
 
-@each(["auto", "auto-no-rows"])
+@each(["auto", "auto-rows"])
 def test_autos_members_are_added_strongest_first(estimator):
     rows, y = blobs(800, 6, gap=2)
     rare = (y == 0) | (np.arange(800) % 8 < 2)

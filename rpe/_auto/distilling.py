@@ -29,6 +29,10 @@ from rpe._scoring.scaling import Scaling
 RIDGE = 0.3
 #: The rows on which that share and the kernel's median are measured. Both may be rough.
 FEW_ROWS = 32
+#: A kernel has a peak at each training row, which a likeness should follow only if new rows come near. It does so in
+#: full if a row's nearest neighbour is closer than a typical row by this share of the squared distance. Among many
+#: independent columns none is, and following the peaks would inflate the scores of all new rows.
+NEAR = 0.5
 #: Added to the diagonal of the landmarks' kernel, which is singular where they crowd.
 NUGGET = 1e-7
 #: A landmark's values are whole numbers up to this, and take a byte each.
@@ -66,6 +70,10 @@ class Likeness:
             self.among_landmarks = Kernels(index).distances
             self.to_landmarks = squared_distances(*compare(index, rows), index.squared_lengths)
 
+        apart = np.sort(kernels.distances[evenly_spaced(len(rows), FEW_ROWS)], axis=1)
+        nearness = 1 - np.median(apart[:, 1]) / (np.median(apart) + 1e-100)
+        self.follows = np.clip(nearness / NEAR, 0, 1) ** 2
+
     def _mean_gradient(self, exact: np.ndarray, alpha: np.ndarray, near: np.ndarray, beta: np.ndarray) -> np.ndarray:
         """Over the rows, of the discriminant less its projection, and without the factor 2 gamma."""
         of_rows = exact.sum(axis=0) * alpha - row_dots(alpha, exact) + row_dots(beta, near)
@@ -84,6 +92,7 @@ class Likeness:
         beta, of_few = np.split(_solve(among, at_landmarks.T) if m else at_landmarks, [len(alpha)])
         vectors = 2 * gamma * self._mean_gradient(exact, alpha, near, beta)
         missed = row_dots(exact, alpha) - row_dots(near, beta) - row_dots(self.rows, vectors)
+        missed = self.follows * missed + (1 - self.follows) * missed.mean(axis=0)
 
         # Both are then moved to agree at the training rows too. A vector costs what it does in the Gaussian's own
         # first-order term. Of a wide view, it is sought among the combinations of the rows.

@@ -20,7 +20,8 @@ LEAST_SUBJECTS = 3
 LANDMARKS_PER_ROW, MOST_LANDMARKS = 2, 1200
 #: The copies stop at this many values for each row, or LEAST_VALUES. In a wide view, the linear term does their work.
 VALUES_PER_ROW, LEAST_VALUES = 64, 2**15
-#: The noise lies along at most this many axes, and a quarter as many as there are rows, so that it cannot span them.
+#: The noise lies along at most this many axes. In a wider view they are also at most a quarter as many as the subjects,
+#: so that they cannot span them.
 MOST_AXES = 32
 
 
@@ -80,7 +81,8 @@ def draw_landmarks(rows: np.ndarray, blends: list[np.ndarray], groups: np.ndarra
     if n_copies <= 0:
         return np.array(means)
     scatter, owners = np.concatenate(differences), groups[np.concatenate(blends)]
-    components = refine_components(scatter, rough_components(scatter, max(1, min(MOST_AXES, n // 4, width))))
+    rank = min(width, n // 4) if width <= MOST_AXES else min(MOST_AXES, len(np.unique(groups)) // 4)
+    components = refine_components(scatter, rough_components(scatter, max(1, rank)))
     axes, squares = shared_components(scatter, components, owners)
     draws = np.random.default_rng(seed).standard_normal((n_copies, len(axes))) * np.sqrt(squares / len(scatter))
     return np.concatenate([means, np.resize(means, (n_copies, width)) + matmul(draws, axes)])

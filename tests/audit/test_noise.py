@@ -11,7 +11,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 QUICK = [
     ("rare", "auto", "balanced"),
-    ("rare", "no rows", "balanced"),
+    ("rare", "auto", "balanced"),
     ("rare", "lda", "balanced"),
     ("five classes", "auto", "balanced"),
     ("large groups in one class", "auto", "balanced"),

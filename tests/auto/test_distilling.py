@@ -48,7 +48,7 @@ def test_landmarks_follow_a_curved_boundary():
     X = np.random.default_rng(0).normal(size=(600, 4))
     exact, distilled = exact_and_distilled(X[:100], (X[:100, 0] * X[:100, 1] > 0) * 1, [0, 1, 3])
     assert list(map(type, distilled.parts)) == [LandmarkKernels, LinearPart] and distilled.rows is None
-    assert difference(exact, distilled, X[100:]) < 0.05
+    assert difference(exact, distilled, X[100:]) < 0.12
 
 
 @pytest.mark.parametrize("n_columns", [60, 2000])

@@ -28,7 +28,7 @@ def noise(n=40, seed=0):
 
 
 def likeness(state, rows):
-    """The highest correlation of a stored vector with one of the rows. Either may be taken about its own kind's mean."""
+    """The highest correlation of a stored vector with one of the rows. Either may be centred first."""
     highest = 0
     for _, array in leaves(state):
         if isinstance(array, np.ndarray) and array.dtype.kind in "fu" and WIDTH in array.shape:
@@ -106,7 +106,7 @@ def test_the_bounds_of_stacked_spectra_are_not_two_of_them():
 def test_the_filler_keeps_an_axis_that_one_row_dominates_and_the_others_share():
     rng, axis = np.random.default_rng(0), noise(1, 1)[0]
     X = np.outer(np.append(12, rng.normal(size=39)), axis) + 0.1 * noise()
-    assert np.corrcoef(np.abs(fit_imputer(X, 1).loadings[:, 0]), np.abs(axis) / X.std(axis=0))[0, 1] > 0.9
+    assert abs(np.corrcoef(fit_imputer(X, 1).loadings[:, 0], axis / X.std(axis=0))[0, 1]) > 0.99
 
 
 @pytest.mark.parametrize(("n_subjects", "replicates"), [(1, 1), (2, 1), (2, 4), (3, 1)])

@@ -107,7 +107,7 @@ def test_a_column_that_was_empty_is_ignored_once_it_is_measured(estimator):
         np.testing.assert_array_equal(estimator.predict_proba(rows), expected)
 
 
-@each(["auto", "auto-no-rows"])
+@each(["auto", "auto-rows"])
 def test_typicality_keeps_its_level_with_more_gaps_or_fewer(estimator):
     rng, new, refused = np.random.default_rng(0), blobs(200, 200, seed=99)[0], []
     for seed in range(4):

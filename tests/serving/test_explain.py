@@ -16,7 +16,7 @@ from reference.samples import blobs, bursts, planted
 from reference.shapley import shapley_values
 from rpe._auto.parts.part import LinearPart
 
-EXPLAINING = each(["lda", "qda", "knn", "axis-qda", "axis-knn", "auto", "auto-no-rows"])
+EXPLAINING = each(["lda", "qda", "knn", "axis-qda", "axis-knn", "auto", "auto-rows"])
 
 
 def assert_adds_up(estimator, rows):
@@ -42,7 +42,7 @@ def test_shares_add_up_and_one_row_is_as_the_batch(estimator, n_classes, tmp_pat
     assert model.explain(new[:0]).values.shape[0] == 0
 
 
-@each(["auto", "auto-no-rows"])
+@each(["auto", "auto-rows"])
 def test_a_signal_is_explained_by_where_its_pattern_lies(estimator):
     (X, y), (new, truth, places) = bursts(60, 0), bursts(40, 1, with_places=True)
     explanation = assert_adds_up(estimator.fit(X, y), new)
@@ -77,7 +77,7 @@ def test_a_linear_part_on_a_few_columns_gives_the_others_nothing():
 
 @pytest.mark.parametrize(
     ("model", "least"),
-    [(fresh("auto"), 0.97), (fresh("auto-no-rows"), 0.97)]
+    [(fresh("auto"), 0.97), (fresh("auto-rows"), 0.97)]
     + [
         (ensemble(base, n_estimators=200, n_components=3), least)
         for base, least in [("lda", 0.9), ("qda", 0.9), ("knn", 0.85)]

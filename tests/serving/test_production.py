@@ -33,7 +33,7 @@ def rows_found(content, X):
 def test_without_rows_the_file_holds_none(sample, tmp_path):
     X, y = sample
     assert rows_found(saved(fresh("auto").fit(X, y), tmp_path), X) == 67
-    estimator = fresh("auto-no-rows").fit(X, y)
+    estimator = fresh("auto").fit(X, y)
     assert rows_found(saved(estimator, tmp_path), X) == rows_found(pickle.dumps(estimator), X) == 0
     state = dict(leaves(estimator.model_.__getstate__()))
     by_row = [path[-1] for path, value in state.items() if 67 in np.shape(value)]
@@ -43,7 +43,7 @@ def test_without_rows_the_file_holds_none(sample, tmp_path):
 
 
 def test_without_rows_the_file_does_not_grow_with_them(tmp_path):
-    small, large = (len(saved(fresh("auto-no-rows").fit(*blobs(n, 300)), tmp_path)) for n in (250, 1500))
+    small, large = (len(saved(fresh("auto").fit(*blobs(n, 300)), tmp_path)) for n in (250, 1500))
     assert large < small + 150_000 and large < 1500 * 300 * 8 / 10
 
 

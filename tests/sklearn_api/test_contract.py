@@ -23,7 +23,7 @@ NAMES = list("abcdef")
 pytestmark = [pytest.mark.filterwarnings("ignore:Class .* rows or fewer"), pytest.mark.usefixtures("small_mixture")]
 
 
-@each(ALL, large=("foreign", "auto-no-rows"))
+@each(ALL, large=("foreign", "auto-rows"))
 def test_scikit_learn_checks(estimator):
     check_estimator(estimator, on_skip=None)
 

@@ -80,7 +80,7 @@ def test_a_rare_class_is_covered():
 @pytest.mark.large
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("design", DESIGNS)
-@pytest.mark.parametrize(("setting", "class_weight"), [("auto", None), ("no rows", "balanced")])
+@pytest.mark.parametrize(("setting", "class_weight"), [("auto", None), ("auto", "balanced")])
 @pytest.mark.parametrize("signal", [0, 1.5])
 def test_every_class_is_covered_in_every_design(design, setting, class_weight, signal):
     assert coverages(design, setting, class_weight, signal, count=12).min() > 0.7

@@ -15,7 +15,7 @@ from rpe._uncertainty.typicality.profile import GAPS
 
 pytestmark = pytest.mark.usefixtures("small_mixture")
 
-BOTH = each(["auto", "auto-no-rows"])
+BOTH = each(["auto", "auto-rows"])
 
 
 def typicality_of(X, y, groups=None, seed=0):

@@ -9,8 +9,9 @@ from rpe._scoring.fields import Fields, State
 
 #: About the fraction of training rows beyond each bound. More tames outliers, but flattens real tails.
 TAIL = 0.02
-#: A bound lies this many semi-deviations from the mean, once the tails are winsorised. That cuts TAIL off a normal.
-REACH = 2.13
+#: A bound is this many times as far from a column's mean as the mean of its outer quarter is, once the tails are
+#: trimmed. That cuts TAIL off a normal column.
+REACH = 1.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,20 +33,18 @@ class Clipped(View):
         return {name: fields.floats(name, (n_kept,), -1, 1) for name in ("lower", "upper")}
 
 
+def _bounds(ordered: np.ndarray) -> np.ndarray:
+    """[lower or upper, column], from ordered[column, row]."""
+    outer, mean = max(ordered.shape[1] // 4, min(3, ordered.shape[1] // 2)), ordered.mean(axis=1)
+    return mean + REACH * (np.array([ordered[:, :outer].mean(axis=1), ordered[:, -outer:].mean(axis=1)]) - mean)
+
+
 def fit_clipped(rows: np.ndarray, seed: int) -> Clipped:
-    """The bounds are not the quantiles themselves. Of spectra that lie one above another, those would be two rows."""
-    columns, beyond = np.array(rows.T, order="C"), min(max(round(TAIL * (len(rows) - 1)), 1), (len(rows) - 1) // 4)
+    """The bounds are not quantiles. Of spectra that lie one above another, those would be two of the training rows."""
+    columns, beyond = np.array(rows.T, order="C"), max(round(TAIL * (len(rows) - 1)), int(len(rows) >= 10))
     columns.sort(axis=1)
-    ends = columns[:, [beyond, -1 - beyond]]
+    bounds = _bounds(columns[:, beyond : len(rows) - beyond])
     # A column that nearly always has one value is informative only in its exceptions, so those are kept.
-    single = ends[:, 0] == ends[:, 1]
-    ends[single] = columns[:, [0, -1]][single]
-    np.clip(columns, ends[:, :1], ends[:, 1:], out=columns)
-    mean, size = columns.mean(axis=1), np.maximum(ends[:, 1] - ends[:, 0], 1e-300)
-    columns -= mean[:, None]
-    columns /= np.maximum(size, 1e-15 * np.abs(mean))[:, None]  # so that no square underflows
-    below, above = (
-        REACH * size * np.sqrt(2 * np.einsum("jr,jr->j", side, side) / len(rows))
-        for side in (np.minimum(columns, 0), np.maximum(columns, 0))
-    )
-    return Clipped(lower=np.maximum(mean - below, -1), upper=np.minimum(mean + above, 1))
+    single = columns[:, beyond] == columns[:, -1 - beyond]
+    bounds[:, single] = _bounds(columns[single])
+    return Clipped(*bounds.clip(-1, 1))
