@@ -47,8 +47,7 @@ def through_stage(data: Training, settings: StageSettings, n_threads: int) -> St
         proportions, X = fit_proportions(data.X, fills, data.y)
         steps, data = [proportions], replace(data, X=X)
     if data.batches is not None:
-        batches = data.batches if data.batches.any() else None
-        steps, data = [*steps, UnknownBatch()], replace(data, X=correct_batches(data), batches=batches)
+        steps, data = [*steps, UnknownBatch()], correct_batches(data)
     if not fills:
         return Staged(data, tuple(steps), None, data)
     rows = evenly_replicated(data)

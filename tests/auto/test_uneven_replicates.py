@@ -47,7 +47,7 @@ def test_correcting_batches_leaves_both_classes_equally_far_from_the_centre(with
     data = noise(within=within)
     corrected = correct_batches(
         replace(data, X=data.X + 5 * (batches := data.groups % N_BATCHES)[:, None], batches=batches)
-    )
+    ).X
     centre = corrected[evenly_replicated(data)].mean(axis=0)
     assert spread_ratio(corrected - centre, data.y) == pytest.approx(1, abs=0.08)
 

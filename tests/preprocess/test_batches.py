@@ -66,7 +66,7 @@ def test_a_signal_that_no_two_batches_share_earns_no_score_and_no_confidence():
 
 
 def corrected_rows(X, batches):
-    return correct_batches(Training(X, 0 * batches, np.ones(1), batches=batches))
+    return correct_batches(Training(X, 0 * batches, np.ones(1), batches=batches)).X
 
 
 def test_batches_are_corrected_to_one_mean_and_about_one_spread():
@@ -130,6 +130,21 @@ def test_batches_that_differ_by_chance_are_left_alone():
     smooth, skewed = rng.normal(size=(60, 3)) @ rng.normal(size=(3, 200)).cumsum(axis=1), rng.lognormal(size=(60, 200))
     for rows in (smooth, skewed):
         assert_array_equal(corrected_rows(rows, np.arange(60) % 3), rows)
+
+
+def test_batches_that_play_no_part_give_the_plain_model_unless_they_are_centred_or_lopsided():
+    rows, labels = cohort(0, (30, 30), n_columns=100, shift=0)
+    batches, lopsided = np.arange(60) % 3, (np.arange(60) + 10) // 24
+    adapted = fit(rows, labels, batches).model_.adapt(rows, labels)
+    plain = fit(rows, labels, None).model_.adapt(rows, labels)
+    assert_array_equal(adapted.predict_proba(rows), plain.predict_proba(rows))
+    noise = np.random.default_rng(0).normal(size=(60, 100))
+    centred = noise - np.array([noise[each::3].mean(axis=0) for each in batches])
+    kept = [
+        correct_batches(Training(X, labels, np.ones(2), batches=each)).batches is not None
+        for X, each in ((noise, batches), (centred, batches), (noise, lopsided))
+    ]
+    assert kept == [False, True, True]
 
 
 def test_one_failed_row_moves_no_other():

@@ -38,7 +38,7 @@ class Chooser:
 
     def __init__(self, data: Training, size: int, seed: int) -> None:
         self._data, self._size, self._seed = data, size, seed
-        self._X = with_gaps_at_mean(correct_batches(data))
+        self._X = with_gaps_at_mean(correct_batches(data).X)
         self._screen = Screen(self._X)
 
     def choose(self, rows: np.ndarray) -> np.ndarray:
