@@ -50,10 +50,10 @@ def fit_auto(study: Training, settings: AutoSettings, runner: Runner) -> Fitted:
 
     # 5. Importances tell the filler how much each gap costs. A model with rows can work out the full ones later.
     n_probes = mixture.affordable_probes
-    importances = None if settings.keep_rows else mixture.importances_on(rows.read(), rows.labels, n_probes)
+    importances = None if settings.keep_rows else mixture.importances_on(rows.read(), rows.labels, n_probes, quick=True)
     reliance = importances
     if reliance is None and staged.imputer is not None:
-        reliance = mixture.importances_on(rows.read(), rows.labels, min(n_probes, FEW_PROBES))
+        reliance = mixture.importances_on(rows.read(), rows.labels, min(n_probes, FEW_PROBES), quick=True)
 
     # 6. The rest says how far to trust a row, and what `adapt` should match.
     return Fitted(

@@ -134,14 +134,22 @@ class Mixture(SumOfParts):
     def affordable_probes(self) -> int:
         return int(np.clip(PROBE_BUDGET // (1 + self._cost), LEAST_PROBES, N_PROBES))
 
-    def importances_on(self, rows: np.ndarray, labels: np.ndarray, n_probes: int = N_PROBES) -> np.ndarray:
-        """How far each feature's contributions push some training rows toward their own classes, scaled to sum to 1."""
+    def importances_on(
+        self, rows: np.ndarray, labels: np.ndarray, n_probes: int = N_PROBES, quick: bool = False
+    ) -> np.ndarray:
+        """How far each feature's contributions push some training rows toward their own classes, scaled to sum to 1.
+
+        `quick` traces one sum of the outputs in place of each. Only what `settle` shares out then differs.
+        """
         probes = np.argsort(labels, kind="stable")[evenly_spaced(len(rows), max(n_probes, self.n_classes))]
         Y = np.eye(self.n_classes)[labels[probes]]
         toward, pushes = as_outputs(Y - Y.mean(axis=0)), np.zeros(rows.shape[1])
         for first in range(0, len(probes), self._explained_together):
             chunk = slice(first, first + self._explained_together)
-            pushes += self._attribute_kept(rows[probes[chunk]], toward[chunk]).sum(axis=(0, 1))
+            if quick:
+                pushes += self._attribute_kept(rows[probes[chunk]], toward[chunk]).sum(axis=(0, 1))
+            else:
+                pushes += np.einsum("ro,roj->j", toward[chunk], self._attribute_kept(rows[probes[chunk]]))
         pushes = np.maximum(evened(pushes, identical_columns(rows)), 0)
         return widen(pushes / pushes.sum() if pushes.any() else pushes, self.kept.columns, self.n_features)
 

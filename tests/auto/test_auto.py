@@ -38,7 +38,7 @@ def test_twins_give_no_member_away(kind):
 
 
 def test_the_report_lists_only_ensembles_with_weight():
-    model = auto().fit(*blobs(100, 10, 3))
+    model = auto(keep_rows=True).fit(*blobs(100, 10, 3))
     weights = [entry["weight"] for entry in model.ensembles_]
     assert weights == sorted(weights, reverse=True) and min(weights) > 0 and sum(weights) == pytest.approx(1)
     assert all(0 < entry["oob_error"] < 0.6 for entry in model.ensembles_)

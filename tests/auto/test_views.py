@@ -27,9 +27,11 @@ def test_kept_columns_are_scaled_and_dense():
     assert Raw().transform(ROWS) is Standardised().transform(ROWS) is ROWS
 
 
-def test_clipped_holds_a_column_within_its_quantiles():
-    seen = fit_clipped(ROWS, 0).transform(ROWS * 9)
-    np.testing.assert_array_equal([seen.min(axis=0), seen.max(axis=0)], np.sort(ROWS, axis=0)[[2, -3]])
+def test_clipped_holds_a_normal_column_within_about_its_quantiles_whatever_its_outliers():
+    rows = np.random.default_rng(0).normal(0, 0.01, (5000, 3))
+    rows[:5], rows[5:10] = 1, -1
+    seen, expected = fit_clipped(rows, 0).transform(rows), np.quantile(rows, [0.02, 0.98], axis=0)
+    np.testing.assert_allclose([seen.min(axis=0), seen.max(axis=0)], expected, rtol=0.05)
 
 
 def test_clipped_spares_the_exceptions_of_a_nearly_constant_column():

@@ -70,7 +70,7 @@ def test_linear_parts_give_the_exact_shapley_values(keep_rows, monkeypatch):
 def test_a_linear_part_on_a_few_columns_gives_the_others_nothing():
     X, y = planted(60, 400, 15)
     mixture = fresh("auto").fit(X, y).model_._contents.scorer
-    part = next(part for part in mixture.parts if isinstance(part, LinearPart))
+    part = next(part for part in mixture.parts if isinstance(part, LinearPart) and part.columns is not None)
     values = replace(mixture, parts=(part,)).attribute(X, 1)
     assert set(np.flatnonzero(values.any(axis=(0, 1)))) == set(part.columns)
 

@@ -32,7 +32,7 @@ def rows_found(content, X):
 @pytest.mark.parametrize("sample", [blobs(67, 30, 3), bursts(67, 0)], ids=["table", "signals"])
 def test_without_rows_the_file_holds_none(sample, tmp_path):
     X, y = sample
-    assert rows_found(saved(fresh("auto").fit(X, y), tmp_path), X) == 67
+    assert rows_found(saved(fresh("auto-rows").fit(X, y), tmp_path), X) == 67
     estimator = fresh("auto").fit(X, y)
     assert rows_found(saved(estimator, tmp_path), X) == rows_found(pickle.dumps(estimator), X) == 0
     state = dict(leaves(estimator.model_.__getstate__()))

@@ -42,7 +42,7 @@ class Part(Record):
         raise NotImplementedError
 
     def members(self) -> list["Part"]:
-        """Parts that sum to this one, one for each of its entries in ``ensembles_``."""
+        """Parts that sum to this one, one for each of its members."""
         return [self]
 
 

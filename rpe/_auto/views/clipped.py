@@ -33,18 +33,14 @@ class Clipped(View):
         return {name: fields.floats(name, (n_kept,), -1, 1) for name in ("lower", "upper")}
 
 
-def _bounds(ordered: np.ndarray) -> np.ndarray:
-    """[lower or upper, column], from ordered[column, row]."""
-    outer, mean = max(ordered.shape[1] // 4, min(3, ordered.shape[1] // 2)), ordered.mean(axis=1)
-    return mean + REACH * (np.array([ordered[:, :outer].mean(axis=1), ordered[:, -outer:].mean(axis=1)]) - mean)
-
-
 def fit_clipped(rows: np.ndarray, seed: int) -> Clipped:
     """The bounds are not quantiles. Of spectra that lie one above another, those would be two of the training rows."""
     columns, beyond = np.array(rows.T, order="C"), max(round(TAIL * (len(rows) - 1)), int(len(rows) >= 10))
     columns.sort(axis=1)
-    bounds = _bounds(columns[:, beyond : len(rows) - beyond])
+    inner = columns[:, beyond : len(rows) - beyond]
+    outer, mean = max(inner.shape[1] // 4, min(3, inner.shape[1] // 2)), inner.mean(axis=1)
+    bounds = mean + REACH * (np.array([inner[:, :outer].mean(axis=1), inner[:, -outer:].mean(axis=1)]) - mean)
     # A column that nearly always has one value is informative only in its exceptions, so those are kept.
-    single = columns[:, beyond] == columns[:, -1 - beyond]
-    bounds[:, single] = _bounds(columns[single])
+    single = inner[:, 0] == inner[:, -1]
+    bounds[:, single] = columns[:, [0, -1]][single].T
     return Clipped(*bounds.clip(-1, 1))
