@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from rpe._io import codec, container
 from rpe._scoring.explanation import Explanation
 from rpe._scoring.fields import State
-from rpe._serving import adapting, aligning
+from rpe._serving import adapting, aligning, assessing
 from rpe._serving.contents import Contents
 from rpe._serving.metadata import with_user
 
@@ -129,6 +130,24 @@ class Model:
         """
         return self._contents.typicalities(X, n_jobs)
 
+    def assess(self, X: Any, *, coverage: float = 0.9, n_jobs: int | None = None) -> assessing.Assessment:
+        """Each row's label, probabilities, set and typicality, with a status that says whether to rely on them.
+
+        A bad row gets a status, and never affects another. The arguments are those of `predict_set`. Every model has
+        it, but only the self-tuning classifier's has sets and typicality. For an ensemble, "ok" says only that a row
+        is not broken, and for an averaging rule only that it can be read.
+
+        Returns
+        -------
+        Assessment
+
+        Raises
+        ------
+        ValueError
+            If the whole table has the wrong columns.
+        """
+        return assessing.assess(self._contents, X, coverage, n_jobs)
+
     def explain(self, X: Any, *, n_jobs: int | None = None) -> Explanation:
         """Each feature's contribution to each row's log odds. The arguments are those of `predict`.
 
@@ -234,6 +253,25 @@ class Model:
         from rpe._sklearn.loaded import LoadedClassifier
 
         return FrozenEstimator(LoadedClassifier(self))
+
+    def to_onnx(self) -> Any:
+        """The model as an ``onnx.ModelProto`` of standard operators, to score without Python. It needs ``onnx``.
+
+        The input "X" is float32, of shape (n_rows, n_features_in_) or, for windows, (n_rows, channels, time). The
+        outputs are "label" and "probabilities". A row that `predict` would refuse gets NaN probabilities. The
+        metadata "classes", "feature_names" and "metadata" are JSON.
+
+        Raises
+        ------
+        ValueError
+            If the model is not the self-tuning classifier's or an ensemble of LDA or QDA, or holds something else
+            that cannot be exported. The message names it.
+        """
+        if find_spec("onnx") is None:
+            raise ImportError("to_onnx needs the onnx package: pip install onnx")
+        from rpe._io.onnx.model import export
+
+        return export(self._contents)
 
     def save(self, path: str | os.PathLike[str], *, metadata: Any = None) -> None:
         """Write the model for `rpe.load`. An earlier file at `path` stays whole until the new one is.

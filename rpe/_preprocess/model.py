@@ -1,7 +1,7 @@
 """The input stage of one model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -96,6 +96,13 @@ class Stage(Record):
         for step in self.steps:
             rows = step.apply(rows, n_jobs) if fill else step.apply_keeping_gaps(rows, n_jobs)
         return rows
+
+    def run_both_ways(self, given: Data, n_jobs: int | None) -> tuple[Rows, Rows]:
+        """`run` without `fill` and with it. They share every step that comes before any gap is touched."""
+        if self.resampler is not None and given.has_gaps():
+            return self.run(given, n_jobs, fill=False), self.run(given, n_jobs)
+        unfilled = replace(self, steps=self.steps[: len(self.steps) - self.fills]).run(given, n_jobs)
+        return unfilled, self.steps[-1].apply(unfilled, n_jobs) if self.fills else unfilled
 
     def trace(self, given: Data, n_jobs: int | None) -> list[Rows]:
         """One chunk of rows as it was given, and after each step."""

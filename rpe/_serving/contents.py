@@ -59,15 +59,21 @@ class Contents(Record):
     def logit_shift(self) -> np.ndarray | None:
         return None if self.population is None else self.population.logit_shift
 
+    @property
+    def commonest_class(self) -> int:
+        """The number of the class that a row without evidence gets, or 0 if the model does not keep its priors."""
+        shift = 0 if self.logit_shift is None else self.logit_shift
+        return 0 if self.guard is None else int((self.guard.log_priors + shift).argmax())
+
     def scores(self, rows: Rows, n_jobs: int | None) -> np.ndarray:
         """[row, class], under the class shares that `adapt` was given, if any."""
-        scores, shift = self._under_priors(self._guarded(rows), n_jobs), self.logit_shift
+        scores, shift = self.under_priors(self.guarded(rows), n_jobs), self.logit_shift
         return scores if shift is None else scores + shift
 
-    def _guarded(self, rows: Rows) -> Rows:
+    def guarded(self, rows: Rows) -> Rows:
         return rows if self.guard is None else self.guard.apply(rows)
 
-    def _under_priors(self, rows: Rows, n_jobs: int | None) -> np.ndarray:
+    def under_priors(self, rows: Rows, n_jobs: int | None) -> np.ndarray:
         """[row, class]. Those of a row that is broken, or lacks important features, move toward the class priors."""
         scores = self.scorer.scores(rows.values, n_jobs)
         return scores if rows.trust is None else rows.trust.temper(scores, rows.trust.log_priors)
@@ -81,8 +87,8 @@ class Contents(Record):
     def in_sets(self, rows: Rows, coverage: float, n_jobs: int | None) -> np.ndarray:
         """[row, class]. The probabilities must be those that `sets` was calibrated on, under the training priors."""
         assert self.sets is not None
-        rows = self._guarded(rows)
-        probabilities = self.scorer.probabilities(self._under_priors(rows, n_jobs))
+        rows = self.guarded(rows)
+        probabilities = self.scorer.probabilities(self.under_priors(rows, n_jobs))
         return self.sets.members(probabilities, coverage, rows.trust)
 
     def explain(self, X: Any, n_jobs: int | None) -> Explanation:
@@ -101,7 +107,7 @@ class Contents(Record):
                 data[chunk] = dense(given)
             trace = stage.trace(given, n_jobs)
             contributions = self.scorer.attribute(trace[-1].values, n_jobs)
-            if (trust := self._guarded(trace[-1]).trust) is not None:
+            if (trust := self.guarded(trace[-1]).trust) is not None:
                 contributions = contributions * trust.share[:, None]
                 bases[chunk] = trust.temper(base_values, as_outputs(trust.log_priors[None]))
             contributions = stage.carry_back(contributions, trace)
