@@ -8,6 +8,7 @@ import numpy as np
 from rpe._preprocess.batches.population import Population
 from rpe._preprocess.step import Step
 from rpe._scoring.scorer import Scorer
+from rpe._uncertainty.drift.model import Baseline
 from rpe._uncertainty.guard import Guard
 from rpe._uncertainty.sets import Sets
 from rpe._uncertainty.typicality.model import Typicality
@@ -32,6 +33,7 @@ class Fitted(NamedTuple):
     guard: Guard | None = None
     sets: Sets | None = None
     typicality: Typicality | None = None  # of the scorer's columns, before they are filled
+    baseline: Baseline | None = None  # likewise, for `drift`
     population: Population | None = None
     importances: np.ndarray | None = None  # of the scorer's columns, unless the scorer can work them out
     report: Sequence[dict[str, Any]] = ()  # a mixture's members, as ``ensembles_`` lists them

@@ -11,7 +11,7 @@ import numpy as np
 from rpe._io import codec, container
 from rpe._scoring.explanation import Explanation
 from rpe._scoring.fields import State
-from rpe._serving import adapting, aligning, assessing
+from rpe._serving import adapting, aligning, assessing, drifting
 from rpe._serving.contents import Contents
 from rpe._serving.metadata import with_user
 
@@ -147,6 +147,27 @@ class Model:
             If the whole table has the wrong columns.
         """
         return assessing.assess(self._contents, X, coverage, n_jobs)
+
+    def drift(self, X: Any, *, groups: Any = None) -> drifting.Drift:
+        """Whether the rows, taken together, come from the training rows' population, and which features moved.
+
+        It compares each column's level, spread and gaps, or summaries of each channel, after any correction by
+        `adapt`. Another mix of classes is drift too. Only the self-tuning classifier's model has it.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_features_in_)
+            Three or more rows, and better a few dozen. Of more than 1,000, a random sample is used. Unreadable rows
+            are left out, with a warning.
+        groups : array of shape (n_rows,), optional
+            Labels shared by related rows, such as one subject's, which then count once. Without them, only rows that
+            are near twins count as one.
+
+        Returns
+        -------
+        Drift
+        """
+        return drifting.drift(self._contents, X, groups)
 
     def explain(self, X: Any, *, n_jobs: int | None = None) -> Explanation:
         """Each feature's contribution to each row's log odds. The arguments are those of `predict`.

@@ -22,6 +22,7 @@ from rpe._scoring.fields import Fields, State, require
 from rpe._scoring.record import ReadOnly
 from rpe._scoring.scorer import Scorer
 from rpe._serving.contents import Contents
+from rpe._uncertainty.drift.saved import read_baseline, write_baseline
 from rpe._uncertainty.guard import read_guard
 from rpe._uncertainty.sets import read_sets, write_sets
 from rpe._uncertainty.typicality.model import Typicality
@@ -99,6 +100,7 @@ def encode(contents: Contents) -> State:
         **({} if contents.sets is None else {"sets": write_sets(contents.sets)}),
         **({} if contents.population is None else {"population": write_population(contents.population)}),
         **({} if contents.guard is None else {"guard": contents.guard.__getstate__()}),
+        **({} if contents.baseline is None else {"drift": write_baseline(contents.baseline)}),
         "metadata": contents.metadata,
     }
 
@@ -118,6 +120,7 @@ def decode(state: State) -> Contents:
     sets = read_sets(fields.child("sets"), len(classes)) if "sets" in fields else None
     population = read_population(fields.child("population"), scorer) if "population" in fields else None
     guard = read_guard(fields.child("guard"), scorer) if "guard" in fields else None
+    baseline = read_baseline(fields.child("drift"), stage.layout, typicality) if "drift" in fields else None
     metadata = _read_metadata(fields)
     fields.close()
-    return Contents(stage, scorer, classes, metadata, typicality, sets, population, guard)
+    return Contents(stage, scorer, classes, metadata, typicality, sets, population, guard, baseline)

@@ -16,6 +16,7 @@ from rpe._preprocess.step import Rows
 from rpe._scoring.explanation import Explanation, as_outputs
 from rpe._scoring.record import Record
 from rpe._scoring.scorer import Scorer
+from rpe._uncertainty.drift.model import Baseline
 from rpe._uncertainty.guard import Guard
 from rpe._uncertainty.sets import Sets
 from rpe._uncertainty.typicality.model import Typicality
@@ -31,6 +32,7 @@ class Contents(Record):
     sets: Sets | None = None
     population: Population | None = None
     guard: Guard | None = None
+    baseline: Baseline | None = None
 
     def prepare(self) -> None:
         self.stage.prepare()
