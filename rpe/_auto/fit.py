@@ -16,6 +16,7 @@ from rpe._preprocess.fit import through_stage
 from rpe._scoring.scorer import softmax
 from rpe._training.data import Training
 from rpe._training.runner import Runner
+from rpe._uncertainty.drift.fit import fit_baseline
 from rpe._uncertainty.guard import fit_guard
 from rpe._uncertainty.sets import fit_sets
 from rpe._uncertainty.typicality.fit import fit_typicality
@@ -58,6 +59,7 @@ def fit_auto(study: Training, settings: AutoSettings, runner: Runner) -> Fitted:
         reliance = mixture.importances_on(rows.read(), rows.labels, FEW_PROBES)
 
     # 6. The rest says how far to trust a row, and what `adapt` should match.
+    typicality = fit_typicality(data, seed, n_threads) if checked is None else typicality_of_panel(data, checked, seed)
     return Fitted(
         scorer=mixture,
         held_out=HeldOut.of(probabilities, data.y),
@@ -65,9 +67,8 @@ def fit_auto(study: Training, settings: AutoSettings, runner: Runner) -> Fitted:
         columns=columns,
         guard=fit_guard(data),
         sets=fit_sets(probabilities, data.y, data.group_of),
-        typicality=fit_typicality(data, seed, n_threads)
-        if checked is None
-        else typicality_of_panel(data, checked, seed),
+        typicality=typicality,
+        baseline=fit_baseline(data, typicality.profile),
         population=fit_population(data, probabilities, mixture.kept.columns),
         importances=importances,
         report=report,

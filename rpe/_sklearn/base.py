@@ -152,6 +152,7 @@ class Classifier(Predictor):
                 fitted.sets,
                 fitted.population,
                 fitted.guard,
+                fitted.baseline,
             )
         )
         unit = "rows" if subjects is None else "groups"
