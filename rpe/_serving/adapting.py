@@ -118,7 +118,7 @@ def _for_batch(contents: Contents, X: Any, y: Any) -> Contents:
     else:
         adapted = _for_mix(contents, summary, batch, mix, probes)
     _warn_if_still_atypical(adapted, probes)
-    return adapted
+    return replace(adapted, baseline=adapted.baseline and replace(adapted.baseline, n_reference_rows=n_rows))
 
 
 def adapt(contents: Contents, X: Any, y: Any, class_shares: Any) -> Contents:
