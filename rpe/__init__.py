@@ -33,12 +33,16 @@ if _typing.TYPE_CHECKING:
     from rpe._evaluation.result import Evaluation
     from rpe._model import Model, load
     from rpe._scoring.explanation import Explanation
+    from rpe._serving.assessing import Assessment
+    from rpe._serving.drifting import Drift
 
 __all__ = [
+    "Assessment",
     "AutoRPEnsembleClassifier",
     "AveragedClassifier",
     "BaggedNeighborClassifier",
     "BreimanForestClassifier",
+    "Drift",
     "Evaluation",
     "Explanation",
     "LayeredNeighborClassifier",
@@ -59,11 +63,13 @@ __all__ = [
 
 # Comparison and Estimate are here so that their pickles need not name a private module.
 _HOMES = {
+    "Assessment": "_serving.assessing",
     "AutoRPEnsembleClassifier": "_auto.estimator",
     "AveragedClassifier": "_averaging.averaged.estimator",
     "BaggedNeighborClassifier": "_averaging.neighbors.estimator",
     "BreimanForestClassifier": "_averaging.forests.estimator",
     "Comparison": "_evaluation.compare",
+    "Drift": "_serving.drifting",
     "Estimate": "_evaluation.estimate",
     "Evaluation": "_evaluation.result",
     "Explanation": "_scoring.explanation",

@@ -9,10 +9,14 @@ from rpe._auto.fit import fit_auto
 from rpe._auto.model import Mixture
 from rpe._auto.settings import AutoSettings
 from rpe._fitted import Fitted
+from rpe._inputs.index import refuse_other_order
 from rpe._preprocess.fit import StageSettings
 from rpe._preprocess.windows.fit import refuse_column_settings
 from rpe._scoring.explanation import widen
+from rpe._serving.assessing import Assessment
 from rpe._serving.contents import contents_of
+from rpe._serving.drifting import Drift
+from rpe._serving.readable import open_leniently
 from rpe._sklearn import arguments
 from rpe._sklearn.projecting import ProjectingClassifier
 from rpe._training.data import Training
@@ -190,6 +194,20 @@ class AutoRPEnsembleClassifier(ProjectingClassifier):
         """For each row of X, the p-value of "this row is like the training rows". See `Model.typicality`."""
         X = self._read(X)
         return self.model_.typicality(X, n_jobs=self._threads())
+
+    def assess(self, X: Any, *, coverage: float = 0.9) -> Assessment:
+        """Each row's label, probabilities, set, typicality and status. See `Model.assess`."""
+        X = self._read(open_leniently(self._whole_stage(), X))
+        return self.model_.assess(X, coverage=coverage, n_jobs=self._threads())
+
+    def drift(self, X: Any, *, groups: Any = None) -> Drift:
+        """Whether the rows of X come from the training rows' population. See `Model.drift`."""
+        refuse_other_order(X, groups=groups)
+        table = self._read(open_leniently(self._whole_stage(), X))
+        found = self.model_.drift(table, groups=groups)
+        if self._panel_ is None or self.model_.feature_names_in_ is not None:
+            return found
+        return Drift(found.p_value, found.columns | {"feature": self._panel_[found.columns["feature"]].tolist()})
 
     @property
     def feature_importances_(self) -> np.ndarray:
