@@ -81,32 +81,31 @@ def test_concurrent_answers_equal_serial_scoring(model, port):
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(lambda rows: post(port, json.dumps({"rows": rows.tolist()})), batches))
     for rows, (status, answer) in zip(batches, answers):
-        assert (status, answer["labels"]) == (200, model.predict(rows).tolist())
-        assert answer["probabilities"] == model.predict_proba(rows).tolist()
-        assert answer["typicality"] == model.typicality(rows).tolist()
-        assert answer["sets"] == [model.classes_[mask].tolist() for mask in model.predict_set(rows)]
+        assert (status, answer) == (200, model.assess(rows).table)
 
 
-def test_broken_rows_are_not_trusted(port):
-    rows = [[0] * 10, [None] * 10, (1000 * X[0]).tolist(), (X[0] / 1000).tolist()]
-    status, answer = post(port, json.dumps({"rows": rows}))
-    assert (status, answer["trusted"]) == (200, [False] * 4)
-    assert all("unlike the training rows" in doubt for doubt in answer["doubts"])
+def test_a_bad_row_gets_a_status_and_the_others_an_answer(model, port):
+    bad = [[0] * 10, [None] * 10, (1000 * X[0]).tolist(), ["text"] * 10, [1], [float("inf")] * 10]
+    status, answer = post(port, json.dumps({"rows": bad + X[:3].tolist()}))
+    assert (status, answer["status"][:6]) == (200, ["atypical"] * 3 + ["unreadable"] * 3)
+    assert {name: column[6:] for name, column in answer.items()} == model.assess(X[:3]).table
 
 
-def test_a_half_empty_row_is_not_trusted(port):
+def test_a_half_empty_row_is_not_ok(port):
     answer = post(port, json.dumps({"rows": [[*row[:5], *[None] * 5] for row in X[:30].tolist()]}))[1]
-    assert not any(answer["trusted"]) and sum("missing" in doubt for doubt in answer["doubts"]) > 20
+    assert "ok" not in answer["status"]
 
 
-def test_a_row_is_trusted_if_it_is_typical_and_its_set_is_its_label(port):
+def test_rows_that_are_ok_are_less_often_wrong(port):
     rows, truth = blobs(600, 10, 3, seed=1, gap=2.5)
     answer = post(port, json.dumps({"rows": rows.tolist()}))[1]
-    alone = np.array([possible == [label] for possible, label in zip(answer["sets"], answer["labels"])])
-    trusted = alone & (np.array(answer["typicality"]) >= 0.05)
-    assert answer["trusted"] == trusted.tolist() == [doubt is None for doubt in answer["doubts"]]
-    wrong = np.array(answer["labels"]) != np.array(["a", "b", "c"])[truth]
-    assert trusted.mean() > 0.5 and wrong[trusted].mean() < wrong[~trusted].mean() / 2
+    is_ok, wrong = np.array(answer["status"]) == "ok", np.array(answer["label"]) != np.array(["a", "b", "c"])[truth]
+    assert is_ok.mean() > 0.5 and wrong[is_ok].mean() < wrong[~is_ok].mean() / 2
+
+
+def test_too_many_rows_are_refused(port):
+    status, answer = post(port, json.dumps({"rows": [[0] * 10] * 10_001}))
+    assert status == 413 and "10,000 rows" in answer["error"]
 
 
 @pytest.mark.parametrize(
@@ -119,14 +118,14 @@ def test_bad_requests_get_the_reason(port, body, message):
 
 def test_a_chunked_body_is_read_to_its_end(model, port):
     body = json.dumps({"rows": X[:3].tolist()}).encode()
-    assert post(port, iter([body[:9], body[9:]]))[1]["labels"] == model.predict(X[:3]).tolist()
+    assert post(port, iter([body[:9], body[9:]]))[1]["label"] == model.predict(X[:3]).tolist()
 
 
 def test_only_the_stated_length_is_read(model, ask_wsgiref):
     body = json.dumps({"rows": X[:3].tolist()})
     for sent in (body, body + "and more"):
         status, answer = ask_wsgiref(sent, {"Content-Length": str(len(body))})
-        assert (status, answer["labels"]) == (200, model.predict(X[:3]).tolist())
+        assert (status, answer["label"]) == (200, model.predict(X[:3]).tolist())
 
 
 @pytest.mark.parametrize(
