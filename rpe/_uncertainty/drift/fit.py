@@ -21,7 +21,7 @@ from rpe._uncertainty.typicality.profile import Profile
 
 #: New rows are taken for replicates if they are nearer than all but this fraction of the pairs of training subjects.
 #: More finds looser replicates, and joins more strangers, which weakens the test.
-NEAREST_PAIRS = 0.03
+NEAREST_PAIRS = 0.02
 
 
 def _nearness(measures: np.ndarray, subjects: Subjects) -> float:
