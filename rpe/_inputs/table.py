@@ -115,7 +115,7 @@ def _check_shape(X: Any, shape: tuple[int, ...]) -> None:
     raise ValueError(f"X must have rows and columns, but its shape is {tuple(shape)}. Reshape your data: {advice}.")
 
 
-def _canonical(X: Any) -> Data:
+def canonical(X: Any) -> Data:
     if X.dtype.kind not in REAL:
         raise ValueError(f"X must hold real numbers, but its dtype is {X.dtype}.")
     edges, columns = X.indptr, X.indices
@@ -147,7 +147,7 @@ def first_cell(X: Data, test: Callable[[np.ndarray], np.ndarray]) -> tuple[int, 
 def as_data(X: Any, names: list[str] | None = None, first_row: int = 0, *, allow_nan: bool = False) -> Data:
     """The kernels' form of a 2-D array or CSR matrix. Every kind of missing value becomes NaN."""
     if not isinstance(X, np.ndarray):
-        X = _canonical(X)
+        X = canonical(X)
     elif not _is_ready(X):
         X = as_floats(X, names, first_row)
     cell = Matrix(X).first_nonfinite()

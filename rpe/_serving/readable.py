@@ -14,7 +14,7 @@ from rpe._inputs.containers import BARE_ROWS, as_array, columns_of, headings_of,
 from rpe._inputs.ignoring import index_columns, without_columns
 from rpe._inputs.names import feature_names
 from rpe._inputs.recordings import is_series
-from rpe._inputs.table import Table
+from rpe._inputs.table import Table, canonical
 from rpe._inputs.windows import Windows
 from rpe._preprocess.model import Stage
 
@@ -95,7 +95,7 @@ def _passes(stage: Stage, table: Table) -> bool:
 def readable_rows(stage: Stage, table: Table) -> np.ndarray:
     """Their positions. Halving finds a few bad rows among many in few checks."""
     if is_sparse(table.values):  # SciPy trusts the indices that it slices by
-        table.values.copy().check_format()
+        table = table._replace(values=canonical(table.values))
 
     def among(rows: np.ndarray) -> np.ndarray:
         if _passes(stage, take_rows(table, rows)):

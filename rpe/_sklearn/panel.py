@@ -4,16 +4,16 @@ import numpy as np
 
 from rpe._inputs.cells import as_floats
 from rpe._inputs.containers import is_sparse
-from rpe._inputs.table import Table, as_data
+from rpe._inputs.table import Table, canonical
 from rpe._limits import require_memory
 from rpe._scoring.explanation import Explanation
 
 
 def narrow(table: Table, columns: np.ndarray, names: list[str] | None) -> Table:
-    """The panel's columns of a whole table with these `names`. The other cells of a dense one are never read."""
+    """The panel's columns of a whole table with these `names`. The other cells are never read."""
     values = table.values
     if is_sparse(values):  # SciPy trusts the indices that it slices by
-        values = as_data(values, names, allow_nan=True)
+        values = canonical(values)
     # An error in a cell gives its position in the panel, so a column without a name is named by the caller's position.
     return Table(values[:, columns], [f"column {j} of X" if names is None else names[j] for j in columns.tolist()])
 
