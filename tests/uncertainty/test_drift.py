@@ -80,7 +80,7 @@ def test_groups_allow_for_replicates_that_are_too_loose_to_be_found():
 def test_slight_shifts_of_many_columns_and_a_large_shift_of_one_are_both_found():
     old, new = np.random.default_rng(0).normal(size=(2, 100, 1000))
     baseline = baseline_of(old)
-    slight = baseline.compare(new + 0.12, None)
+    slight = baseline.compare(new + 0.14, None)
     assert slight.p_value < 0.01 and slight.p_values.min() > 0.05
     assert p_value(baseline, new + 1.5 * (np.arange(1000) == 7)) < 0.001 < 0.1 < p_value(baseline, new)
 
@@ -103,6 +103,7 @@ def test_the_summary_equals_the_textbook_one():
     ("change", "sign", "alter"),
     [
         ("level", -1, lambda column: column - 2),
+        ("level", 1, lambda column: column + 4),
         ("spread", 1, lambda column: 4 * column - 3 * column.mean()),
         ("spread", -1, lambda column: 0 * column + column.mean()),
         ("gaps", 1, lambda column: np.where(np.arange(100) % 2, np.nan, column)),
@@ -178,6 +179,8 @@ def test_an_estimator_with_a_panel_takes_the_whole_table():
     classifier = fresh("auto").set_params(max_features=3).fit(old[:, ::-1], y)
     new[:, 1] += 5
     assert classifier.drift(new[:, ::-1]).columns["feature"][0] == 38
+    spoilt = sparse.csr_array(np.vstack([old[0, ::-1], np.full(40, np.inf)]))
+    assert (classifier.assess(spoilt).status == "unreadable").tolist() == [False, True]
     result = classifier.assess([*new[:2, ::-1], ["text"] * 40])
     np.testing.assert_array_equal(result.probabilities, [*classifier.predict_proba(new[:2, ::-1]), [np.nan] * 2])
 

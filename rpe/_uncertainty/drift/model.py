@@ -93,6 +93,7 @@ class Baseline(Record):
         middle = (n * old.means + m * new.means) / (n + m)
         pulls = share * np.maximum(HIGHEST - middle, middle - LOWEST)
         p_values = _p_of_each(changes, np.maximum(noise, share * unit), pulls) * max(np.count_nonzero(pooled), 1)
-        return Comparison(
-            min(1.0, 2 * p_of_all, 2 * float(p_values.min())), changes / np.sqrt(unit), p_values.clip(0, 1)
-        )
+        shifts = changes / np.sqrt(unit)
+        # A change of level moves the size of the z-scores too, but by no more. That is not a change of spread.
+        shifts[1, np.abs(changes[1]) <= np.abs(changes[0]) + math.sqrt(LEAST_VARIANCE)] = 0
+        return Comparison(min(1.0, 2 * p_of_all, 2 * float(p_values.min())), shifts, p_values.clip(0, 1))
