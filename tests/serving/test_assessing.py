@@ -119,7 +119,7 @@ def test_counts_pass_the_stage_once_and_a_negative_one_is_unreadable(monkeypatch
 @pytest.mark.usefixtures("small_mixture")
 def test_windows():
     model, sound = fresh("auto").fit(*gestures(24, 0, (24, 24))).model_, gestures(3, 1, (24, 24))[0]
-    sound[1][0, 5] = np.nan
+    sound[1][:, 1:-1:2] = np.nan  # bridged for scoring, and gaps to typicality
     too_long, ragged = np.tile(sound[0], 2), [[1.0] * 24, [1.0] * 24, [1.0]]
     assert_only_unreadable(model, [too_long, *sound], sound, [0])
     assert_only_unreadable(model, [sound[0][:2], *sound, ragged, None, [["a"] * 24] * 3], sound, [0, 4, 5, 6])

@@ -85,6 +85,12 @@ def test_slight_shifts_of_many_columns_and_a_large_shift_of_one_are_both_found()
     assert p_value(baseline, new + 1.5 * (np.arange(1000) == 7)) < 0.001 < 0.1 < p_value(baseline, new)
 
 
+def test_a_rare_value_in_a_small_batch_is_no_drift():
+    """Each column has one 1 in training. By the normal tail, another among four rows would be seven deviations."""
+    rows = np.eye(400)
+    assert p_value(baseline_of(rows[:396]), np.vstack([rows[396:398], rows[:2]])) > 0.05
+
+
 def test_the_summary_equals_the_textbook_one():
     rng, groups = np.random.default_rng(0), np.repeat(np.arange(150), np.arange(150) % 3 + 1)
     values = rng.normal(size=(150, 1))[groups] / 2 + rng.normal(size=(300, 300)) / 2
