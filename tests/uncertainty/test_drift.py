@@ -86,9 +86,10 @@ def test_slight_shifts_of_many_columns_and_a_large_shift_of_one_are_both_found()
 
 
 def test_a_rare_value_in_a_small_batch_is_no_drift():
-    """Each column has one 1 in training. By the normal tail, another among four rows would be seven deviations."""
-    rows = np.eye(400)
-    assert p_value(baseline_of(rows[:396]), np.vstack([rows[396:398], rows[:2]])) > 0.05
+    """That three rows share one of 1,000 values of 5 % happens in one batch in nine. The normal tail says never."""
+    rows = (np.random.default_rng(0).random((303, 1000)) < 0.05) * 1.0
+    rows[300:, 0] = 1
+    assert p_value(baseline_of(rows[:300]), rows[300:], np.arange(3)) > 0.05
 
 
 def test_the_summary_equals_the_textbook_one():
