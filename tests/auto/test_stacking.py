@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 
+from rpe._auto.members.learner import Member, MemberSet
+from rpe._auto.mixture import _stack_and_check
 from rpe._auto.stacking import fit_stack, fold_scores
+from rpe._auto.views.raw import Raw
 from rpe._training.data import Training
 
 N = 400
@@ -69,3 +72,11 @@ def test_a_large_group_does_not_outweigh_small_ones():
 def test_a_fold_expects_the_classes_of_the_whole_study():
     """Otherwise it would expect least of the class that its held-out rows have most of."""
     assert fit_stack([], DATA, np.r_[ROWS[::2], 1, 3, 5], 0).intercept == pytest.approx([0.5, 0.5])
+
+
+def test_the_folds_give_a_favoured_member_its_weight_too():
+    """Otherwise the held-out scores, and so the probabilities, would be those of another mixture."""
+    members = [Member("", member([1.0], seed), favoured=seed == 3) for seed in range(8)]
+    stack, held_out = _stack_and_check([MemberSet(Raw(), members)], DATA, 0, 1)
+    assert stack.weights.argmax() == 3
+    assert np.corrcoef(held_out[:, 1], members[3].held_out[0, :, 1])[0, 1] > 0.95

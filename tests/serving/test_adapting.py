@@ -326,3 +326,12 @@ def test_a_damaged_state_is_refused(model, damage, message):
 def test_the_warning_of_few_rows_allows_for_class_shares(model):
     with pytest.warns(UserWarning, match="mixed as in class_shares"):
         model.adapt(NEW[:5], class_shares=np.full(len(model.classes_), 1 / len(model.classes_)))
+
+
+def test_the_mean_of_a_mix_of_classes_is_that_of_their_means(model):
+    summary, mix = contents_of(model).population.summary, np.array([0.1, 0.9])
+    offset, deviation = summary.of_mix(mix)
+    means, variances = (np.array([each(X[y == k], axis=0) for k in (0, 1)]) for each in (np.mean, np.var))
+    assert_allclose(summary.mean + offset, mix @ means, atol=1e-5)
+    expected = np.sqrt(mix @ (variances + (means - mix @ means) ** 2))
+    assert (deviation / expected)[:4].mean() == pytest.approx(1, abs=0.08)  # in the columns that differ by class
