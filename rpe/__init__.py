@@ -30,6 +30,7 @@ if _typing.TYPE_CHECKING:
     from rpe._evaluation.compare import compare
     from rpe._evaluation.evaluate import evaluate
     from rpe._evaluation.result import Evaluation
+    from rpe._evaluation.validate import validate
     from rpe._fit.ensemble.alpha import estimate_alpha
     from rpe._model import Model, load
     from rpe._models.explanation import Explanation
@@ -55,9 +56,10 @@ __all__ = [
     "plot",
     "sample_projections",
     "theory",
+    "validate",
 ]
 
-# Comparison and Estimate are here so that their pickles need not name a private module.
+# Comparison, Estimate and OperatingPoint are here so that their pickles need not name a private module.
 _HOMES = {
     "AutoRPEnsembleClassifier": "_estimators.auto",
     "AveragedClassifier": "_estimators.averaged",
@@ -69,6 +71,7 @@ _HOMES = {
     "Explanation": "_models.explanation",
     "LayeredNeighborClassifier": "_estimators.neighbors",
     "Model": "_model",
+    "OperatingPoint": "_evaluation.thresholds",
     "PerturbedNeighborClassifier": "_estimators.neighbors",
     "PurelyRandomForestClassifier": "_estimators.forests",
     "RPEnsembleClassifier": "_estimators.ensemble",
@@ -78,6 +81,7 @@ _HOMES = {
     "evaluate": "_evaluation.evaluate",
     "load": "_model",
     "sample_projections": "_estimators.projections",
+    "validate": "_evaluation.validate",
 }
 
 

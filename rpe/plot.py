@@ -13,13 +13,14 @@ from rpe._models.forest import Forest as _Forest
 from rpe._models.mixture.mixture import SumOfParts as _Mixture
 from rpe._plot import canvas as _canvas
 from rpe._plot import figures as _figures
-from rpe._plot.evaluation import by_batch, calibration, confusion, roc
+from rpe._plot.evaluation import by_batch, calibration, confusion, decision_curve, roc
 from rpe._plot.explanation import explanation
 
 __all__ = [
     "by_batch",
     "calibration",
     "confusion",
+    "decision_curve",
     "ensemble_weights",
     "error_by_members",
     "explanation",

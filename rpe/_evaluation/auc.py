@@ -5,30 +5,13 @@ tests more of a class has trained on less of it, so comparing across folds biase
 
 If a fold tests several groups, the two rows must also be from different groups, so that a shift between groups counts
 as it will on new data. If it tests one group, as when a whole site is left out, that group's own rows are compared.
+With one fit there are no folds to keep apart, and the area is the usual one, of all pairs.
 """
 
 import numpy as np
-from scipy.stats import rankdata
 
 from rpe._evaluation.held_out import Predictions
-
-
-class _Pairs:
-    """Every pair of a positive and a negative entry in the same block. Sorted once, then counted in linear time."""
-
-    def __init__(self, scores: np.ndarray, positive: np.ndarray, blocks: np.ndarray) -> None:
-        block_starts = np.unique(blocks, return_inverse=True)[1].astype(np.int64) * (len(scores) + 1)
-        keys = block_starts + rankdata(scores, "dense").astype(np.int64)
-        negatives = np.flatnonzero(~positive)
-        self.positives, self.negatives = np.flatnonzero(positive), negatives[np.argsort(keys[negatives])]
-        # For each positive, where among the sorted negatives its block starts, its ties start and end, and it ends.
-        edges = [block_starts, keys, keys + 1, block_starts + len(scores) + 1]
-        self.edges = np.searchsorted(keys[self.negatives], np.array(edges)[:, positive])
-
-    def count(self, weights: np.ndarray) -> np.ndarray:
-        """The weight of the pairs that the positive wins, a tie being half a win, and the weight of all pairs."""
-        start, below, through, end = np.append(0, np.cumsum(weights[self.negatives]))[self.edges]
-        return np.array([(below + through) / 2 - start, end - start]) @ weights[self.positives]
+from rpe._evaluation.jackknife import Jackknife, ratio
 
 
 def comparable_blocks(held_out: Predictions, k: int) -> np.ndarray:
@@ -37,7 +20,8 @@ def comparable_blocks(held_out: Predictions, k: int) -> np.ndarray:
     The blocks are the folds. But a fold that tests only class k, or none of it, has no pairs. If that would lose some
     rows of both sides, and more than half of either, all entries form one block.
     """
-    return held_out.folds if _folds_suffice(held_out.truth == k, held_out.folds) else np.zeros_like(held_out.folds)
+    by_fold = held_out.has_one_fit or _folds_suffice(held_out.truth == k, held_out.folds)
+    return held_out.folds if by_fold else np.zeros_like(held_out.folds)
 
 
 def _folds_suffice(positive: np.ndarray, folds: np.ndarray) -> bool:
@@ -61,18 +45,41 @@ def has_lopsided_folds(truth: np.ndarray, folds: np.ndarray) -> bool:
     return tests_one_class and not all(_folds_suffice(truth == k, folds) for k in np.unique(truth))
 
 
-class Area:
-    """The mean AUC of each class against the rest, as a function of the entries' weights."""
+def _pairs(ranks: np.ndarray, positive: np.ndarray, blocks: np.ndarray, jackknife: Jackknife) -> np.ndarray:
+    """(2, bundles): the weight of the pairs that the positive wins, a tie being half a win, and that of all pairs.
 
-    def __init__(self, held_out: Predictions, scores: np.ndarray, only_class: int | None = None) -> None:
-        self.pairs = []
-        for k in held_out.ranked_classes if only_class is None else [only_class]:
-            positive, blocks = held_out.truth == k, comparable_blocks(held_out, k)
-            uncompared = _uncompared_sets(blocks, held_out.groups)
-            self.pairs.append([_Pairs(scores[:, k], positive, each) for each in (blocks, uncompared)])
+    A pair is a positive and a negative entry of one block. It counts for the bundles of both, so twice in all.
+    """
+    n_ranks = ranks.max() + 1
+    keys, ties = np.unique(blocks.astype(np.int64) * n_ranks + ranks, return_inverse=True)
+    is_first = np.diff(keys // n_ranks, prepend=-1) > 0
+    edges, block = np.append(np.flatnonzero(is_first), len(keys)), is_first.cumsum()[ties] - 1
+    # The weight of the negatives, and of the positives, that come before each set of ties.
+    before = np.array(
+        [np.append(0, np.bincount(ties, jackknife.weights * side).cumsum()) for side in (~positive, positive)]
+    )
+    other = (~positive).astype(int)
+    start, end = before[other, edges[block]], before[other, edges[block + 1]]
+    middle = (before[other, ties] + before[other, ties + 1]) / 2
+    wins = np.where(positive, middle - start, end - middle)
+    return np.array([jackknife.by_bundle(wins), jackknife.by_bundle(end - start)])
 
-    def __call__(self, weights: np.ndarray) -> float:
-        counts = [in_blocks.count(weights) - in_groups.count(weights) for in_blocks, in_groups in self.pairs]
-        # Where no pair is left, the subtraction may leave rounding error.
-        areas = [wins / pairs if pairs > 1e-9 else np.nan for wins, pairs in counts]
-        return float(np.clip(sum(areas) / len(areas), 0, 1))
+
+def _areas_of_class(held_out: Predictions, scores: np.ndarray, k: int, jackknife: Jackknife) -> np.ndarray:
+    positive, blocks = held_out.truth == k, comparable_blocks(held_out, k)
+    ranks = np.unique(scores, return_inverse=True)[1]
+    touching = _pairs(ranks, positive, blocks, jackknife)
+    inside = _pairs(ranks, positive, blocks * (jackknife.bundles.max() + 1) + jackknife.bundles, jackknife)
+    rounding = 1e-12 * touching[1].sum()  # what the subtractions may leave where no pair is left
+    if not held_out.has_one_fit:
+        uncompared = _pairs(ranks, positive, _uncompared_sets(blocks, held_out.groups), jackknife)
+        touching, inside = touching - uncompared, inside - uncompared
+    whole = touching.sum(axis=1, keepdims=True) / 2
+    wins, pairs = np.hstack([whole, whole - (touching - inside / 2)])
+    return ratio(wins, pairs, rounding)
+
+
+def areas(held_out: Predictions, scores: np.ndarray, jackknife: Jackknife, only_class: int | None = None) -> np.ndarray:
+    """The resamples of the mean AUC of each class against the rest, or of one class's."""
+    classes = held_out.ranked_classes if only_class is None else [only_class]
+    return np.mean([_areas_of_class(held_out, scores[:, k], k, jackknife) for k in classes], axis=0).clip(0, 1)

@@ -1,5 +1,6 @@
 """A measured value and its interval."""
 
+import math
 from dataclasses import dataclass
 
 from rpe._evaluation.stored import Stored
@@ -16,4 +17,8 @@ class Estimate(Stored):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+        return "undefined" if math.isnan(self.value) else f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+
+
+#: Of a measure that these rows cannot give, such as the recall of a class that they lack.
+UNDEFINED = Estimate(math.nan, math.nan, math.nan)

@@ -18,6 +18,7 @@ from rpe._evaluation.inputs import Inputs, NamedRows, read_inputs
 from rpe._evaluation.rebalancing import rebalanced
 from rpe._evaluation.result import Evaluation
 from rpe._evaluation.routing import warn_of_unreached_parts
+from rpe._evaluation.source import Source, name_of, order_of
 from rpe._tables.index import refuse_other_order
 from rpe._tables.recordings import by_case
 from rpe._tables.warning import DataWarning, held_back, warn
@@ -91,7 +92,8 @@ def evaluate(
     arguments.check_n_jobs(n_jobs)
     n_repeats = arguments.integer("n_repeats", n_repeats)
     n_permutations = arguments.integer("n_permutations", n_permutations, low=0)
-    inputs = read_inputs(estimator, by_case(X, y), y, groups, batches)
+    cases = by_case(X, y)
+    inputs, order = read_inputs(estimator, cases, y, groups, batches), order_of(cases, y)
     refuse_other_order(X, cv=cv)
     cv = read_cv(cv, inputs)
     rng = np.random.default_rng(arguments.seed(random_state))
@@ -131,15 +133,14 @@ def evaluate(
 
     of_batches = () if inputs.batches is None else by_batch.measure_batches(held_out, inputs.batches)
     return Evaluation(
-        **{name: measure(held_out, inputs.classes.tolist()) for name, measure in metrics.MEASURES.items()},
-        classes=inputs.classes,
-        confusion=held_out.confusion(held_out.weights).round(9),  # three thirds of a row print as 1
+        **metrics.measure_all(held_out, inputs.classes),
         probabilities=held_out.mean_probabilities(len(inputs.codes)),
         p_value=p_value,
         features=features.summarise([each.usage for each in outcomes], inputs.headings, inputs.classes),
         by_batch=None if inputs.batches is None else by_batch.as_columns(of_batches, inputs.batches),
         _held_out=held_out,
         _batches=of_batches,
+        _source=Source(len(inputs.codes), name_of(estimator), groups_given=inputs.groups_given, order=order),
     )
 
 

@@ -1,6 +1,7 @@
 """Which input columns each fitted copy relied on, and how well the copies agree."""
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +11,16 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
-from rpe._tables.windows import are_windows
+from rpe._model import Model
+from rpe._tables.containers import headings_of, is_frame
+from rpe._tables.table import Data, evenly_spaced
+from rpe._tables.windows import Windows, are_windows
 
 #: A fit's top columns are its best tenth, and at most this many: about as many as a reader will look through.
 MOST_IN_TOP = 20
+#: A model is explained on this many rows of a cohort, or as many as hold this many values. More take longer than all
+#: the rest of a validation.
+MOST_EXPLAINED, MOST_EXPLAINED_VALUES = 100, 2**22
 
 
 class Usage(NamedTuple):
@@ -58,6 +65,39 @@ def usage_of(fitted: Any, X: Any, codes: np.ndarray) -> Usage | None:
     if hasattr(last, "get_support") and not (panel := last.get_support()).all():
         return Usage(importance, np.isin(np.arange(shape[1]), columns[panel]), direction)
     return Usage(importance, _top(importance), direction)
+
+
+def of_frozen(
+    model: Any, X: Any, numbers: Data | Windows | None, names: list[Any] | None, codes: np.ndarray, classes: np.ndarray
+) -> dict[str, np.ndarray] | None:
+    """The table of a model that was fitted elsewhere. X is a cohort, which was read as `numbers` and `names`."""
+    own = model if isinstance(model, Model) else getattr(model, "model_", None)
+    usage = None
+    if hasattr(model, "__sklearn_tags__"):
+        is_usual = isinstance(X, np.ndarray) or sparse.issparse(X) or is_frame(X)
+        usage = usage_of(model, X if is_usual or numbers is None else numbers, codes)
+    if usage is None and isinstance(own, Model) and numbers is not None:
+        usage = _usage_by_explaining(own, numbers, codes)
+    if is_frame(X) and not isinstance(numbers, Windows):
+        names = headings_of(X)
+    elif names is None and (learnt := getattr(model, "feature_names_in_", None)) is not None:
+        names = list(learnt)
+    return summarise([usage], names, classes)
+
+
+def _usage_by_explaining(model: Model, X: Data | Windows, codes: np.ndarray) -> Usage | None:
+    """A saved model may hold no importances, so they are its mean absolute contributions to some rows."""
+    size = X.n_channels * X.longest if isinstance(X, Windows) else X.shape[1]
+    count = min(MOST_EXPLAINED, max(MOST_EXPLAINED_VALUES // (size * len(model.classes_)), 1))
+    rows = evenly_spaced(len(codes), count)
+    try:
+        values = model.explain(replace(X, rows=[X.rows[i] for i in rows]) if isinstance(X, Windows) else X[rows]).values
+    except ValueError:  # the averaging rules have no explanations
+        return None
+    sizes = np.abs(values).reshape(*values.shape[:2], -1).sum(axis=(0, 2))
+    importance = sizes / (sizes.sum() or 1)
+    direction = -1 if isinstance(X, Windows) else _spread_and_directions(X, codes)[1]
+    return Usage(importance, _top(importance), np.where(importance > 0, direction, -1))
 
 
 def _top(importance: np.ndarray) -> np.ndarray:

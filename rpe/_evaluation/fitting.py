@@ -2,10 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.inputs import Inputs
 from rpe._evaluation.parts import candidates_of, parts_of
 from rpe._evaluation.routing import fit_with_groups
+from rpe._evaluation.source import digest, digest_of_ids
 from rpe._models.stage.windows import any_length
 from rpe._tables.warning import DataWarning
 
@@ -85,19 +85,34 @@ def _callers_row_numbers(estimator: Any, rows: np.ndarray) -> Iterator[None]:
 
 @any_length()
 def answer_fold(fitted: Any, inputs: Inputs, fold: Fold) -> Answers:
-    X = take_rows(fitted, inputs, fold.test, fold)
     with _callers_row_numbers(fitted, fold.test):
-        predicted = _class_numbers(fitted.predict(X), inputs)
+        X = take_rows(fitted, inputs, fold.test, fold)
+        return answer(fitted, X, fold.test, inputs.fitted_classes, np.unique(inputs.codes[fold.train]))
+
+
+def answer(fitted: Any, X: Any, rows: np.ndarray, classes: np.ndarray, learnt: np.ndarray | None = None) -> Answers:
+    """X holds the caller's `rows`. `learnt` numbers the classes of an estimator that has no ``classes_``."""
+    predicted = _class_numbers(fitted.predict(X), classes)
+    learnt = _class_numbers(fitted.classes_, classes) if hasattr(fitted, "classes_") else learnt
+
+    def for_every_class(values: Any, absent: float) -> np.ndarray:
+        if (is_nan := np.isnan(np.asarray(values)).any(axis=1)).any():
+            raise ValueError(f"The estimator gave row {rows[is_nan][0]} a score of NaN.")
+        every = np.full((len(rows), len(classes)), absent, float)
+        every[:, learnt] = values
+        return every
+
     if hasattr(fitted, "predict_proba"):
-        probabilities = _for_every_class(fitted.predict_proba(X), fitted, inputs, fold, absent=0)
+        probabilities = for_every_class(fitted.predict_proba(X), absent=0)
         return Answers(predicted, probabilities, probabilities)
     if hasattr(fitted, "decision_function"):
-        values = np.asarray(fitted.decision_function(X)).reshape(len(fold.test), -1)
+        values = np.asarray(fitted.decision_function(X)).reshape(len(rows), -1)
+        parts = parts_of(fitted) if hasattr(fitted, "get_params") else [fitted]
         if values.shape[1] == 1:
             values = np.hstack([-values, values])
-        elif any(getattr(part, "decision_function_shape", None) == "ovo" for part in parts_of(fitted)):
+        elif any(getattr(part, "decision_function_shape", None) == "ovo" for part in parts):
             return Answers(predicted, None, None)  # these columns are pairs of classes
-        return Answers(predicted, _for_every_class(values, fitted, inputs, fold, absent=-np.inf), None)
+        return Answers(predicted, for_every_class(values, absent=-np.inf), None)
     return Answers(predicted, None, None)
 
 
@@ -113,37 +128,18 @@ def gather(inputs: Inputs, folds: list[Fold], answers: list[Answers]) -> Predict
         scores=_joined([each.scores for each in answers]) if probabilities is None else probabilities,
         probabilities=probabilities,
         n_classes=len(inputs.classes),
-        training_digest=_digest(np.sort(fold.train).astype("<i8").tobytes() for fold in folds),
-        ids_digest=None if inputs.ids is None else _digest(each.encode(errors="replace") for each in inputs.ids),
+        training_digest=digest(np.sort(fold.train).astype("<i8").tobytes() for fold in folds),
+        ids_digest=digest_of_ids(inputs.ids),
     )
-
-
-def _digest(pieces: Iterable[bytes]) -> bytes:
-    digest = blake2b(digest_size=16)
-    for piece in pieces:
-        digest.update(len(piece).to_bytes(8) + piece)
-    return digest.digest()
 
 
 def _joined(pieces: list[Any]) -> np.ndarray | None:
     return None if any(piece is None for piece in pieces) else np.concatenate(pieces)
 
 
-def _class_numbers(labels: Any, inputs: Inputs) -> np.ndarray:
-    numbers = {label: number for number, label in enumerate(inputs.fitted_classes.tolist())}
+def _class_numbers(labels: Any, classes: np.ndarray) -> np.ndarray:
+    numbers = {label: number for number, label in enumerate(classes.tolist())}
     try:
         return np.array([numbers[label] for label in np.ravel(labels).tolist()])
     except KeyError as error:
         raise ValueError(f"The estimator predicted {error.args[0]!r}, which is not a class of y.") from None
-
-
-def _for_every_class(values: Any, fitted: Any, inputs: Inputs, fold: Fold, absent: float) -> np.ndarray:
-    if np.isnan(values).any():
-        row = fold.test[np.isnan(np.asarray(values)).any(axis=1)][0]
-        raise ValueError(f"The estimator gave row {row} a score of NaN.")
-    learnt = (
-        _class_numbers(fitted.classes_, inputs) if hasattr(fitted, "classes_") else np.unique(inputs.codes[fold.train])
-    )
-    every = np.full((len(fold.test), len(inputs.classes)), absent, float)
-    every[:, learnt] = values
-    return every

@@ -1,6 +1,7 @@
-"""The predictions that the fitted copies made for their test rows."""
+"""The predictions that one or more fits made for rows that they had not seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -27,17 +28,32 @@ class Predictions:
         return 1 / np.bincount(self.rows)[self.rows]
 
     @property
+    def is_right(self) -> np.ndarray:
+        return self.predicted == self.truth
+
+    @property
+    def has_one_fit(self) -> bool:
+        """Whether the entries are one fixed test set."""
+        return bool((self.folds == self.folds[0]).all())
+
+    @property
+    def present(self) -> list[int]:
+        """The classes that have an entry. A cohort or a stratum may lack some."""
+        return np.flatnonzero(np.bincount(self.truth)).tolist()
+
+    @property
     def ranked_classes(self) -> list[int]:
         """The classes whose AUC against the rest is averaged. Two classes have the same AUC, so one is enough."""
-        return [1] if self.n_classes == 2 else list(range(self.n_classes))
+        return [1] if self.n_classes == 2 else self.present
 
-    def confusion(self, weights: np.ndarray) -> np.ndarray:
+    @property
+    def confusion(self) -> np.ndarray:
         cells = self.truth * self.n_classes + self.predicted
-        return np.bincount(cells, weights, self.n_classes**2).reshape(self.n_classes, self.n_classes)
+        return np.bincount(cells, self.weights, self.n_classes**2).reshape(self.n_classes, self.n_classes)
 
-    def recalls(self, weights: np.ndarray) -> np.ndarray:
-        confusion = self.confusion(weights)
-        return confusion.diagonal() / confusion.sum(axis=1)
+    def take(self, entries: np.ndarray) -> "Predictions":
+        arrays: dict[str, Any] = {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return replace(self, **{name: each[entries] for name, each in arrays.items()})
 
     def mean_probabilities(self, n_rows: int) -> np.ndarray | None:
         if self.probabilities is None:

@@ -39,7 +39,7 @@ class NamedRows:
 class Inputs:
     X: Any  #: in the form that the estimator is given
     headings: list[Any] | None  #: the caller's column names
-    ids: list[str] | None  #: the caller's row ids, unless they are just 0, 1, 2 and so on
+    ids: list[str] | None  #: `own_ids`
     classes: np.ndarray
     codes: np.ndarray  #: each row's position in `classes`
     groups: np.ndarray  #: each row's group, numbered consecutively from 0
@@ -80,8 +80,8 @@ class Inputs:
 def read_inputs(estimator: Any, X: Any, y: Any, groups: Any, batches: Any = None) -> Inputs:
     """Also repairs the data as `fit` does, and gives the warnings, which the folds' fits then keep to themselves."""
     refuse_other_order(X, y=y, groups=groups, batches=batches)
-    ids, X = _ids(X), without_index(X)
-    numbers, names = _read_numbers(estimator, X)
+    ids, X = own_ids(X), without_index(X)
+    numbers, names = read_numbers(estimator, X)
     windows = numbers if isinstance(numbers, Windows) else None
     table = _for_estimator(estimator, X, numbers, names) if windows is None else X
     classes, codes = encode_labels(y, table.shape[0] if hasattr(table, "shape") else len(table))
@@ -120,13 +120,14 @@ def _ignoring(table: Any, columns: np.ndarray, repaired: Data) -> Any:
     return zeroed(table, columns) if is_usual else repaired
 
 
-def _ids(X: Any) -> list[str] | None:
+def own_ids(X: Any) -> list[str] | None:
+    """The row ids, unless they are just 0, 1, 2 and so on."""
     given = row_ids(X)
     ids = [] if given is None else list(map(str, given))
     return None if ids == list(map(str, range(len(ids)))) else ids
 
 
-def _read_numbers(estimator: Any, X: Any) -> tuple[Data | Windows | None, list[str] | None]:
+def read_numbers(estimator: Any, X: Any) -> tuple[Data | Windows | None, list[str] | None]:
     """X as numbers, and its feature names. None if it holds other things, such as text for a pipeline to encode.
 
     If X goes straight to one of rpe's classifiers, what `fit` would refuse is refused here, by the caller's row number.

@@ -8,8 +8,10 @@ from rpe._evaluation.stored import State
 
 
 def upgrade(state: State) -> State:
-    """0.2.0 had neither batches nor digests."""
+    """0.2.0 had neither batches nor digests. Without probabilities, the last row of X is taken to have been tested."""
+    probabilities, rows = state["probabilities"], state["_held_out"].rows
     return state | {
+        "_source": {"n_rows": int(rows.max()) + 1 if probabilities is None else len(probabilities)},
         "by_batch": state.get("by_batch"),
         "_held_out": vars(state["_held_out"]),
         "_batches": [each._asdict() for each in state.get("_batches", ())],

@@ -6,21 +6,28 @@ precision of so few is far above chance even for random scores.
 
 import numpy as np
 
+from rpe._evaluation.jackknife import Jackknife
 
-class AveragePrecision:
-    """The measure as a function of the entries' weights. The scores are sorted once."""
+#: A weight that is left by subtraction may be rounding error.
+NO_WEIGHT = 1e-9
 
-    def __init__(self, scores: np.ndarray, positive: np.ndarray) -> None:
-        self.order = np.argsort(-scores, kind="stable")
-        self.positives = np.flatnonzero(positive[self.order])
-        # A threshold cannot separate tied scores, so each positive's precision is taken at the last of its ties.
-        falling = -scores[self.order]
-        self.last_tie = np.searchsorted(falling, falling[self.positives], side="right") - 1
-        self.last_positive_tie = np.searchsorted(self.positives, self.last_tie, side="right") - 1
 
-    def __call__(self, weights: np.ndarray) -> float:
-        ranked = weights[self.order]
-        of_positives = ranked[self.positives]
-        found, called = np.cumsum(of_positives)[self.last_positive_tie], np.cumsum(ranked)[self.last_tie]
-        precisions = np.divide(found, called, out=np.zeros(len(found)), where=called > 0)
-        return float(np.minimum((precisions * of_positives).sum() / of_positives.sum(), 1))
+def average_precision(scores: np.ndarray, positive: np.ndarray, jackknife: Jackknife) -> np.ndarray:
+    """Its resamples. The thresholds are the positives' scores, from the highest down."""
+    thresholds = np.unique(-scores[positive])
+    first_called = np.searchsorted(thresholds, -scores)
+    weights = jackknife.weights, jackknife.weights * positive
+
+    def at_each_threshold(entries: np.ndarray) -> np.ndarray:
+        """The weight that it adds to those that are called, and to the positives among them."""
+        return np.array([np.bincount(first_called[entries], w[entries], len(thresholds) + 1)[:-1] for w in weights])
+
+    def area(added: np.ndarray) -> float:
+        called, found = added.cumsum(axis=1)
+        if not len(found) or found[-1] < NO_WEIGHT:
+            return np.nan
+        return min((added[1] * found / np.maximum(called, NO_WEIGHT)).sum() / found[-1], 1)
+
+    order = np.argsort(jackknife.bundles, kind="stable")
+    whole, bundles = at_each_threshold(order), np.split(order, np.bincount(jackknife.bundles).cumsum()[:-1])
+    return np.array([area(whole), *(area(whole - at_each_threshold(entries)) for entries in bundles)])

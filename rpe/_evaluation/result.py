@@ -1,6 +1,6 @@
 """What an evaluation returns, and how it prints."""
 
-from collections.abc import Mapping
+import os
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,11 +8,22 @@ import numpy as np
 
 from rpe._evaluation.estimate import Estimate
 from rpe._evaluation.held_out import Predictions
-from rpe._evaluation.metrics import MEASURES
+from rpe._evaluation.metrics import measure_all
+from rpe._evaluation.printing import as_table, heading
+from rpe._evaluation.source import Source
 from rpe._evaluation.stored import State, Stored
+from rpe._evaluation.strata import as_columns, measure_strata, read_strata
+from rpe._evaluation.thresholds import OperatingPoint, measure_at
 
 #: Each batch's measures, and how they are printed.
 BATCH_MEASURES = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
+#: The same for the measures that each label has.
+LABEL_MEASURES = {
+    "recall": "recall of",
+    "average_precision": "average precision of",
+    "calibration_slope": "calibration slope of",
+    "observed_over_expected": "observed / expected",
+}
 
 
 class BatchResult(NamedTuple):
@@ -25,9 +36,10 @@ class BatchResult(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evaluation(Stored):
-    """How a classifier did on rows that it had not seen. `rpe.evaluate` makes it, and it prints as a table.
+    """How a classifier did on rows that it had not seen. `rpe.evaluate` and `rpe.validate` make it.
 
-    Each estimate has a ``value``, and the ``low`` and ``high`` ends of its 95 % interval.
+    It prints as a table. Each estimate has a ``value``, and the ``low`` and ``high`` ends of its 95 % interval. All
+    three are NaN where the rows cannot give the measure, as with the recall of a class that they lack.
 
     Attributes
     ----------
@@ -36,8 +48,13 @@ class Evaluation(Stored):
     auc : estimate or None
         The area under the ROC curve; with more than two classes, the mean over each against the rest. None if the
         classifier gives neither probabilities nor a decision value for each class.
-    log_loss : estimate or None
-        None without probabilities.
+    log_loss, brier : estimate or None
+        As scikit-learn's ``log_loss`` and ``brier_score_loss``. None without probabilities, as are the next two.
+    calibration_slope : dict or None
+        For each label, an estimate of the slope of a logistic regression on the log odds of its probability. Below 1,
+        the probabilities are too extreme. It is NaN if they are all equal, or separate the class completely.
+    observed_over_expected : dict or None
+        For each label, an estimate of its number of rows over the sum of its probabilities. Above 1, they are too low.
     recall : dict
         For each label, an estimate of the share of its rows that were classed rightly.
     average_precision : dict or None
@@ -56,7 +73,7 @@ class Evaluation(Stored):
         its name or position. ``importance`` is its mean share of the importances, or NaN if the estimator only selects.
         ``direction`` is the class that its high values point to, or None. ``top`` is the share of fits that ranked it
         in the best tenth and the best 20 or, without importances, that kept it. None if the estimator neither weighs
-        nor selects the columns of X.
+        nor selects the columns of X. A `Model`'s importances are its mean absolute contributions to rows of the cohort.
     by_batch : dict of arrays, or None
         A table for ``pandas.DataFrame``, with a row for each batch that was left out, and the columns ``batch``,
         ``rows``, ``accuracy``, ``balanced_accuracy`` and ``auc``. The last two are over the classes that the batch
@@ -83,14 +100,90 @@ class Evaluation(Stored):
     probabilities: np.ndarray | None
     p_value: float | None
     features: dict[str, np.ndarray] | None
-    average_precision: dict[Any, Estimate] | None = None
+    average_precision: dict[Any, Estimate] | None
+    brier: Estimate | None
+    calibration_slope: dict[Any, Estimate] | None
+    observed_over_expected: dict[Any, Estimate] | None
     by_batch: dict[str, np.ndarray] | None = None
     _held_out: Predictions
+    _source: Source
     _batches: tuple[BatchResult, ...] = ()
 
+    def at(self, threshold: float, *, label: Any = None, prevalence: float | None = None) -> OperatingPoint:
+        """The classifier as a test that is positive where the probability of `label` is at least `threshold`.
+
+        Parameters
+        ----------
+        threshold : float from 0 to 1
+            Choose it before you see these rows, or the result will look too good.
+        label : optional
+            The class to detect, against all others. By default, the second of two.
+        prevalence : float, optional
+            The share of that class where the test will be used, for the predictive values and the net benefit. By
+            default, its share of these rows. The probabilities, and so the calls, stay as they are.
+
+        Returns
+        -------
+        operating point
+            It prints as a table, and has the estimates ``sensitivity``, ``specificity``, ``ppv``, ``npv`` and
+            ``net_benefit``. The last is the true positives, less the false ones times the odds of `threshold`, over
+            the number of rows.
+        """
+        return measure_at(self._held_out, self.classes, threshold, label, prevalence)
+
+    def by(self, strata: Any, *, threshold: float | None = None, label: Any = None) -> dict[str, np.ndarray]:
+        """The measures within each value of a column, such as sex or site, as a table for ``pandas.DataFrame``.
+
+        Parameters
+        ----------
+        strata : array-like of shape (n_samples,)
+            One value for each row of X. Rows with a missing value form the last stratum, None.
+        threshold, label : optional
+            As in `at`. With a threshold, the table has the measures of `at` too.
+
+        Returns
+        -------
+        dict of arrays
+            The columns are ``stratum``, ``rows``, ``accuracy``, ``balanced_accuracy`` and, if the classifier gives what
+            they need, ``auc``, ``brier``, ``calibration_slope`` and ``observed_over_expected``. With over two classes,
+            the last two need a `label`, and ``auc`` is then that label's. The ends of each interval follow, as
+            ``auc_low`` and ``auc_high``. What a stratum cannot give, such as the AUC of one class, is NaN.
+        """
+        names, codes = read_strata(strata, self._source)
+        return as_columns(measure_strata(self._held_out, self.classes, names, codes, threshold, label))
+
+    def save_report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str | None = None,
+        label: Any = None,
+        threshold: float | None = None,
+        prevalence: float | None = None,
+        strata: Any = None,
+    ) -> None:
+        """Write one HTML page that needs no other file, for a reader who has no Python. This needs Matplotlib.
+
+        It has the cohort, the method in plain words, the measures, the plots, the strata and the leading features. It
+        lists no rows or ids.
+
+        Parameters
+        ----------
+        path : str or path
+        title : str, optional
+        label, threshold, prevalence : optional
+            As in `at`. Without a threshold, the page shows a few usual ones. With over two classes and no label, it
+            shows each class and no threshold.
+        strata : array-like, or a dict or data frame of several, optional
+            As in `by`. The batches of `rpe.evaluate` are shown without being asked for.
+        """
+        from rpe._plot.report.write import write_report
+
+        write_report(self, path, title, label, threshold, prevalence, strata)
+
     def __getstate__(self) -> State:
-        records = {"_held_out": vars(self._held_out), "_batches": [each._asdict() for each in self._batches]}
-        return super().__getstate__() | records
+        records = {"_held_out": vars(self._held_out), "_source": self._source._asdict()}
+        return super().__getstate__() | records | {"_batches": [each._asdict() for each in self._batches]}
 
     def __setstate__(self, state: State) -> None:
         """Stored figures stay as they were reported. A measure that came later is taken from the predictions."""
@@ -99,17 +192,14 @@ class Evaluation(Stored):
 
             state = upgrade(state)
         super().__setstate__(state)
-        held_out, labels = Predictions(**state["_held_out"]), self.classes.tolist()
-        later = {name: measure(held_out, labels) for name, measure in MEASURES.items() if name not in state}
-        vars(self).update(later, _held_out=held_out, _batches=tuple(BatchResult(**each) for each in state["_batches"]))
+        held_out, batches = Predictions(**state["_held_out"]), tuple(BatchResult(**each) for each in state["_batches"])
+        later = measure_all(held_out, self.classes, known=state)
+        vars(self).update(later, _held_out=held_out, _source=Source(**state["_source"]), _batches=batches)
 
     def __repr__(self) -> str:
-        lines = {
-            "": "value (95 % interval)",
-            **overall_lines(self),
-            **{f"recall of {label}": each for label, each in self.recall.items()},
-            **{f"average precision of {label}": each for label, each in (self.average_precision or {}).items()},
-        }
+        lines: dict[str, object] = {"": "value (95 % interval)", **overall_lines(self)}
+        for name, title in LABEL_MEASURES.items():
+            lines |= {f"{title} {label}": each for label, each in (getattr(self, name) or {}).items()}
         if self.p_value is not None:
             lines[f"p-value of {'AUC' if self.auc else 'balanced accuracy'}"] = f"{self.p_value:.3g}"
         table = as_table(heading(self._held_out), lines)
@@ -126,17 +216,5 @@ def _batch_lines(batches: tuple[BatchResult, ...]) -> str:
 
 def overall_lines(result: Any) -> dict[str, Estimate | None]:
     """The measures that an evaluation and a comparison both have, by their printed names."""
-    return {title: getattr(result, name) for name, title in (BATCH_MEASURES | {"log_loss": "log loss"}).items()}
-
-
-def heading(held_out: Predictions) -> str:
-    n_rows, n_groups, n_folds = (len(np.unique(each)) for each in (held_out.rows, held_out.groups, held_out.folds))
-    in_groups = f" in {n_groups:,} groups" if n_groups < n_rows else ""
-    return f"{n_rows:,} rows{in_groups}, tested by {n_folds:,} {'fit' if n_folds == 1 else 'fits'}"
-
-
-def as_table(title: str, lines: Mapping[str, object]) -> str:
-    """Names and values in two columns. A value of None is left out."""
-    shown = {name: value for name, value in lines.items() if value is not None}
-    width = max(map(len, shown))
-    return "\n".join([title, *(f"{name:<{width}}  {value}" for name, value in shown.items())])
+    titles = BATCH_MEASURES | {"log_loss": "log loss", "brier": "Brier score"}
+    return {title: getattr(result, name) for name, title in titles.items()}
