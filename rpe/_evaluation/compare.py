@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rpe._estimators import arguments
 from rpe._evaluation import metrics
 from rpe._evaluation.auc import areas
 from rpe._evaluation.estimate import Estimate
@@ -17,8 +16,9 @@ from rpe._evaluation.printing import as_table, heading
 from rpe._evaluation.result import Evaluation, overall_lines
 from rpe._evaluation.source import are_reordered
 from rpe._evaluation.stored import Stored
-from rpe._fit.groups import merge_groups
-from rpe._tables.cells import some
+from rpe._inputs.cells import some
+from rpe._sklearn import arguments
+from rpe._training.groups import merge_groups
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

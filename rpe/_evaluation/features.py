@@ -11,10 +11,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
+from rpe._inputs.containers import headings_of, is_frame
+from rpe._inputs.table import Data, evenly_spaced
+from rpe._inputs.windows import Windows, are_windows
 from rpe._model import Model
-from rpe._tables.containers import headings_of, is_frame
-from rpe._tables.table import Data, evenly_spaced
-from rpe._tables.windows import Windows, are_windows
 
 #: A fit's top columns are its best tenth, and at most this many: about as many as a reader will look through.
 MOST_IN_TOP = 20

@@ -146,7 +146,7 @@ def _groups_by_class(held_out: Predictions) -> list[float]:
 def balanced_groups(held_out: Predictions) -> float:
     """The effective number of groups behind a mean over classes. It depends mostly on the rarest class."""
     sizes = _groups_by_class(held_out)
-    return min(len(sizes) * hmean(sizes), np.count_nonzero(np.bincount(held_out.groups)))
+    return min(len(sizes) * hmean(sizes), len(np.unique(held_out.groups)))
 
 
 #: The attributes of an `Evaluation` that follow from its predictions. A list has an estimate for each class.

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from sklearn.pipeline import Pipeline
 
+from rpe._inputs.index import row_ids
 from rpe._model import Model
-from rpe._tables.index import row_ids
 
 
 class Source(NamedTuple):

@@ -10,8 +10,8 @@ from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.jackknife import Jackknife
 from rpe._evaluation.source import Source, are_reordered, order_of
 from rpe._evaluation.thresholds import THRESHOLD_MEASURES, class_number, measure_at
-from rpe._tables.cells import is_missing, unboxed
-from rpe._tables.labels import as_labels, factorize
+from rpe._inputs.cells import is_missing, unboxed
+from rpe._inputs.labels import as_labels, factorize
 
 #: More values than this are those of a measurement or an id, and would take minutes.
 MOST_STRATA = 1000

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from rpe._estimators import arguments
 from rpe._evaluation.estimate import UNDEFINED, Estimate
 from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.intervals import for_weighted_difference, least_ratio
@@ -13,7 +12,8 @@ from rpe._evaluation.jackknife import Jackknife, correlation
 from rpe._evaluation.metrics import proportion
 from rpe._evaluation.printing import as_table
 from rpe._evaluation.stored import Stored
-from rpe._tables.cells import some
+from rpe._inputs.cells import some
+from rpe._sklearn import arguments
 
 #: The measures at a threshold, and how they are printed.
 THRESHOLD_MEASURES = {

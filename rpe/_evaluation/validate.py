@@ -4,26 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from rpe._estimators import arguments
-from rpe._estimators.cautions import review
-from rpe._estimators.labels import encode_groups
+from rpe._checks.review import review
 from rpe._evaluation import features, metrics
 from rpe._evaluation.fitting import answer
 from rpe._evaluation.held_out import Predictions
 from rpe._evaluation.inputs import own_ids, read_numbers
 from rpe._evaluation.result import Evaluation
 from rpe._evaluation.source import Source, digest, digest_of_ids, name_of, order_of
-from rpe._fit.groups import find_copies, join_copies
-from rpe._fit.windows import tabulate
-from rpe._interface.targets import read_target
+from rpe._inputs.cells import some
+from rpe._inputs.index import refuse_other_order
+from rpe._inputs.labels import factorize
+from rpe._inputs.recordings import by_case
+from rpe._inputs.table import Data, without_index
+from rpe._inputs.warning import DataWarning, warn
+from rpe._inputs.windows import Windows
 from rpe._model import Model
-from rpe._tables.cells import some
-from rpe._tables.index import refuse_other_order
-from rpe._tables.labels import factorize
-from rpe._tables.recordings import by_case
-from rpe._tables.table import Data, without_index
-from rpe._tables.warning import DataWarning, warn
-from rpe._tables.windows import Windows
+from rpe._preprocess.windows.fit import tabulate
+from rpe._sklearn import arguments
+from rpe._sklearn.labels import encode_groups
+from rpe._sklearn.targets import read_target
+from rpe._training.groups import find_copies, join_copies
 
 #: Linking near twins takes time in the square of the rows. In a larger cohort, only identical rows are found.
 MOST_SEARCHED = 10_000
@@ -61,7 +61,7 @@ def validate(model: Any, X: Any, y: Any, *, groups: Any = None) -> Evaluation:
     >>> rpe.validate(model, X[200:], y[200:]).auc.low > 0.5
     True
     """
-    if isinstance(model, type) or not hasattr(model, "predict") or np.ndim(getattr(model, "classes_", None)) != 1:
+    if isinstance(model, type) or not hasattr(model, "predict") or np.ndim(getattr(model, "classes_", 0)) != 1:
         wanted = "a fitted classifier, or a model from rpe.load. To fit and test on one study, use rpe.evaluate"
         arguments.refuse("model", model, wanted)
     if y is None:

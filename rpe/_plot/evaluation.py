@@ -7,7 +7,6 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import roc_curve
 
-from rpe._estimators import arguments
 from rpe._evaluation import metrics
 from rpe._evaluation.auc import comparable_blocks
 from rpe._evaluation.estimate import Estimate
@@ -16,6 +15,7 @@ from rpe._evaluation.jackknife import Jackknife
 from rpe._evaluation.result import BATCH_MEASURES, Evaluation
 from rpe._evaluation.thresholds import class_number, net_benefits
 from rpe._plot import canvas, curves
+from rpe._sklearn import arguments
 
 SQUARE = (4.8, 4.8)
 MARGINS = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02), "aspect": "equal"}

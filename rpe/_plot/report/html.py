@@ -24,7 +24,8 @@ figcaption, .note { font-size: .85rem; }
 figure { margin: 1rem 0; }
 img { display: block; max-width: 100%; margin: 0 auto .3rem; }
 .table { overflow-x: auto; margin: 1rem 0; }
-table { width: 100%; border-collapse: collapse; font-size: .9rem; line-height: 1.3; font-variant-numeric: tabular-nums; }
+table { width: 100%; border-collapse: collapse; font-size: .9rem; line-height: 1.3;
+  font-variant-numeric: tabular-nums; }
 caption { text-align: left; font-weight: 600; padding: .3rem 0; }
 th, td { padding: .35rem .5rem; border-bottom: 1px solid var(--rule); text-align: right; vertical-align: top; }
 thead th { border-bottom: 1px solid var(--ink); vertical-align: bottom; font-weight: 600; }
@@ -36,9 +37,9 @@ td small { display: block; white-space: nowrap; }
 @page { margin: 16mm; @bottom-right { content: counter(page) " / " counter(pages); font: 8pt sans-serif; } }
 @media print {
   html { font-size: 9.5pt; }
-  body { padding: 0; max-width: none; }
+  body { padding: 0 1px; max-width: none; }
   .table { overflow: visible; }
-  figure, tr, .cards, .beside, .short { break-inside: avoid; }
+  p, li, figure, tr, .cards, .beside, .short { break-inside: avoid; }
   h2, h2 + p, caption { break-after: avoid; }
 }
 """

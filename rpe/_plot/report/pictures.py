@@ -15,7 +15,6 @@ from rpe._plot.report.html import Markup, tag
 try:
     from matplotlib import style
     from matplotlib.figure import Figure
-    from matplotlib.text import Text
 except ImportError as error:
     raise ImportError("A report needs Matplotlib: pip install matplotlib") from error
 
@@ -47,8 +46,6 @@ def picture(draw: Callable[[Any], Any], size: tuple[float, float], what: str, ca
             for axis in (ax.xaxis, ax.yaxis):
                 if any(len(each.get_text()) > LONGEST_NAME for each in axis.get_ticklabels()):
                     axis.set_ticklabels([_shortened(each.get_text()) for each in axis.get_ticklabels()])
-            for text in ax.get_legend().findobj(Text) if ax.get_legend() else ():
-                text.set_text(_shortened(text.get_text()))
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     readable = re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", svg.getvalue())  # XML forbids these
     source = "data:image/svg+xml;base64," + b64encode(readable.encode(errors="replace")).decode()

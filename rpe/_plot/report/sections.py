@@ -16,7 +16,7 @@ from rpe._plot.report.wording import MEANINGS, MEASURES, cell, number, percent
 
 #: As many as a reader will look through.
 MOST_FEATURES = 12
-#: The measures of a stratum, where it has them. With a threshold, the last two of these make room for it.
+#: The measures of a stratum, where it has them. With a threshold, the last two make room for its measures.
 OF_STRATA = ("auc", "calibration_slope", "observed_over_expected", "brier", "balanced_accuracy")
 
 ROC_AXES = {"xlabel": "1 \u2212 specificity", "ylabel": "Sensitivity"}
@@ -90,7 +90,10 @@ def cohort(result: Evaluation) -> Markup:
 
 
 def performance(result: Evaluation, k: int | None, measures: dict[str, Estimate]) -> Markup:
-    rows = [[MEASURES[name][0], cell(name, each), MEANINGS[name]] for name, each in measures.items()]
+    shares = result.confusion.sum(axis=1) / result.confusion.sum()
+    unskilled = (1 - shares @ shares) / (2 if len(shares) == 2 else 1)
+    meanings = MEANINGS | {"brier": f"{MEANINGS['brier']} Giving every sample the class shares scores {unskilled:.3f}."}
+    rows = [[MEASURES[name][0], cell(name, each), meanings[name]] for name, each in measures.items()]
     curves: list[tuple[Any, str, str, dict[str, str]]] = []
     if result.auc is not None:
         curves.append((plots.roc, "ROC curve", ROC, ROC_AXES))

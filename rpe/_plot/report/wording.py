@@ -37,7 +37,7 @@ MEANINGS = {
     "observed_over_expected": "The number in the class, over the number that the probabilities add up to. Ideally 1.",
     "brier": "The mean squared error of the probabilities. Lower is better.",
     "log_loss": "Like the Brier score, but a confident mistake costs far more.",
-    "accuracy": "The share of samples whose predicted class was the true one.",
+    "accuracy": "The share of samples for which the model named the true class. No threshold is set.",
     "balanced_accuracy": "The same within each class, then averaged, so that a rare class counts equally.",
 }
 
@@ -133,7 +133,7 @@ def few_subjects(result: Evaluation, k: int | None) -> str | None:
     if (fewest := min(len(np.unique(held_out.groups[side])) for side in sides)) >= FEW_SUBJECTS:
         return None
     return (
-        f"The smallest class has {fewest} independent {'subject' if fewest == 1 else 'subjects'}. With fewer than about "
+        f"The smallest class has {fewest} independent subject{'s' * (fewest != 1)}. With fewer than about "
         f"{FEW_SUBJECTS}, the estimates are imprecise: rely on the intervals."
     )
 
@@ -167,7 +167,8 @@ def method(result: Evaluation) -> list[str]:
     if held_out.probabilities is not None:
         said.append(
             "The calibration slope is that of a logistic regression of the outcome on the log odds of its probability. "
-            "Net benefit is (true positives \u2212 false positives \u00d7 t / (1 \u2212 t)) / samples, at the threshold t."
+            "Net benefit is (true positives \u2212 false positives \u00d7 t / (1 \u2212 t)) / samples, at the "
+            "threshold t."
         )
     if result.p_value is not None:
         measure = "AUC" if result.auc else "balanced accuracy"

@@ -10,9 +10,9 @@ from rpe import __version__
 from rpe._evaluation.result import Evaluation
 from rpe._evaluation.strata import Stratum, measure_strata, read_strata
 from rpe._evaluation.thresholds import class_number
+from rpe._inputs.containers import columns_of, headings_of, is_frame
 from rpe._plot.report import html, sections
 from rpe._plot.report.html import tag
-from rpe._tables.containers import columns_of, headings_of, is_frame
 
 #: Shown where the caller has chosen none.
 USUAL_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5)
@@ -41,19 +41,19 @@ def write_report(
     kind = "Validation of a locked model" if result._source.is_frozen else "Evaluation of a classifier"
     about = f"{len(result.classes)} classes" if k is None else f"Detecting “{result.classes.tolist()[k]}”"
     facts = [kind] * (title is not None) + [about, f"{round(result.confusion.sum()):,} samples"]
+    facts += [str(datetime.date.today()), f"rpe {__version__}"]
     text = html.page(
         kind if title is None else title,
         tag("header", tag("h1", kind if title is None else title), tag("p", " · ".join(facts))),
         sections.summary(result, k, measures, chosen),
         sections.cohort(result),
+        sections.method(result),
         sections.performance(result, k, measures),
         sections.clinical_use(result, k, points),
         sections.classes(result),
         sections.subgroups(result, k, columns, measures, chosen),
         sections.batches(result),
         sections.features(result),
-        sections.method(result),
-        html.note(f"Written by rpe {__version__} on {datetime.date.today()}."),
     )
     Path(path).write_bytes(text.encode(errors="replace"))
 
