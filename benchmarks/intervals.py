@@ -60,9 +60,13 @@ class Scenario:
     one_group_out: bool = False  #: each fold tests one group, so the true AUC is that within a group
     rival_kept: int | None = None  #: if given, it is compared with a classifier that keeps this many columns
 
-    def draw(self, n_groups: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def draw(self, n_groups: int, rng: np.random.Generator, by_lot: bool = False) -> tuple[np.ndarray, ...]:
+        """`by_lot` lets the class shares vary by chance, as a cohort's do, so long as every class is there."""
         groups = np.repeat(np.arange(n_groups), rng.integers(*self.sizes, n_groups, endpoint=True))
-        y = np.resize(self.classes, len(groups)) if self.mixed else np.resize(self.classes, n_groups)[groups]
+        y = np.resize(self.classes, len(groups) if self.mixed else n_groups)
+        while by_lot and set(y := rng.choice(self.classes, len(y))) != set(self.classes):
+            pass
+        y = y if self.mixed else y[groups]
         shared = 0.4 if self.mixed else 0.8  # the share of the variance that a group's rows have in common
         X = np.sqrt(shared) * rng.standard_normal((n_groups, self.n_features))[groups]
         X += np.sqrt(1 - shared) * rng.standard_normal(X.shape)
@@ -96,8 +100,8 @@ COHORTS = [
     Scenario("30 rows", 30, 1.5),
     Scenario("40 rows, nearly perfect", 40, 4),
     Scenario("100 rows, no signal", 100, 0),
-    Scenario("100 rows, 5 of one class", 100, 2, classes=(0,) * 19 + (1,)),
-    Scenario("200 rows, 20 of one class", 200, 2.5, classes=(0,) * 9 + (1,)),
+    Scenario("100 rows, 5 % of one class", 100, 2, classes=(0,) * 19 + (1,)),
+    Scenario("200 rows, 10 % of one class", 200, 2.5, classes=(0,) * 9 + (1,)),
     Scenario("500 rows", 500, 1.5),
     Scenario("150 rows, 3 classes", 150, 2, classes=(0, 1, 2)),
     Scenario("40 subjects of 1 to 9 rows", 40, 1.5, (1, 9)),
@@ -207,7 +211,7 @@ def frozen_coverage(scenario: Scenario, n_studies: int, rng: np.random.Generator
     truth, other = (true_values(each, X, y, np.zeros(len(y))) for each in models)
     alone, pairs = [], []
     for _ in range(n_studies):
-        X, y, groups = scenario.draw(scenario.n_groups, rng)
+        X, y, groups = scenario.draw(scenario.n_groups, rng, by_lot=True)
         result, rival = (rpe.validate(each, X, y, groups=groups) for each in models)
         alone.append((truth, estimates(result)))
         pairs.append(paired(truth, other, rpe.compare(result, rival)))
