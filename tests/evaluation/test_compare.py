@@ -13,7 +13,7 @@ from reference.studies import quick, shifted
 
 X, y = shifted(60)
 ROWS = np.arange(60)
-MEASURES = ["accuracy", "balanced_accuracy", "auc", "log_loss"]
+MEASURES = ["accuracy", "balanced_accuracy", "auc", "log_loss", "brier"]
 
 
 @pytest.mark.parametrize("name", MEASURES)
@@ -22,7 +22,7 @@ def test_a_difference_is_the_first_less_the_second(name):
     forward, backward = getattr(rpe.compare(a, b), name), getattr(rpe.compare(b, a), name)
     assert forward.value == pytest.approx(getattr(a, name).value - getattr(b, name).value)
     assert (forward.low, forward.high) == pytest.approx((-backward.high, -backward.low))
-    assert forward.high < 0 if name == "log_loss" else forward.low > 0
+    assert forward.high < 0 if name in ("log_loss", "brier") else forward.low > 0
 
 
 def test_the_interval_is_a_paired_t_interval_over_groups_with_its_two_corrections():

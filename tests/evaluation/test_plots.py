@@ -72,3 +72,27 @@ def test_calibration_draws_the_class_that_is_asked_for():
     for plot in (rpe.plot.roc, rpe.plot.calibration):
         with pytest.raises(ValueError, match="label must be one of the classes, which are False, True"):
             plot(result, label="ill")
+
+
+def legend_of(ax):
+    ax.figure.draw_without_rendering()
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_results_that_share_a_roc_plot_get_their_own_labels():
+    first, second, third = (quick(each, *shifted()) for each in (GaussianNB(), SVC(), GaussianNB(var_smoothing=1)))
+    ax = rpe.plot.roc(second, ax=rpe.plot.roc(first))
+    assert legend_of(ax) == [f"GaussianNB\nAUC {first.auc}", f"SVC\nAUC {second.auc}"] and not ax.get_title()
+    rpe.plot.roc(second, name="_$\\mine{$", ax=rpe.plot.roc(third, ax=ax))
+    assert [each.split("\n")[0] for each in legend_of(ax)] == ["GaussianNB 1", "SVC", "GaussianNB 3", "_$\\mine{$"]
+    assert len(ax.lines) == 5  # one diagonal
+
+
+def test_the_decision_curve_has_the_net_benefit_of_each_threshold():
+    result = quick(DecisionTreeClassifier(max_depth=2), shifted(60)[0], np.arange(60) % 6 == 1, n_repeats=2)
+    ax = rpe.plot.decision_curve(result)
+    ours, of_all = (line.get_xydata()[::20] for line in ax.lines[:2])
+    np.testing.assert_allclose(ours[:, 1], [result.at(each).net_benefit.value for each in ours[:, 0]], atol=1e-12)
+    np.testing.assert_allclose(of_all[:, 1], 1 / 6 - 5 / 6 * of_all[:, 0] / (1 - of_all[:, 0]))
+    rpe.plot.decision_curve(result, False, ax=ax)
+    assert legend_of(ax) == ["True", "False", "treat all", "treat none"] and ax.get_ylim()[1] > 5 / 6

@@ -46,6 +46,26 @@ def test_it_has_all_that_a_new_one_has(stored, fresh):
             assert astuple(result.average_precision[label]) == pytest.approx(astuple(estimate))
 
 
+def test_it_gains_the_later_measures_where_it_holds_what_they_need(stored, fresh):
+    old, new, halves = stored["probabilities"][0], fresh["probabilities"], np.arange(36) // 18
+    for measure in (
+        lambda each: each.brier,
+        lambda each: each.calibration_slope["a"],
+        lambda each: each.observed_over_expected["b"],
+        lambda each: each.at(0.3, label="c").ppv,
+    ):
+        assert astuple(measure(old)) == pytest.approx(astuple(measure(new)), abs=0.01)
+    assert stored["scores"][0].brier is None
+    assert stored["scores"][0].by(halves)["auc"] == pytest.approx(fresh["scores"].by(halves)["auc"])
+    assert "comparison" not in stored or stored["comparison"][0].brier is None
+
+
+def test_the_oldest_writes_a_report(tmp_path):
+    result, _ = pickle.loads((HERE / "stored" / "0.2.0.pickle").read_bytes())["scores"]
+    result.save_report(tmp_path / "report.html")
+    assert "The model was fitted 3 times" in (tmp_path / "report.html").read_text("utf-8")
+
+
 def test_every_plot_draws(stored, fresh):
     for name, result in evaluations(stored).items():
         plots = [rpe.plot.roc] + [rpe.plot.calibration] * (name != "scores") + [rpe.plot.by_batch] * (name == "batches")
