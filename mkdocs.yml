@@ -8,6 +8,7 @@ nav:
   - Tasks:
       - Replicates, rare classes and missing values: studies.md
       - Evaluating a classifier: evaluation.md
+      - Validating a model: validation.md
       - A panel of a few genes: panels.md
       - Another study: another-study.md
       - Sensors and recordings: windows.md

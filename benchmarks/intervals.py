@@ -231,8 +231,8 @@ def print_head(*columns: str) -> None:
     print(f"\n| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|")
 
 
-def print_coverage(kind: str, scenarios: list[Scenario], simulate: Any, n_studies: int) -> None:
-    rng, comparisons = np.random.default_rng(0), []
+def print_coverage(kind: str, scenarios: list[Scenario], simulate: Any, n_studies: int, rng: np.random.Generator) -> None:
+    comparisons = []
     elsewhere = (f"{name} at {PREVALENCE:.0%}" for name in AT_THRESHOLD[2:])
     print_head(kind, "true AUC", "estimate", "width", *MEASURES, *BY_LABEL, *AT_THRESHOLD, *elsewhere)
     for scenario in scenarios:
@@ -246,12 +246,12 @@ def print_coverage(kind: str, scenarios: list[Scenario], simulate: Any, n_studie
 def main(n_studies: str = "100", only: str = "") -> None:
     warnings.simplefilter("ignore")  # about the data, which is awkward on purpose
     if only != "validate":
-        print_coverage("study", COVERAGE, coverage, int(n_studies))
-        print_head("study without signal", "p ≤ 0.05", "p ≤ 0.2", "p ≤ 0.5")
         rng = np.random.default_rng(0)
+        print_coverage("study", COVERAGE, coverage, int(n_studies), rng)
+        print_head("study without signal", "p ≤ 0.05", "p ≤ 0.2", "p ≤ 0.5")
         for scenario in NULL:
             print(f"| {scenario.name} | {false_alarms(scenario, int(n_studies), rng)} |", flush=True)
-    print_coverage("cohort", COHORTS, frozen_coverage, int(n_studies))
+    print_coverage("cohort", COHORTS, frozen_coverage, int(n_studies), np.random.default_rng(0))
 
 
 if __name__ == "__main__":

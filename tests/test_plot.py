@@ -205,8 +205,8 @@ def test_gaps_are_filled_as_the_model_fills_them(estimator):
     rows, y = planted(200, 100, gap=1.5)
     holes = np.where(np.random.default_rng(0).random(rows.shape) < 0.1, np.nan, rows)
     with pytest.raises(ValueError, match="holds NaN"):
-        rpe.plot.error_by_members(estimator.fit(rows, y), holes, y)
-    error = 1 - estimator.fit(holes[:100], y[:100]).score(holes, y)
+        rpe.plot.error_by_members(estimator.set_params(missing="refuse").fit(rows, y), holes, y)
+    error = 1 - estimator.set_params(missing="fill").fit(holes[:100], y[:100]).score(holes, y)
     assert lines(rpe.plot.error_by_members(estimator, holes, y))[0][1, -1] == pytest.approx(error)
     curve, threshold = lines(rpe.plot.vote_shares(estimator, holes, y))
     assert np.interp(threshold[0, 0], *curve) == pytest.approx(error, abs=0.02)

@@ -42,8 +42,8 @@ def slope(risks: np.ndarray, positive: np.ndarray, jackknife: Jackknife) -> Esti
     g0, g1 = (jackknife.sums((positive - fitted) * x**power) for power in range(2))
     h0, h1, h2 = (jackknife.sums(fitted * (1 - fitted) * x**power) for power in range(3))
     slopes = (b + ratio(h0 * g1 - h1 * g0, h0 * h2 - h1**2, 1e-12 * h0[0] * h2[0])) / scale
-    n_groups = 2 * min(jackknife.n_groups(positive), jackknife.n_groups(~positive))
-    return for_difference(b / scale, jackknife.variance(slopes), min(n_groups, jackknife.n_groups()), 0)
+    n_groups = min(jackknife.n_groups(positive), jackknife.n_groups(~positive))  # the rarer side sets the variance
+    return for_difference(b / scale, jackknife.variance(slopes), n_groups, 0)
 
 
 def _regress(x: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> np.ndarray:

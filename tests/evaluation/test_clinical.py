@@ -60,6 +60,12 @@ def test_the_slopes_interval_is_close_to_that_of_refitting_without_each_group():
     assert slope.high - slope.value == pytest.approx(stats.t.ppf(0.975, 29) * np.sqrt(29 * np.var(refitted)), rel=0.07)
 
 
+def test_two_cases_say_almost_nothing_of_the_slope():
+    risks = np.linspace(0.01, 0.3, 60)
+    slope = of(risks, np.isin(np.arange(60), [10, 12])).calibration_slope[1]
+    assert slope.value < 0 and slope.high > 1
+
+
 @pytest.mark.parametrize("risks", [[0.3] * 4, [0.1, 0.2, 0.7, 0.9], [0.9, 0.7, 0.2, 0.1], [0, 0.5, 0.5, 1]], ids=str)
 def test_a_slope_that_has_no_finite_fit_is_undefined(risks):
     assert np.isnan(astuple(of(risks, [0, 0, 1, 1]).calibration_slope[1])).all()

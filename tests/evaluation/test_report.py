@@ -95,10 +95,10 @@ def test_bad_arguments_leave_no_file(tmp_path):
     [(1, 0, "do not show"), (1, 1, "too low"), (1, -1, "too high"), (0.5, 0, "more extreme"), (2, 0, "too cautious")],
 )
 def test_the_verdict_on_calibration_has_the_right_direction(slope, shift, verdict):
-    rng = np.random.default_rng(0)
-    x, model = rng.normal(size=(1000, 1)), LogisticRegression().fit([[0], [1]], [0, 1])
+    lots = np.arange(1000) * 0.618034 % 1  # evenly spread, so that the right model is not off by chance
+    x, model = np.linspace(-2, 2, 1000)[:, None], LogisticRegression().fit([[0], [1]], [0, 1])
     model.coef_[:], model.intercept_[:] = 1, 0
-    said = wording.calibration(rpe.validate(model, x, rng.random(1000) < expit(slope * x[:, 0] + shift)), 1)
+    said = wording.calibration(rpe.validate(model, x, lots < expit(slope * x[:, 0] + shift)), 1)
     assert verdict in said and ", and more" not in said and ", and too" not in said
 
 
