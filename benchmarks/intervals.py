@@ -231,7 +231,9 @@ def print_head(*columns: str) -> None:
     print(f"\n| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|")
 
 
-def print_coverage(kind: str, scenarios: list[Scenario], simulate: Any, n_studies: int, rng: np.random.Generator) -> None:
+def print_coverage(
+    kind: str, scenarios: list[Scenario], simulate: Any, n_studies: int, rng: np.random.Generator
+) -> None:
     comparisons = []
     elsewhere = (f"{name} at {PREVALENCE:.0%}" for name in AT_THRESHOLD[2:])
     print_head(kind, "true AUC", "estimate", "width", *MEASURES, *BY_LABEL, *AT_THRESHOLD, *elsewhere)

@@ -20,6 +20,7 @@ from rpe._evaluation.parts import candidates_of, parts_of
 from rpe._evaluation.routing import fit_with_groups
 from rpe._evaluation.source import digest, digest_of_ids
 from rpe._inputs.warning import DataWarning
+from rpe._model import Model
 from rpe._preprocess.windows.model import any_length
 from rpe._sklearn.labels import for_class_numbers
 
@@ -92,7 +93,6 @@ def answer_fold(fitted: Any, inputs: Inputs, fold: Fold) -> Answers:
 
 def answer(fitted: Any, X: Any, rows: np.ndarray, classes: np.ndarray, learnt: np.ndarray | None = None) -> Answers:
     """X holds the caller's `rows`. `learnt` numbers the classes of an estimator that has no ``classes_``."""
-    predicted = _class_numbers(fitted.predict(X), classes)
     learnt = _class_numbers(fitted.classes_, classes) if hasattr(fitted, "classes_") else learnt
 
     def for_every_class(values: Any, absent: float) -> np.ndarray:
@@ -102,6 +102,10 @@ def answer(fitted: Any, X: Any, rows: np.ndarray, classes: np.ndarray, learnt: n
         every[:, learnt] = values
         return every
 
+    if isinstance(fitted, Model):  # it names the most probable class, so a large cohort need not be scored twice
+        probabilities = for_every_class(fitted.predict_proba(X), absent=0)
+        return Answers(probabilities.argmax(axis=1), probabilities, probabilities)
+    predicted = _class_numbers(fitted.predict(X), classes)
     if hasattr(fitted, "predict_proba"):
         probabilities = for_every_class(fitted.predict_proba(X), absent=0)
         return Answers(predicted, probabilities, probabilities)

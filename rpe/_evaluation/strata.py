@@ -23,7 +23,7 @@ class Stratum(NamedTuple):
     measures: dict[str, Estimate]
 
 
-def read_strata(strata: Any, source: Source) -> tuple[np.ndarray, np.ndarray]:
+def read_strata(strata: Any, source: Source) -> tuple[list[Any], np.ndarray]:
     """The distinct values, and each row's position among them. Missing values come last, as None."""
     if are_reordered(order_of(strata), source.order):
         raise ValueError(
@@ -44,11 +44,11 @@ def read_strata(strata: Any, source: Source) -> tuple[np.ndarray, np.ndarray]:
         )
     codes = np.full(len(values), len(names))
     codes[~missing] = known
-    return np.fromiter([*map(unboxed, names), None], object) if missing.any() else names, codes
+    return [*(names if names.dtype.kind in "mM" else names.tolist()), None], codes
 
 
 def measure_strata(
-    held_out: Predictions, classes: np.ndarray, names: np.ndarray, codes: np.ndarray, threshold: Any, label: Any
+    held_out: Predictions, classes: np.ndarray, names: list[Any], codes: np.ndarray, threshold: Any, label: Any
 ) -> list[Stratum]:
     """One for each stratum that has a tested row."""
     codes = codes[held_out.rows]
@@ -75,7 +75,7 @@ def _measures(own: Predictions, classes: np.ndarray, threshold: Any, label: Any)
 
 def as_columns(strata: list[Stratum]) -> dict[str, np.ndarray]:
     table = {
-        "stratum": np.fromiter((unboxed(each.name) for each in strata), object),
+        "stratum": np.fromiter((each.name for each in strata), object),
         "rows": np.array([len(np.unique(each.held_out.rows)) for each in strata]),
     }
     for suffix, end in (("", "value"), ("_low", "low"), ("_high", "high")):

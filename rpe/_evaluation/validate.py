@@ -1,5 +1,6 @@
 """`rpe.validate`: scores a cohort with a model that is already fitted."""
 
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -64,8 +65,9 @@ def validate(model: Any, X: Any, y: Any, *, groups: Any = None) -> Evaluation:
     if isinstance(model, type) or not hasattr(model, "predict") or np.ndim(getattr(model, "classes_", 0)) != 1:
         wanted = "a fitted classifier, or a model from rpe.load. To fit and test on one study, use rpe.evaluate"
         arguments.refuse("model", model, wanted)
-    if y is None:
-        arguments.refuse("y", y, "the cohort's labels")
+    for name, given in (("X", X), ("y", y)):
+        if not hasattr(given, "shape") and not isinstance(given, Sized):
+            arguments.refuse(name, given, "an array or table with an entry for each row of the cohort")
     X = by_case(X, y)
     refuse_other_order(X, y=y, groups=groups)
     ids, order, X = own_ids(X), order_of(X, y), without_index(X)
@@ -113,6 +115,8 @@ def _class_numbers(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:
             f"y holds {some(unseen)}, which the model never saw: its classes are {some(classes.tolist())}. Give the "
             "labels as they were in the fit, or leave out those rows."
         )
+    if not n_rows:
+        raise ValueError("The cohort has no rows.")
     if len(present) < 2:
         raise ValueError(
             f"y holds only one class, {some(present.tolist())}, and a cohort needs two to show whether the model "

@@ -124,6 +124,8 @@ def test_a_class_that_the_cohort_lacks_is_left_out_of_the_means():
         ({"y": y + 1}, "y holds 2, which the model never saw: its classes are 0, 1"),
         ({"y": y.astype(str)}, "y holds '0', '1', which"),
         ({"y": 0 * y}, "only one class"),
+        ({"X": X[:0], "y": y[:0]}, "no rows"),
+        ({"y": None}, "y must be an array"),
         ({"y": y[1:]}, "X has 60 rows and y has 59"),
         ({"y": pd.Series(y, FRAME.index)[::-1]}, "index of y"),
         ({"groups": pd.Series(ROWS, FRAME.index)[::-1]}, "index of groups"),

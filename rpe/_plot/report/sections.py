@@ -228,7 +228,8 @@ def features(result: Evaluation) -> Markup:
         columns["Fits that ranked it high"] = [f"{each:.0%}" for each in table["top"][used]]
     said = (
         f"The model relies most on these, of its {len(table['feature']):,} features. That does not make them causes, "
-        "and a correlated feature might serve as well."
+        "and a correlated feature might serve as well. A direction is the class with the highest mean in these data "
+        "or, for a linear model of two classes, the sign of its coefficient."
     )
     return html.section("Leading features", tag("p", said), html.table(list(columns), list(zip(*columns.values()))))
 
