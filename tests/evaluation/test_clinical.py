@@ -60,6 +60,15 @@ def test_the_slopes_interval_is_close_to_that_of_refitting_without_each_group():
     assert slope.high - slope.value == pytest.approx(stats.t.ppf(0.975, 29) * np.sqrt(29 * np.var(refitted)), rel=0.07)
 
 
+def test_the_slopes_interval_allows_for_the_intercept_of_a_rare_class():
+    x = np.random.default_rng(0).normal(-4, 1.5, 3000)
+    y = np.random.default_rng(1).random(3000) < expit(x)
+    fitted, design = regress(expit(x), y).predict_proba(x[:, None])[:, 1], np.array([np.ones(3000), x])
+    wald = np.sqrt(np.linalg.inv(design * fitted * (1 - fitted) @ design.T)[1, 1])
+    slope = of(expit(x), y).calibration_slope[1]
+    assert slope.high - slope.value == pytest.approx(1.96 * wald, rel=0.15)
+
+
 def test_two_cases_say_almost_nothing_of_the_slope():
     risks = np.linspace(0.01, 0.3, 60)
     slope = of(risks, np.isin(np.arange(60), [10, 12])).calibration_slope[1]
@@ -123,6 +132,12 @@ def test_a_ratios_low_end_is_where_the_difference_is_just_significant(correlatio
     assert least_ratio(first, second, correlation) == pytest.approx(root)
     below = np.sqrt(0.2**2 + 0.2**2 - 2 * correlation * 0.2**2)
     assert for_weighted_difference(first, second, correlation, 1, 1).low == pytest.approx(0.5 - below)
+
+
+def test_false_and_true_positives_that_rise_together_cancel_in_the_net_benefit():
+    site, y = np.arange(1200) // 20, np.arange(1200) % 2
+    benefit = of(np.where(site % 2, 0.9, 0.1), y, site).at(0.5).net_benefit  # a site calls all its rows, or none
+    assert benefit.value == 0 and benefit.high < 0.03
 
 
 def test_no_false_positive_among_few_does_not_make_a_screening_test():
