@@ -103,8 +103,14 @@ def compare(a: Evaluation, b: Evaluation) -> Comparison:
         auc=auc,
         log_loss=of_losses(metrics.log_losses),
         brier=of_losses(metrics.squared_errors),
-        _heading=heading(first),
+        _heading=heading(first) + _uneven_adapting(a, b),
     )
+
+
+def _uneven_adapting(a: Evaluation, b: Evaluation) -> str:
+    if bool(a._source.was_adapted) == bool(b._source.was_adapted):
+        return ""
+    return f"\nOnly the {'first' if a._source.was_adapted else 'second'} was adapted to each batch, which favours it."
 
 
 def _within_one(estimate: Estimate) -> Estimate:

@@ -9,7 +9,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from rpe._evaluation import by_batch, features, metrics, permutations
-from rpe._evaluation.adapting import check_batches
+from rpe._evaluation.adapting import batches_keyword, check_batches
 from rpe._evaluation.auc import has_lopsided_folds
 from rpe._evaluation.fitting import Answers, answer_fold, fit_fold, gather, take_rows
 from rpe._evaluation.folds import Fold, make_folds, read_cv, warn_of_unlearnt_classes
@@ -140,7 +140,13 @@ def evaluate(
         by_batch=None if inputs.batches is None else by_batch.as_columns(of_batches, inputs.batches),
         _held_out=held_out,
         _batches=of_batches,
-        _source=Source(len(inputs.codes), name_of(estimator), groups_given=inputs.groups_given, order=order),
+        _source=Source(
+            len(inputs.codes),
+            name_of(estimator),
+            groups_given=inputs.groups_given,
+            order=order,
+            was_adapted=None if inputs.batches is None else bool(batches_keyword(estimator, inputs)),
+        ),
     )
 
 
@@ -154,6 +160,7 @@ def _run_fold(estimator: Any, inputs: Inputs, fold: Fold) -> _Outcome:
     with held_back() as held:
         fitted = fit_fold(estimator, inputs, fold)
         X = take_rows(fitted, inputs, fold.train, fold)
-        usage = features.usage_of(fitted, X.X if isinstance(X, NamedRows) else X, inputs.codes[fold.train])
+        batches = inputs.batches and inputs.batches.codes[fold.train]
+        usage = features.usage_of(fitted, X.X if isinstance(X, NamedRows) else X, inputs.codes[fold.train], batches)
         answers = answer_fold(fitted, inputs, fold)
     return _Outcome(answers, usage, [str(each) for each in held if not isinstance(each, DataWarning)])

@@ -15,6 +15,7 @@ from rpe._inputs.containers import headings_of, is_frame
 from rpe._inputs.table import Data, evenly_spaced
 from rpe._inputs.windows import Windows, are_windows
 from rpe._model import Model
+from rpe._training.contrasts import class_contrasts
 
 #: A fit's top columns are its best tenth, and at most this many: about as many as a reader will look through.
 MOST_IN_TOP = 20
@@ -31,7 +32,7 @@ class Usage(NamedTuple):
     direction: np.ndarray  #: the number of the class that high values point to, or -1
 
 
-def usage_of(fitted: Any, X: Any, codes: np.ndarray) -> Usage | None:
+def usage_of(fitted: Any, X: Any, codes: np.ndarray, batches: np.ndarray | None = None) -> Usage | None:
     """Follows the columns of X, the copy's training rows, through each step, until a step makes new columns."""
     *transformers, last = _steps(fitted)
     if are_windows(X):
@@ -51,7 +52,7 @@ def usage_of(fitted: Any, X: Any, codes: np.ndarray) -> Usage | None:
     if weights is None and not selects:
         return None
 
-    spread, directions = _spread_and_directions(X, codes)
+    spread, directions = _spread_and_directions(X, codes, batches)
     direction = np.full(shape[1], -1)
     if weights is None:
         direction[columns] = directions
@@ -186,8 +187,15 @@ def _weights(classifier: Any, n_columns: int) -> np.ndarray | None:
     return np.nan_to_num(weights) if weights.shape[-1] == n_columns else None
 
 
-def _spread_and_directions(X: Any, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's standard deviation, and the class with its highest mean. The scaler reads gaps and sparse rows."""
+def _means(X: Any) -> np.ndarray:
+    """The scaler reads gaps and sparse rows."""
+    return StandardScaler(with_mean=False).fit(X).mean_
+
+
+def _spread_and_directions(
+    X: Any, codes: np.ndarray, batches: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's standard deviation, and the class with its highest mean, within batches if there are any."""
     try:
         X = sparse.csr_matrix(X) if sparse.issparse(X) else np.asarray(X, float)
     except (TypeError, ValueError):  # categories have no direction
@@ -197,5 +205,14 @@ def _spread_and_directions(X: Any, codes: np.ndarray) -> tuple[np.ndarray, np.nd
     learnt = np.unique(codes)
     with np.errstate(all="ignore"):  # a class may have only gaps in a column
         spread = np.sqrt(np.nan_to_num(StandardScaler(with_mean=False).fit(X).var_))
-        means = np.array([StandardScaler(with_mean=False).fit(X[codes == k]).mean_ for k in learnt])
+        means = np.array([_means(X[codes == k]) for k in learnt])
+        if batches is not None:
+            sizes = np.array(
+                [np.bincount(codes[batches == each], minlength=codes.max() + 1)[learnt] for each in np.unique(batches)]
+            )
+            of_batches = np.array([_means(X[batches == each]) for each in np.unique(batches)])
+            differences = sizes.sum(axis=0)[:, None] * means - sizes.T @ np.where(
+                np.isnan(of_batches), _means(X), of_batches
+            )
+            means = class_contrasts(sizes.astype(float), np.nan_to_num(differences))
     return spread, np.where(spread > 0, learnt[np.nan_to_num(means, nan=-np.inf).argmax(axis=0)], -1)

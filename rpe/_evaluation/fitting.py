@@ -19,7 +19,7 @@ from rpe._evaluation.inputs import Inputs
 from rpe._evaluation.parts import candidates_of, parts_of
 from rpe._evaluation.routing import fit_with_groups
 from rpe._evaluation.source import digest, digest_of_ids
-from rpe._inputs.warning import DataWarning
+from rpe._inputs.warning import DataWarning, held_back, warn
 from rpe._model import Model
 from rpe._preprocess.windows.model import any_length
 from rpe._sklearn.labels import for_class_numbers
@@ -62,8 +62,10 @@ def fit_fold(estimator: Any, inputs: Inputs, fold: Fold) -> Any:
                 copy.fit(X, y, **others)
     if keyword and batches:
         reference = np.flatnonzero(batches.codes == batches.codes[fold.test[0]])
-        with _callers_row_numbers(copy, reference):
+        with _callers_row_numbers(copy, reference), held_back() as held:
             adapt_in_place(copy, inputs.take(reference))
+        for each in held:
+            warn(f"Adapting to the rows of batch {batches.names.tolist()[batches.codes[reference[0]]]!r}: {each}")
     return copy
 
 

@@ -85,14 +85,14 @@ def read_inputs(estimator: Any, X: Any, y: Any, groups: Any, batches: Any = None
     windows = numbers if isinstance(numbers, Windows) else None
     table = _for_estimator(estimator, X, numbers, names) if windows is None else X
     classes, codes = encode_labels(y, table.shape[0] if hasattr(table, "shape") else len(table))
-    subjects = encode_groups(groups, len(codes))
+    subjects, sources = encode_groups(groups, len(codes)), encode_batches(batches, len(codes))
     headings = names if windows or (numbers is None and not is_frame(X)) else headings_of(X)
 
     is_whole = numbers is not None
     if numbers is None and is_frame(X):
         numbers, names = _numeric_columns(X)
     if numbers is not None and not get_tags(estimator).input_tags.pairwise:
-        found = review(numbers, classes, codes, subjects, names)
+        found = review(numbers, classes, codes, subjects, names, sources)
         found.tell()
         numbers, subjects = found.X, found.groups
         if found.ignored is not None:
@@ -106,7 +106,7 @@ def read_inputs(estimator: Any, X: Any, y: Any, groups: Any, batches: Any = None
         codes=codes,
         groups=np.arange(len(codes)) if merged is None else merged,
         groups_given=groups is not None,
-        batches=encode_batches(batches, len(codes)),
+        batches=sources,
         are_windows=windows is not None,
         groups_detected=groups is None and subjects is not None,
     )

@@ -203,7 +203,7 @@ class Evaluation(Stored):
         if self.p_value is not None:
             lines[f"p-value of {'AUC' if self.auc else 'balanced accuracy'}"] = f"{self.p_value:.3g}"
         table = as_table(heading(self._held_out), lines)
-        return f"{table}\n\n{_batch_lines(self._batches)}" if self._batches else table
+        return f"{table}\n\n{_batch_lines(self._batches)}\n{self._source.adapting}".rstrip() if self._batches else table
 
 
 def _batch_lines(batches: tuple[BatchResult, ...]) -> str:

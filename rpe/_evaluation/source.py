@@ -17,6 +17,14 @@ class Source(NamedTuple):
     groups_given: bool = False
     n_training_rows: int | None = None  #: of a frozen model that knows
     order: tuple[bytes, bytes] | None = None  #: `order_of` the rows
+    was_adapted: bool | None = None  #: to each batch that was left out. None without batches.
+
+    @property
+    def adapting(self) -> str:
+        """A sentence on what was done for the batches that were left out, if any were."""
+        if self.was_adapted:
+            return f"{self.name} was adapted to each batch, taking its classes to be mixed as in training."
+        return "" if self.was_adapted is None else f"{self.name} was not adapted to the batches."
 
 
 def name_of(model: Any) -> str:

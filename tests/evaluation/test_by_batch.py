@@ -7,12 +7,14 @@ import sklearn
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 import rpe
 from reference.cohorts import cohorts
@@ -135,3 +137,31 @@ def test_batches_that_cannot_be_left_out_are_refused(arguments, message):
 def test_an_index_in_another_order_is_refused():
     with pytest.raises(ValueError, match="index of batches"):
         rpe.evaluate(GaussianNB(), pd.DataFrame(X), y, batches=pd.Series(BATCHES, index=np.arange(72)[::-1]))
+
+
+def test_the_result_says_who_was_adapted_and_passes_on_what_adapting_found(result):
+    failed = np.where(np.arange(len(y))[:, None] == 26, 1000 * X, X)
+    with pytest.warns(UserWarning, match="batch 'Oslo': Reference row 2 is far from the others"):
+        ours = rpe.evaluate(auto(), failed, y, batches=BATCHES)
+    assert str(ours).endswith("mixed as in training.") and str(result).endswith(
+        "GaussianNB was not adapted to the batches."
+    )
+    assert "Only the second was adapted" in str(rpe.compare(result, ours))
+    assert "Only the" not in str(rpe.compare(ours, ours))
+
+
+@pytest.mark.filterwarnings("ignore:Many rows have a near twin")
+def test_the_same_people_in_two_studies_are_not_recognised():
+    rng, labels, batches = np.random.default_rng(0), np.arange(80) % 2, np.arange(80) // 40
+    rows = rng.normal(size=(80, 300))
+    rows[40:66] = rows[:26]
+    rows += 0.1 * rng.normal(size=rows.shape) + rng.normal(size=(2, 300))[batches]
+    assert rpe.evaluate(LogisticRegression(), rows, labels, batches=batches).auc.value < 0.7
+
+
+def test_a_features_direction_is_the_one_within_batches():
+    sites = np.arange(120) // 40
+    labels = (np.arange(120) % 40 < np.array([12, 20, 28])[sites]).astype(int)
+    rows = np.random.default_rng(0).normal(size=(120, 3)) + np.outer(1.5 * labels - 15 * sites, [1, 0, 0])
+    features = rpe.evaluate(DecisionTreeClassifier(random_state=0), rows, labels, batches=sites).features
+    assert features["direction"][features["feature"] == 0].tolist() == [1]

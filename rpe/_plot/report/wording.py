@@ -154,8 +154,9 @@ def method(result: Evaluation) -> list[str]:
         how = "Each batch was left out in turn" if result._batches else "The study was cross-validated"
         design = (
             f"{how}. {model} was fitted {len(np.unique(held_out.folds))} times, and each fit scored only samples of "
-            "subjects that it had not seen. This tests the way of fitting, and is no external validation of one model."
-        )
+            "subjects that it had not seen. This tests the way of fitting, and is no external validation of one model. "
+            f"{result._source.adapting}"
+        ).rstrip()
     intervals = (
         "Intervals are 95% confidence intervals. Their variance comes from the jackknife, which leaves out whole "
         "subjects in turn. Proportions, the AUC and the Brier score have Wilson intervals, observed / expected and the "
