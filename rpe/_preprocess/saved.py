@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from rpe._preprocess.batches.model import BatchCorrection, UnknownBatch
+from rpe._preprocess.batches.model import LARGEST, BatchCorrection, UnknownBatch
 from rpe._preprocess.counts.model import Proportions
 from rpe._preprocess.counts.saved import read_proportions, write_proportions
 from rpe._preprocess.filling.model import Filler
@@ -20,6 +20,7 @@ def _read_batch(fields: Fields, n_columns: int, n_classes: int) -> Step:
         origin=fields.array("origin", "f8", (n_columns,)),
         scale=fields.array("scale", "f8", (n_columns,), 0),
         destination=fields.array("destination", "f8", (n_columns,)),
+        flat=fields.number("flat", 0, LARGEST) if "flat" in fields else None,
     )
 
 
@@ -32,7 +33,7 @@ class StepKind(NamedTuple):
 STEPS = {
     "windows": StepKind(Resampler, read_resampler, write_resampler),
     "proportions": StepKind(Proportions, read_proportions, write_proportions),
-    "batch": StepKind(BatchCorrection, _read_batch, BatchCorrection.__getstate__),
+    "batch": StepKind(BatchCorrection, _read_batch, lambda step: without_none(step.__getstate__())),
     "unknown batch": StepKind(UnknownBatch, lambda *_: UnknownBatch(), UnknownBatch.__getstate__),
     "fill": StepKind(Filler, read_filler, write_filler),
 }

@@ -14,16 +14,19 @@ from rpe._inputs.table import Data, Table, dense_columns, evenly_spaced
 from rpe._inputs.warning import DataWarning, warn
 from rpe._preprocess.batches.chance import certainty_of_shift
 from rpe._preprocess.batches.matching import FEW_ROWS, LEAST_ROWS, Target, match
-from rpe._preprocess.batches.model import BatchCorrection, UnknownBatch
+from rpe._preprocess.batches.model import LARGEST, BatchCorrection, UnknownBatch, spans
 from rpe._preprocess.batches.population import Population, Summary
 from rpe._preprocess.batches.reference import Reference, measure_reference, refuse_one_sample
 from rpe._preprocess.model import Stage
 from rpe._scoring.moments import CHUNK_VALUES
 from rpe._serving.contents import Contents
+from rpe._uncertainty.guard import LEAST_FOR_SPREAD
 from rpe._uncertainty.typicality.model import Typicality
 
 #: The reference rows that are scored, to see what a correction does. More cost time, and change little.
 N_PROBES = 100
+#: A row is blank if its values span this many times less than those of every reference row.
+FLAT = 10
 #: A warning comes if more of them than this are atypical once adapted. Less would warn of batches that score well.
 MOST_REFUSED = 0.3
 
@@ -41,7 +44,7 @@ def _with_correction(contents: Contents, summary: Summary, correction: BatchCorr
     if summary.columns is not None:
         fields = np.outer([0.0, 1.0, 0.0], np.ones(contents.scorer.n_features))
         fields[:, summary.columns] = correction.origin, correction.scale, correction.destination
-        correction = BatchCorrection(*fields)
+        correction = BatchCorrection(*fields, flat=correction.flat)
     steps = (*stage.steps[: _place(stage)], correction, *(step for step in stage.steps if step.fills))
     return replace(contents, stage=replace(stage, steps=steps), typicality=typicality)
 
@@ -99,6 +102,10 @@ def _for_batch(contents: Contents, summary: Summary, X: Any, y: Any, mix: np.nda
     target = Target(summary.mean + offset, deviation, summary.floors)
     refuse_one_sample(reference.batch.moments, target)
     correction, certainty = match(reference.batch, target)
+    if len(summary.mean) >= LEAST_FOR_SPREAD and not correction.changes_nothing:
+        correction = replace(
+            correction, flat=float(np.fmin.reduce(spans(reference.batch.probes), initial=LARGEST)) / FLAT
+        )
     adapted = _with_intercept(_with_correction(contents, summary, correction), table, reference, certainty)
     if len(failed := np.flatnonzero(~reference.is_sound)):
         warn(f"Reference row {some(failed.tolist())} is far from the others, and was left out.", DataWarning)

@@ -76,7 +76,7 @@ def test_a_fold_expects_the_classes_of_the_whole_study():
 
 def test_the_folds_give_a_favoured_member_its_weight_too():
     """Otherwise the held-out scores, and so the probabilities, would be those of another mixture."""
-    members = [Member("", member([0.9 if seed == 3 else 1.0], seed), favoured=seed == 3) for seed in range(8)]
+    members = [Member("", member([0.7 if seed == 3 else 1.0], seed), favoured=seed == 3) for seed in range(8)]
     stack, held_out = _stack_and_check([MemberSet(Raw(), members)], DATA, 0, 1)
     assert stack.weights.argmax() == 3
     assert np.corrcoef(held_out[:, 1], members[3].held_out[0, :, 1])[0, 1] > 0.95

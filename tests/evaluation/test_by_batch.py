@@ -44,7 +44,7 @@ def test_any_classifier_leaves_out_one_batch_at_a_time(result):
         truth, own = y[name == BATCHES], expected[name == BATCHES, 1]
         wanted = [((own > 0.5) == truth).mean(), balanced_accuracy_score(truth, own > 0.5), roc_auc_score(truth, own)]
         assert rows == 24 and measures == pytest.approx(wanted)
-    assert [line.split()[:2] for line in str(result).splitlines()[-3:]] == [[name, "24"] for name in table.batch]
+    assert [line.split()[:2] for line in str(result).splitlines()[-4:-1]] == [[name, "24"] for name in table.batch]
     assert rpe.evaluate(GaussianNB(), X, y, n_repeats=1).by_batch is None
 
 
@@ -112,7 +112,7 @@ def test_the_plot_shows_what_is_printed(result):
     ax.figure.draw_without_rendering()
     points, _, (bars,) = ax.containers[0]
     assert_allclose(points.get_xdata().astype(float), result.by_batch["balanced_accuracy"])
-    for ((low, _), (high, _)), line in zip(bars.get_segments(), str(result).splitlines()[-3:], strict=True):
+    for ((low, _), (high, _)), line in zip(bars.get_segments(), str(result).splitlines()[-4:-1], strict=True):
         assert f"({low:.3f} to {high:.3f})" in line
     assert ax.get_yticklabels()[0].get_text() == "$Pune (24 rows)"
     with pytest.raises(ValueError, match="Pass batches"):

@@ -335,3 +335,8 @@ def test_the_mean_of_a_mix_of_classes_is_that_of_their_means(model):
     assert_allclose(summary.mean + offset, mix @ means, atol=1e-5)
     expected = np.sqrt(mix @ (variances + (means - mix @ means) ** 2))
     assert (deviation / expected)[:4].mean() == pytest.approx(1, abs=0.08)  # in the columns that differ by class
+
+
+def test_a_blank_row_is_still_blank_after_the_correction(model):
+    adapted, rows = model.adapt(NEW, NAMES[TRUTH]), np.vstack([0 * NEW[0], NEW[1] / 1000, 1000 * NEW[2]])
+    assert_allclose(adapted.predict_proba(rows), [[2 / 3, 1 / 3]] * 3)

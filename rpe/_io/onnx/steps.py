@@ -87,6 +87,12 @@ def _proportions(step: Proportions, flow: Flow, width: int) -> Flow:
 def _batch(step: BatchCorrection, flow: Flow, width: int) -> Flow:
     gaps = flow.gaps | (step.scale == 0)
     values = ((flow.values - step.origin) * step.scale + step.destination).clip(-LARGEST, LARGEST)
+    if step.flat is not None:
+        highest, lowest = (
+            flow.gaps.where(-LARGEST, flow.values).reduce("Max"),
+            flow.gaps.where(LARGEST, flow.values).reduce("Min"),
+        )
+        values = (highest / 2 - lowest / 2 > step.flat).where(values, 0)
     return flow._replace(values=gaps.where(0, values), gaps=gaps)
 
 

@@ -11,6 +11,11 @@ from rpe._scoring.record import cached_property
 LARGEST = np.finfo(float).max
 
 
+def spans(rows: np.ndarray) -> np.ndarray:
+    """Half of each row's range, without its gaps."""
+    return np.fmax.reduce(rows, axis=1) / 2 - np.fmin.reduce(rows, axis=1) / 2
+
+
 @dataclass(frozen=True, eq=False)
 class BatchCorrection(Step):
     """Each value x becomes (x - origin) * scale + destination. `matching` finds those."""
@@ -20,6 +25,7 @@ class BatchCorrection(Step):
     origin: np.ndarray
     scale: np.ndarray  # 0 for a column that was not seen in this batch, whose values become gaps
     destination: np.ndarray
+    flat: float | None = None  # a row whose values span no more is blank. It becomes zeros, which the guard knows.
 
     @cached_property
     def _scale_or_gap(self) -> np.ndarray:
@@ -33,10 +39,13 @@ class BatchCorrection(Step):
         if self.changes_nothing:
             return rows
         with np.errstate(over="ignore"):
-            values = dense(rows.values) - self.origin
+            values = (given := dense(rows.values)) - self.origin
             values *= self._scale_or_gap
             values += self.destination
-        return rows._replace(values=values.clip(-LARGEST, LARGEST, out=values))
+            values.clip(-LARGEST, LARGEST, out=values)
+            if self.flat is not None:
+                values[spans(given) <= self.flat] *= 0
+        return rows._replace(values=values)
 
 
 @dataclass(frozen=True, eq=False)

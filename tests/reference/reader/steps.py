@@ -75,6 +75,8 @@ def proportions(step, row):
 
 def batch(step, row):
     values = (row.values - step["origin"]) * step["scale"] + step["destination"]
+    if "flat" in step and (np.fmax.reduce(row.values) - np.fmin.reduce(row.values)) / 2 <= step["flat"]:
+        values = 0 * values
     return replace(row, values=np.where(step["scale"] == 0, np.nan, values))
 
 
