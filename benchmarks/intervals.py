@@ -1,8 +1,9 @@
-"""Whether `rpe.evaluate` keeps its promises: python benchmarks/intervals.py [studies for each scenario]
+"""Whether the intervals keep their promise: python benchmarks/intervals.py [studies for each scenario] [validate]
 
 Each simulated study is evaluated with the defaults. The truth is how the classifier, fitted on the whole study, does on
-3,000 rows from new groups. Some studies are also evaluated with a second classifier, for `rpe.compare`. Last, labels
-that carry no information are tested by permutation.
+3,000 rows from new groups. Some studies are also evaluated with a second classifier, for `rpe.compare`. Then labels
+that carry no information are tested by permutation. Last, or alone with "validate", two frozen classifiers are
+validated on many cohorts. Their truth is how they do on 200,000 rows.
 """
 
 import sys
@@ -11,9 +12,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logit, softmax
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import brier_score_loss
 from sklearn.model_selection import LeaveOneGroupOut
 
 import rpe
@@ -57,9 +60,13 @@ class Scenario:
     one_group_out: bool = False  #: each fold tests one group, so the true AUC is that within a group
     rival_kept: int | None = None  #: if given, it is compared with a classifier that keeps this many columns
 
-    def draw(self, n_groups: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def draw(self, n_groups: int, rng: np.random.Generator, by_lot: bool = False) -> tuple[np.ndarray, ...]:
+        """`by_lot` lets the class shares vary by chance, as a cohort's do, so long as every class is there."""
         groups = np.repeat(np.arange(n_groups), rng.integers(*self.sizes, n_groups, endpoint=True))
-        y = np.resize(self.classes, len(groups)) if self.mixed else np.resize(self.classes, n_groups)[groups]
+        y = np.resize(self.classes, len(groups) if self.mixed else n_groups)
+        while by_lot and set(y := rng.choice(self.classes, len(y))) != set(self.classes):
+            pass
+        y = y if self.mixed else y[groups]
         shared = 0.4 if self.mixed else 0.8  # the share of the variance that a group's rows have in common
         X = np.sqrt(shared) * rng.standard_normal((n_groups, self.n_features))[groups]
         X += np.sqrt(1 - shared) * rng.standard_normal(X.shape)
@@ -89,6 +96,17 @@ COVERAGE = [
     Scenario("8 batches of both classes", 8, 2, (8, 16), mixed=True),
     Scenario("4 sites, each left out in turn", 4, 2, (15, 25), mixed=True, one_group_out=True),
 ]
+COHORTS = [
+    Scenario("30 rows", 30, 1.5),
+    Scenario("40 rows, nearly perfect", 40, 4),
+    Scenario("100 rows, no signal", 100, 0),
+    Scenario("100 rows, 5 % of one class", 100, 2, classes=(0,) * 19 + (1,)),
+    Scenario("200 rows, 10 % of one class", 200, 2.5, classes=(0,) * 9 + (1,)),
+    Scenario("500 rows", 500, 1.5),
+    Scenario("150 rows, 3 classes", 150, 2, classes=(0, 1, 2)),
+    Scenario("40 subjects of 1 to 9 rows", 40, 1.5, (1, 9)),
+    Scenario("12 sites of both classes", 12, 1.5, (10, 30), mixed=True),
+]
 NULL = [
     Scenario("20 rows", 20, 0, n_features=10),
     Scenario("12 subjects of 1 to 9 rows", 12, 0, (1, 9), n_features=10),
@@ -97,8 +115,10 @@ NULL = [
 ]
 
 
-MEASURES = ("auc", "accuracy", "balanced_accuracy", "log_loss")
-BY_LABEL = ("recall", "average_precision")
+MEASURES = ("auc", "accuracy", "balanced_accuracy", "log_loss", "brier")
+BY_LABEL = ("recall", "average_precision", "calibration_slope", "observed_over_expected")
+AT_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv", "net_benefit")
+THRESHOLD, PREVALENCE = 0.3, 0.05
 
 
 def area(probabilities: np.ndarray, y: np.ndarray) -> float:
@@ -111,7 +131,20 @@ def true_values(model: Ridge, X: np.ndarray, y: np.ndarray, blocks: np.ndarray) 
     probabilities = model.predict_proba(X)
     right, hits = probabilities.argmax(axis=1) == y, y[np.argsort(-probabilities[:, 1])] == 1
     recalls = [right[y == k].mean() for k in model.classes_]
-    return {
+    risks, positive = probabilities[:, 1], y == 1
+    called, odds = risks >= THRESHOLD, THRESHOLD / (1 - THRESHOLD)
+    hit, alarm = called[positive].mean(), called[~positive].mean()
+    at_threshold = {"sensitivity": hit, "specificity": 1 - alarm}
+    for suffix, share in (("", positive.mean()), (" elsewhere", PREVALENCE)):
+        found, false = share * hit, (1 - share) * alarm
+        at_threshold["ppv" + suffix] = found / (found + false)
+        at_threshold["npv" + suffix] = (1 - share - false) / (1 - found - false)
+        at_threshold["net_benefit" + suffix] = found - odds * false
+    log_odds = logit(risks.clip(1e-15, 1 - 1e-15))[:, None]
+    return at_threshold | {
+        "brier": brier_score_loss(y, risks if len(model.classes_) == 2 else probabilities),
+        "calibration_slope": LogisticRegression(C=1e9, tol=1e-8).fit(log_odds, positive).coef_[0, 0],
+        "observed_over_expected": positive.mean() / risks.mean(),
         "auc": np.mean([area(probabilities[blocks == each], y[blocks == each]) for each in np.unique(blocks)]),
         "accuracy": right.mean(),
         "balanced_accuracy": np.mean(recalls),
@@ -121,17 +154,36 @@ def true_values(model: Ridge, X: np.ndarray, y: np.ndarray, blocks: np.ndarray) 
     }
 
 
+def estimates(result: Any) -> dict[str, Any]:
+    """Under the names of `true_values`."""
+    here, elsewhere = (result.at(THRESHOLD, label=1, prevalence=each) for each in (None, PREVALENCE))
+    found = {name: getattr(result, name) for name in MEASURES} | {name: getattr(result, name)[1] for name in BY_LABEL}
+    found |= {name: getattr(here, name) for name in AT_THRESHOLD}
+    return found | {f"{name} elsewhere": getattr(elsewhere, name) for name in AT_THRESHOLD[2:]}
+
+
 def summary(studies: list[tuple[dict[str, Any], dict[str, Any]]]) -> str:
-    """From each study's true values and estimates: the mean AUCs and width, and how often each interval held."""
+    """From each study's true values and estimates: the mean AUCs and width, and how often each interval held.
+
+    An interval that is undefined claims nothing, and so is no miss.
+    """
     areas = [[truth["auc"], found["auc"].value, found["auc"].high - found["auc"].low] for truth, found in studies]
-    held = [[each.low <= truth[name] <= each.high for name, each in found.items()] for truth, found in studies]
-    cells = [f"{each:.3f}" for each in np.mean(areas, axis=0)] + [f"{each:.1%}" for each in np.mean(held, axis=0)]
+    missed = [
+        [truth[name] < each.low or truth[name] > each.high for name, each in found.items()] for truth, found in studies
+    ]
+    cells = [f"{each:.3f}" for each in np.mean(areas, axis=0)] + [f"{1 - each:.1%}" for each in np.mean(missed, axis=0)]
     return " | ".join(cells)
+
+
+def paired(truth: dict[str, Any], other: dict[str, Any], comparison: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    return {name: truth[name] - other[name] for name in MEASURES}, {
+        name: getattr(comparison, name) for name in MEASURES
+    }
 
 
 def coverage(scenario: Scenario, n_studies: int, rng: np.random.Generator) -> tuple[str, str | None]:
     """A table row for `rpe.evaluate` and, if the scenario has a rival, one for `rpe.compare`."""
-    alone, paired = [], []
+    alone, pairs = [], []
     for _ in range(n_studies):
         X, y, groups = scenario.draw(scenario.n_groups, rng)
         X_new, y_new, groups_new = scenario.draw(int(3000 / np.mean(scenario.sizes)), rng)
@@ -143,15 +195,27 @@ def coverage(scenario: Scenario, n_studies: int, rng: np.random.Generator) -> tu
         }
         model = Ridge(scenario.n_kept)
         truth, result = true_values(model.fit(X, y), *new), rpe.evaluate(model, X, y, **options)
-        found = {name: getattr(result, name) for name in MEASURES}
-        alone.append((truth, found | {name: getattr(result, name)[1] for name in BY_LABEL}))
+        alone.append((truth, estimates(result)))
         if scenario.rival_kept:
             rival = Ridge(scenario.rival_kept)
             other = true_values(rival.fit(X, y), *new)
-            comparison = rpe.compare(result, rpe.evaluate(rival, X, y, **options))
-            differences = {name: truth[name] - other[name] for name in MEASURES}
-            paired.append((differences, {name: getattr(comparison, name) for name in MEASURES}))
-    return summary(alone), summary(paired) if paired else None
+            pairs.append(paired(truth, other, rpe.compare(result, rpe.evaluate(rival, X, y, **options))))
+    return summary(alone), summary(pairs) if pairs else None
+
+
+def frozen_coverage(scenario: Scenario, n_studies: int, rng: np.random.Generator) -> tuple[str, str]:
+    """The same for `rpe.validate`."""
+    training = scenario.draw(200, rng)[:2]
+    models = Ridge().fit(*training), Ridge(5).fit(*training)
+    X, y, _ = scenario.draw(int(200_000 / np.mean(scenario.sizes)), rng)
+    truth, other = (true_values(each, X, y, np.zeros(len(y))) for each in models)
+    alone, pairs = [], []
+    for _ in range(n_studies):
+        X, y, groups = scenario.draw(scenario.n_groups, rng, by_lot=True)
+        result, rival = (rpe.validate(each, X, y, groups=groups) for each in models)
+        alone.append((truth, estimates(result)))
+        pairs.append(paired(truth, other, rpe.compare(result, rival)))
+    return summary(alone), summary(pairs)
 
 
 def false_alarms(scenario: Scenario, n_studies: int, rng: np.random.Generator) -> str:
@@ -163,20 +227,34 @@ def false_alarms(scenario: Scenario, n_studies: int, rng: np.random.Generator) -
     return " | ".join(f"{np.mean(np.array(p_values) <= level):.1%}" for level in (0.05, 0.2, 0.5))
 
 
-def main(n_studies: int = 100) -> None:
-    warnings.simplefilter("ignore", UserWarning)  # about the data, which is awkward on purpose
-    rng, comparisons = np.random.default_rng(0), []
-    columns = "estimate | width | AUC | accuracy | balanced | log loss"
-    print(f"| study | true AUC | {columns} | recall | average precision |\n" + "|---" * 10 + "|")
-    for scenario in COVERAGE:
-        alone, paired = coverage(scenario, n_studies, rng)
+def print_head(*columns: str) -> None:
+    print(f"\n| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|")
+
+
+def print_coverage(
+    kind: str, scenarios: list[Scenario], simulate: Any, n_studies: int, rng: np.random.Generator
+) -> None:
+    comparisons = []
+    elsewhere = (f"{name} at {PREVALENCE:.0%}" for name in AT_THRESHOLD[2:])
+    print_head(kind, "true AUC", "estimate", "width", *MEASURES, *BY_LABEL, *AT_THRESHOLD, *elsewhere)
+    for scenario in scenarios:
+        alone, compared = simulate(scenario, n_studies, rng)
         print(f"| {scenario.name} | {alone} |", flush=True)
-        comparisons += [f"| {scenario.name} | {paired} |"] if paired else []
-    print(f"\n| study | true difference in AUC | {columns} |\n" + "|---" * 8 + "|", *comparisons, sep="\n")
-    print("\n| study without signal | p ≤ 0.05 | p ≤ 0.2 | p ≤ 0.5 |\n" + "|---" * 4 + "|")
-    for scenario in NULL:
-        print(f"| {scenario.name} | {false_alarms(scenario, n_studies, rng)} |", flush=True)
+        comparisons += [f"| {scenario.name} | {compared} |"] if compared else []
+    print_head(kind, "true difference in AUC", "estimate", "width", *MEASURES)
+    print(*comparisons, sep="\n")
+
+
+def main(n_studies: str = "100", only: str = "") -> None:
+    warnings.simplefilter("ignore")  # about the data, which is awkward on purpose
+    if only != "validate":
+        rng = np.random.default_rng(0)
+        print_coverage("study", COVERAGE, coverage, int(n_studies), rng)
+        print_head("study without signal", "p ≤ 0.05", "p ≤ 0.2", "p ≤ 0.5")
+        for scenario in NULL:
+            print(f"| {scenario.name} | {false_alarms(scenario, int(n_studies), rng)} |", flush=True)
+    print_coverage("cohort", COHORTS, frozen_coverage, int(n_studies), np.random.default_rng(0))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

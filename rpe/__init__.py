@@ -31,14 +31,19 @@ if _typing.TYPE_CHECKING:
     from rpe._evaluation.compare import compare
     from rpe._evaluation.evaluate import evaluate
     from rpe._evaluation.result import Evaluation
+    from rpe._evaluation.validate import validate
     from rpe._model import Model, load
     from rpe._scoring.explanation import Explanation
+    from rpe._serving.assessing import Assessment
+    from rpe._serving.drifting import Drift
 
 __all__ = [
+    "Assessment",
     "AutoRPEnsembleClassifier",
     "AveragedClassifier",
     "BaggedNeighborClassifier",
     "BreimanForestClassifier",
+    "Drift",
     "Evaluation",
     "Explanation",
     "LayeredNeighborClassifier",
@@ -55,20 +60,24 @@ __all__ = [
     "plot",
     "sample_projections",
     "theory",
+    "validate",
 ]
 
-# Comparison and Estimate are here so that their pickles need not name a private module.
+# Comparison, Estimate and OperatingPoint are here so that their pickles need not name a private module.
 _HOMES = {
+    "Assessment": "_serving.assessing",
     "AutoRPEnsembleClassifier": "_auto.estimator",
     "AveragedClassifier": "_averaging.averaged.estimator",
     "BaggedNeighborClassifier": "_averaging.neighbors.estimator",
     "BreimanForestClassifier": "_averaging.forests.estimator",
     "Comparison": "_evaluation.compare",
+    "Drift": "_serving.drifting",
     "Estimate": "_evaluation.estimate",
     "Evaluation": "_evaluation.result",
     "Explanation": "_scoring.explanation",
     "LayeredNeighborClassifier": "_averaging.neighbors.estimator",
     "Model": "_model",
+    "OperatingPoint": "_evaluation.thresholds",
     "PerturbedNeighborClassifier": "_averaging.neighbors.estimator",
     "PurelyRandomForestClassifier": "_averaging.forests.estimator",
     "RPEnsembleClassifier": "_ensemble.estimator",
@@ -78,6 +87,7 @@ _HOMES = {
     "evaluate": "_evaluation.evaluate",
     "load": "_model",
     "sample_projections": "_ensemble.sampling",
+    "validate": "_evaluation.validate",
 }
 
 

@@ -12,7 +12,7 @@ from rpe._averaging.forests.model import Forest as _Forest
 from rpe._ensemble.model import Ensemble as _Ensemble
 from rpe._plot import canvas as _canvas
 from rpe._plot import figures as _figures
-from rpe._plot.evaluation import by_batch, calibration, confusion, roc
+from rpe._plot.evaluation import by_batch, calibration, confusion, decision_curve, roc
 from rpe._plot.explanation import explanation
 from rpe._sklearn import arguments as _arguments
 
@@ -20,6 +20,7 @@ __all__ = [
     "by_batch",
     "calibration",
     "confusion",
+    "decision_curve",
     "ensemble_weights",
     "error_by_members",
     "explanation",
