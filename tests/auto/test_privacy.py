@@ -125,6 +125,8 @@ def test_a_class_of_under_three_subjects_scores_and_pickles_but_is_not_saved(n_s
     for each in (fitted, again, again.model_.adapt(class_shares=[0.4, 0.4, 0.2])):
         with pytest.raises(ValueError, match=r"Class 'rare' .*keep_rows=True"):
             each.save(path)
+    with pytest.raises(ValueError, match="keep_rows"):
+        fitted.model_.to_onnx()
     assert not list(tmp_path.iterdir())
     auto(keep_rows=True).fit(X, y, groups=groups).save(path)
 

@@ -16,7 +16,7 @@ def test_a_round_fits_fewer_kernels_to_more_rows(n_rows, count):
 
 def test_a_costly_learner_goes_on_with_its_chosen_members_alone():
     def plans(group_count):
-        survey = Survey(np.full(2, group_count), 40, ordered=False, aligned=False, mostly_zeros=False, keep_rows=True)
+        survey = Survey(np.full(2, group_count), 40, ordered=False, aligned=False, mostly_zeros=False)
         ensemble = survey.ensemble("lda", "axis", d=2, n_blocks=16, n_candidates=32)
         return [fixed(Raw(), survey.kernels("Gaussian", "narrow Gaussian") + ensemble), fixed(Root(), survey.kernels())]
 

@@ -42,16 +42,17 @@ def test_without_rows_the_file_holds_none(sample, tmp_path):
         assert np.abs(np.corrcoef(vectors, X)[: len(vectors), len(vectors) :]).max() < 0.95
 
 
-def test_without_rows_the_file_does_not_grow_with_them(tmp_path):
+def test_without_rows_the_file_takes_under_a_byte_for_each_further_value(tmp_path):
+    """Each view that has landmarks holds a byte a column for every five rows."""
     small, large = (len(saved(fresh("auto").fit(*blobs(n, 300)), tmp_path)) for n in (250, 1500))
-    assert large < small + 150_000 and large < 1500 * 300 * 8 / 10
+    assert large < small + 1250 * 300
 
 
 @pytest.mark.parametrize(("dtype", "bytes_each"), [("f8", 8), ("f4", 4), ("u1", 1)])
 def test_rows_are_stored_once_and_as_narrow_as_loses_nothing(dtype, bytes_each, tmp_path):
     X, y = blobs(100, 3000)
     size = len(
-        saved(fresh("auto").set_params(missing="refuse").fit(np.abs(X * 9).astype(dtype).astype(float), y), tmp_path)
+        saved(fresh("auto-rows").set_params(missing="refuse").fit(np.abs(X * 9).astype(dtype).astype(float), y), tmp_path)
     )
     assert bytes_each * X.size < size < bytes_each * X.size + 300_000
 

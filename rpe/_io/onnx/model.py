@@ -60,6 +60,8 @@ def _logits(contents: Contents, X: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def export(contents: Contents) -> ModelProto:
+    if isinstance(contents.scorer, Mixture):
+        contents.scorer.refuse_to_expose(contents.classes)
     graph, stage, classes = Graph(), contents.stage, contents.classes
     X = Tensor(graph, "X", np.float32)
     logits, refused = _logits(contents, X)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rpe._auto.model import Mixture
-from rpe._auto.parts.kernel import KernelRidge
+from rpe._auto.parts.kernel import KernelPart, KernelRidge, LandmarkKernels
 from rpe._auto.parts.part import SCORE_LIMIT, EnsemblePart, LinearPart
 from rpe._io.onnx.ensemble import scaled, vote_shares
 from rpe._io.onnx.graph import Tensor, exporter
@@ -19,7 +19,7 @@ def _linear(part: LinearPart, seen: Tensor) -> Tensor:
     return part.weight * _limited(seen.take(part.columns) @ part.coefficients.T + part.intercept)
 
 
-def _kernels(part: KernelRidge, seen: Tensor) -> Tensor:
+def _kernels(part: KernelPart, seen: Tensor) -> Tensor:
     if part._linear:
         return _linear(part._linear, seen)
     landmarks, scaling = part._indexed
@@ -37,6 +37,7 @@ def _kernels(part: KernelRidge, seen: Tensor) -> Tensor:
 PARTS: dict[type, Any] = {
     LinearPart: _linear,
     KernelRidge: _kernels,
+    LandmarkKernels: _kernels,
     EnsemblePart: lambda part, seen: part.weight * vote_shares(part.ensemble, seen),
 }
 
