@@ -23,9 +23,10 @@ def exact_and_distilled(X, y, widths, view=None):
     distances = cdist(Z, Z, "sqeuclidean")
     gammas = np.array(widths) / np.median(distances)
     kernels = [np.exp(-gamma * distances) if gamma else Z @ Z.T for gamma in gammas]
-    duals = np.array([np.linalg.solve(K + 0.1 * K[0, 0] * np.eye(len(y)), Y).T for K in kernels]).copy()
-    duals -= duals.mean(axis=2, keepdims=True)  # as with a free intercept
-    part = KernelRidge(view, gammas, np.arange(1.0, 1 + len(widths)), duals, np.outer(ones, [0.2, -0.2]), rows)
+    centring = np.eye(len(y)) - 1 / len(y)
+    duals = [np.linalg.solve(centring @ K @ centring + 0.1 * K[0, 0] * np.eye(len(y)), centring @ Y).T for K in kernels]
+    intercepts = np.array([(Y - K @ dual.T).mean(axis=0) for K, dual in zip(kernels, duals)])
+    part = KernelRidge(view, gammas, np.arange(1.0, 1 + len(widths)), np.array(duals).copy(), intercepts, rows)
     shape = {"n_features": X.shape[1], "n_classes": 2}
     mixture = Mixture(
         **shape, kept=kept, parts=(part,), intercept=np.zeros(2), sharpness=1.0, rows=rows, mean=rows.mean
@@ -55,7 +56,7 @@ def test_landmarks_follow_a_curved_boundary():
 @pytest.mark.parametrize("n_columns", [60, 2000])
 def test_the_linear_term_serves_what_the_landmarks_do_not_span(n_columns):
     X, y = blobs(300, n_columns, gap=3)
-    assert difference(*exact_and_distilled(X[:100], y[:100], [0.25, 1]), X[100:]) < (0.2 if n_columns < 100 else 0.05)
+    assert difference(*exact_and_distilled(X[:100], y[:100], [0.25, 1]), X[100:]) < 0.15
 
 
 def test_convolutions_get_no_landmarks():

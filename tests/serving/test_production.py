@@ -52,7 +52,9 @@ def test_without_rows_the_file_takes_under_a_byte_for_each_further_value(tmp_pat
 def test_rows_are_stored_once_and_as_narrow_as_loses_nothing(dtype, bytes_each, tmp_path):
     X, y = blobs(100, 3000)
     size = len(
-        saved(fresh("auto-rows").set_params(missing="refuse").fit(np.abs(X * 9).astype(dtype).astype(float), y), tmp_path)
+        saved(
+            fresh("auto-rows").set_params(missing="refuse").fit(np.abs(X * 9).astype(dtype).astype(float), y), tmp_path
+        )
     )
     assert bytes_each * X.size < size < bytes_each * X.size + 300_000
 
