@@ -186,7 +186,10 @@ def test_autos_members_are_added_strongest_first(estimator):
     rare = (y == 0) | (np.arange(800) % 8 < 2)
     rows, y = rows[rare], y[rare]
     (curve,) = lines(rpe.plot.error_by_members(estimator.fit(rows[:200], y[:200]), rows[200:], y[200:]))
-    assert curve[:, -1] == pytest.approx([len(estimator.ensembles_), 1 - estimator.score(rows[200:], y[200:])])
+    assert curve[1, -1] == pytest.approx(1 - estimator.score(rows[200:], y[200:]))
+    # Without the rows, the linear term of a view's Gaussian kernels counts as a member too.
+    n_views = len({member["view"] for member in estimator.ensembles_})
+    assert 0 <= curve[0, -1] - len(estimator.ensembles_) <= (0 if estimator.keep_rows else n_views)
     assert curve[1, 0] < 0.75 * y[200:].mean()  # one member alone does more than name the larger class
 
 

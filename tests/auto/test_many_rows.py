@@ -60,7 +60,7 @@ def assert_refits(fit, entry, data, landmarks, predict):
 def test_landmark_kernels_are_weighted_ridge_regression_on_nystrom_features(p):
     data, landmarks = study(p), np.arange(0, 500, 10)
     Z = (data.X - data.X[landmarks].mean(axis=0)) / data.X[landmarks].std(axis=0)
-    fit, entry = folded(KernelLearner(("Gaussian",), True, chosen_ridges=(30.0,)), data, landmarks)
+    fit, entry = folded(KernelLearner(("Gaussian",), chosen_ridges=(30.0,)), data, landmarks)
     assert entry.gammas == pytest.approx([1 / np.median(pdist(Z[landmarks], "sqeuclidean"))], rel=0.01)
     kernel = np.exp(-entry.gammas[0] * cdist(Z, Z[landmarks], "sqeuclidean"))
     features = kernel @ np.linalg.inv(np.linalg.cholesky(kernel[landmarks])).T
@@ -77,7 +77,7 @@ def test_a_linear_kernel_is_weighted_ridge_regression(p):
     data, landmarks = study(p), np.arange(0, 500, 10)
     Z = (data.X - data.X[landmarks].mean(axis=0)) / data.X[landmarks].std(axis=0)
     features = Z @ np.linalg.svd(Z[landmarks], full_matrices=False)[2][:49].T
-    fit, entry = folded(KernelLearner(("linear",), False, chosen_ridges=(2.0,)), data, landmarks)
+    fit, entry = folded(KernelLearner(("linear",), chosen_ridges=(2.0,)), data, landmarks)
 
     def predict(used):
         return Ridge(2 * p).fit(features[used], np.eye(3)[data.y[used]], data.row_weights()[used]).predict(features)
@@ -129,7 +129,7 @@ def test_a_member_that_differs_passes_a_better_copy():
 
 def test_only_the_kernels_that_there_is_room_for_go_on_with_the_cheap_members_above_them():
     families, y = members([0.4, 3, 0.5, 0.3, 6])
-    kernels, cheap = KernelLearner(("linear", "Gaussian", "narrow Gaussian"), True), SparseRidgeLearner()
+    kernels, cheap = KernelLearner(("linear", "Gaussian", "narrow Gaussian")), SparseRidgeLearner()
     plans = [fixed(Raw(), [kernels, cheap]), fixed(Standardised(), [cheap])]
     entries = [
         MemberSet(Raw(), [Member("", each) for each in own]) for own in (families[:3], families[3:4], families[4:])
@@ -254,7 +254,7 @@ def test_a_stop_is_seen_between_pieces():
 
     def work(_, own_flags):
         flags.append(own_flags)
-        FoldedFit(KernelLearner(("linear",), True).regressions(sample), see, data, 0).add_fold(0)
+        FoldedFit(KernelLearner(("linear",)).regressions(sample), see, data, 0).add_fold(0)
 
     flags, sample = [], Sample(Raw(), data.X[:50], np.arange(50), data)
     with pytest.raises(StoppedError):

@@ -76,7 +76,7 @@ def test_a_profile_holds_nothing_of_a_lone_row_by_itself():
 def test_a_large_table_is_sampled_and_its_rare_class_kept(monkeypatch):
     seen, y = [], (np.arange(1000) < 12).astype(int)
     monkeypatch.setattr(
-        "rpe._uncertainty.typicality.fit.fit_profile", lambda X, y, window: seen.append(np.bincount(y).tolist())
+        "rpe._uncertainty.typicality.fit.fit_profile", lambda X, y, *_: seen.append(np.bincount(y).tolist())
     )
     profile_of(np.zeros((1000, 1)), y, np.arange(1000))
     assert seen == [[MOST_PROFILED - 12, 12]]
