@@ -72,3 +72,9 @@ def test_the_members_and_held_out_scores_do_not_depend_on_keeping_the_rows():
     )
     assert default.ensembles_ == kept.ensembles_
     np.testing.assert_array_equal(default.oob_decision_function_, kept.oob_decision_function_)
+
+
+def test_among_many_independent_columns_new_rows_score_neither_higher_nor_lower():
+    y = np.arange(300) % 2
+    X = np.random.default_rng(0).normal(size=(300, 2000)) + 0.05 * y[:, None]
+    assert difference(*exact_and_distilled(X[:100], y[:100], [1]), X[100:]) < 0.05
