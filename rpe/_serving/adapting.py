@@ -44,7 +44,7 @@ def _with_correction(contents: Contents, summary: Summary, correction: BatchCorr
     if summary.columns is not None:
         fields = np.outer([0.0, 1.0, 0.0], np.ones(contents.scorer.n_features))
         fields[:, summary.columns] = correction.origin, correction.scale, correction.destination
-        correction = BatchCorrection(*fields, flat=correction.flat)
+        correction = BatchCorrection(fields[0], fields[1], fields[2], correction.flat)
     steps = (*stage.steps[: _place(stage)], correction, *(step for step in stage.steps if step.fills))
     return replace(contents, stage=replace(stage, steps=steps), typicality=typicality)
 
