@@ -5,9 +5,9 @@ are compared by their shape, so the rows may be in any order, and each may have 
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from rpe._checks.links import Links
+from rpe._core.common.stretches import shapes_of
 from rpe._inputs.table import Data, dense, evenly_spaced
 
 #: The values in a stretch, and so the least overlap that is found. Shorter stretches match by chance.
@@ -18,11 +18,9 @@ N_PROBES, MOST_COLUMNS = 12, 4096
 N_STEPS = 100
 
 
-def _shapes(bends: np.ndarray) -> np.ndarray:
-    """A number for each stretch, from its `_bends`, which only stretches of one shape share."""
-    sizes = np.abs(bends).max(axis=-1, keepdims=True)
-    steps = np.rint(bends / np.where(sizes > 0, sizes, 1) * N_STEPS).astype(np.int64)
-    return steps @ np.random.default_rng(0).integers(2**50, size=steps.shape[-1])
+def _shapes(rows: np.ndarray) -> np.ndarray:
+    """[row, start]: a number for each stretch, which only stretches of one shape share."""
+    return shapes_of(np.ascontiguousarray(_bends(rows)), STRETCH - 2, N_STEPS)
 
 
 def _bends(rows: np.ndarray) -> np.ndarray:
@@ -45,13 +43,13 @@ def _shows_overlaps(X: Data) -> bool:
         return False
     starts = dense(X[:, :STRETCH])
     owners = np.flatnonzero(_are_distinctive(starts))
-    shapes, probes = _shapes(_bends(starts[owners])), evenly_spaced(n, N_PROBES)
-    n_overlapped = 0
-    for probe in probes:
-        row = dense(X[probe : probe + 1, 1:MOST_COLUMNS])
-        inside, counts = np.unique(_shapes(sliding_window_view(_bends(row)[0], STRETCH - 2)), return_counts=True)
-        # A shape that repeats within a row belongs to a rhythm, which other recordings may have too.
-        n_overlapped += bool(np.isin(shapes[owners != probe], inside[counts == 1]).any())
+    shapes, probes = _shapes(starts[owners])[:, 0], evenly_spaced(n, N_PROBES)
+    by_probe, n_overlapped = _shapes(dense(X[probes][:, 1:MOST_COLUMNS])), 0
+    for probe, own, is_start in zip(probes, by_probe, np.isin(by_probe, shapes)):
+        if is_start.any():
+            inside, counts = np.unique(own[is_start], return_counts=True)
+            # A shape that repeats within a row belongs to a rhythm, which other recordings may have too.
+            n_overlapped += bool(np.isin(shapes[owners != probe], inside[counts == 1]).any())
     return 3 * n_overlapped > len(probes)
 
 
@@ -65,12 +63,11 @@ def find_overlaps(X: Data) -> Links | None:
     n, p = X.shape
     ends = np.vstack([dense(X[:, :STRETCH]), dense(X[:, -STRETCH:])])
     usable = np.flatnonzero(_are_distinctive(ends))
-    shapes, firsts = np.unique(_shapes(_bends(ends[usable])), return_index=True)
+    shapes, firsts = np.unique(_shapes(ends[usable]), return_index=True)
     owners, places = usable[firsts] % n, usable[firsts] // n * (p - STRETCH)
     links = []
     for row in range(n):
-        stretches = sliding_window_view(_bends(dense(X[row : row + 1]))[0], STRETCH - 2)
-        inside, at, counts = np.unique(_shapes(stretches), return_index=True, return_counts=True)
+        inside, at, counts = np.unique(_shapes(dense(X[row : row + 1])), return_index=True, return_counts=True)
         match = np.searchsorted(shapes, inside).clip(max=len(shapes) - 1)
         shifts = np.abs(at - places[match])
         found = (shapes[match] == inside) & (counts == 1) & (shifts > 0)

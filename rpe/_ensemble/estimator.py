@@ -6,7 +6,7 @@ import numpy as np
 
 from rpe._ensemble.bases import BASES, Base, Foreign
 from rpe._ensemble.fit import fit_ensemble, voted_rows
-from rpe._ensemble.importances import ensemble_importances
+from rpe._ensemble.importances import ensemble_importances, rough_importances
 from rpe._ensemble.members import ForeignMembers
 from rpe._ensemble.model import Ensemble, vote_logits
 from rpe._ensemble.projections import AxisProjections
@@ -232,7 +232,12 @@ class RPEnsembleClassifier(ProjectingClassifier):
             shares, y, _ = voted_rows(out_of_bag, data)
             right = vote_logits(shares, ensemble.alpha, ensemble.sharpness).argmax(axis=1) == y
             held_out = HeldOut(out_of_bag, float(right.mean()))
-        reliance = None if staged.imputer is None else self._importances(ensemble, data.counts)
+        if staged.imputer is None:
+            reliance = None
+        elif settings.base.compiled and stage.missing == "auto" and data.X is data.with_gaps:  # no gap was seen
+            reliance = rough_importances(ensemble, self._deviation_, data.counts)
+        else:
+            reliance = self._importances(ensemble, data.counts)
         return Fitted(ensemble, held_out, staged.steps(reliance, runner.n_threads), guard=fit_guard(data))
 
     def _keep_held_out(self, scores: np.ndarray) -> None:

@@ -25,6 +25,8 @@ from rpe._training.data import Training
 
 #: The rows at which curved members' slopes are taken. More make the importances steadier, and slower.
 N_PROBES = 48
+#: Rough importances come from this many members and probes. The full ones would take longer than the fit.
+FEW_MEMBERS, FEW_PROBES = 48, 8
 #: Each feature has a slope for every class and probe. Features are taken in runs that have about this many in all.
 RUN_VALUES = 2**19
 
@@ -83,7 +85,7 @@ def _loadings(ensemble: Ensemble, pack: int, deviation: np.ndarray, used: np.nda
         where = np.arange(len(features)), np.searchsorted(used, features)
         return sparse.csc_array((entries, where), shape=(len(features), len(used)))[:, run]
     matrices = np.moveaxis(projections.array[pack], -1, 0)[..., run]
-    return matrices.reshape(PACK * projections.d, -1) * (projections.scale[run] * deviation[run])
+    return np.multiply(matrices, projections.scale[run] * deviation[run], order="C").reshape(PACK * projections.d, -1)
 
 
 def _product(loadings: Any, other: np.ndarray) -> np.ndarray:
@@ -96,16 +98,20 @@ def normalised(importances: np.ndarray) -> np.ndarray:
 
 
 def ensemble_importances(
-    ensemble: Ensemble, deviation: np.ndarray, counts: np.ndarray, data: Training | None = None
+    ensemble: Ensemble,
+    deviation: np.ndarray,
+    counts: np.ndarray,
+    data: Training | None = None,
+    n_probes: int = N_PROBES,
 ) -> np.ndarray:
     """`data` is needed only for a scikit-learn base, whose members do not show their moments."""
     projections = ensemble.projections
     axis = isinstance(projections, AxisProjections)
     used = np.unique(projections.array) if axis else np.arange(ensemble.n_features)
-    probes = np.random.default_rng(0).standard_normal((len(used), N_PROBES))
+    probes = np.random.default_rng(0).standard_normal((len(used), n_probes))
     packs = []
     for pack, moments in enumerate(_pack_moments(ensemble, data)):
-        seen = _product(_loadings(ensemble, pack, deviation, used, slice(None)), probes).reshape(PACK, -1, N_PROBES)
+        seen = _product(_loadings(ensemble, pack, deviation, used, slice(None)), probes).reshape(PACK, -1, n_probes)
         packs.append(_slopes(moments, counts / counts.sum(), seen, ensemble.n_members - pack * PACK))
     importances = np.zeros(ensemble.n_features)
     run_length = max(1, RUN_VALUES // packs[0].expanded().shape[1])
@@ -115,3 +121,10 @@ def ensemble_importances(
             total += _product(_loadings(ensemble, pack, deviation, used, run).T, slopes.expanded())
         importances[used[run]] = np.square(total).sum(axis=1)
     return normalised(importances)
+
+
+def rough_importances(ensemble: Ensemble, deviation: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Good for sums over many features."""
+    return ensemble_importances(
+        ensemble.first(min(FEW_MEMBERS, ensemble.n_members)), deviation, counts, None, FEW_PROBES
+    )

@@ -1,0 +1,3 @@
+import numpy as np
+
+def shapes_of(rows: np.ndarray, length: int, n_steps: int) -> np.ndarray: ...
