@@ -14,7 +14,7 @@ from rpe._auto.views.shape import Shape
 from rpe._auto.views.standardised import Standardised
 from rpe._ensemble.screening import Screening
 
-#: Beyond this many columns a Haar projection is large and sees little, and a pair of columns is not found by chance.
+#: Beyond this many columns a pair of them is not found by chance.
 FEW_COLUMNS = 256
 #: Beyond this many, distances vary so little that one view's Gaussian kernels are much like another's.
 MANY_COLUMNS = 1000
@@ -31,16 +31,15 @@ def plan_views(s: Survey) -> list[ViewPlan]:
     lda_5 = s.ensemble("lda", "axis", d=5, n_blocks=160, n_candidates=16, screening=Screening(offset=10, power=1))
     by_spread = Screening(offset=5, power=1.5, by_spread=True)
     qda_3 = s.ensemble("qda", "axis", d=3, n_blocks=160, n_candidates=16, screening=by_spread)
-    haar, pairs = [], []
+    pairs = []
     if s.n_kept <= FEW_COLUMNS and not s.ordered:
-        haar = s.ensemble("qda", "haar", d=5, n_blocks=64, n_candidates=32)
         pairs = s.ensemble("qda", "axis", d=3, n_blocks=160, n_candidates=96, n_refinements=2)
     wide, sparse_ridge = s.n_kept > MANY_COLUMNS, SparseRidgeLearner()
     further_kernels = s.kernels() if wide else kernels
     view_plans = [
-        fixed(Raw(), further_kernels + haar + pairs),
+        fixed(Raw(), further_kernels + pairs),
         fixed(Root(), kernels + ([] if s.ordered else lda_2 + lda_5)),
-        fixed(Standardised(), [*further_kernels, sparse_ridge, *([] if s.mostly_zeros else lda_2), *qda_3, *haar]),
+        fixed(Standardised(), [*further_kernels, sparse_ridge, *([] if s.mostly_zeros else lda_2), *qda_3]),
     ]
     if s.mostly_zeros:
         # On fingerprints this one kernel beats a mixture whose weights were learnt from a hundred rows.
