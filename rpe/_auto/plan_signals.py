@@ -35,8 +35,7 @@ def _convolutions(s: Survey, name: str, suffix: str = "", **where: Any) -> ViewP
     n_channels, length = s.layout[:2] if s.layout else (1, s.n_kept)
     growth = np.clip(np.sqrt(n_channels / FEW_CHANNELS), 1, MOST_GROWTH) * np.clip(length / SHORT, 0.5, 1)
     draw = partial(draw_convolutions, **settings | {"n_packs": round(settings["n_packs"] * growth)})
-    widths = ["Gaussian"] if s.layout else ["wide Gaussian", "Gaussian"]
-    return ViewPlan(f"convolutions: {name}{suffix}", draw, s.kernels(*widths))
+    return ViewPlan(f"convolutions: {name}{suffix}", draw, s.kernels("Gaussian"))
 
 
 def plan_maybe_ordered(s: Survey) -> list[ViewPlan]:
@@ -53,7 +52,7 @@ def plan_signals(s: Survey) -> list[ViewPlan]:
     ]
     return [
         *(_convolutions(s, name) for name in CONVOLUTIONS),
-        *(fixed(view, s.kernels("wide Gaussian")) for view in derivatives),
+        *(fixed(view, s.kernels("Gaussian")) for view in derivatives),
     ]
 
 
@@ -65,10 +64,10 @@ def plan_windows(s: Survey, layout: Layout) -> list[ViewPlan]:
         own_rate = {"shape": (2 * n_channels, length), "first_channel": n_channels}
         view_plans += [_convolutions(s, name, " at their own rate", **own_rate) for name in ("fractions", "extremes")]
     few_columns = s.ensemble("lda", "axis", d=2, n_blocks=64, n_candidates=32)
-    kernels = s.kernels("wide Gaussian", "Gaussian")
+    kernels = s.kernels("Gaussian")
     return [
         *view_plans,
-        fixed(Standardised(), [*s.kernels("wide Gaussian"), SparseRidgeLearner()]),
+        fixed(Standardised(), [*s.kernels(), SparseRidgeLearner()]),
         fixed(Raw(), kernels),
         ViewPlan("summaries", partial(fit_summaries, layout=layout), [*kernels, SparseRidgeLearner(), *few_columns]),
     ]

@@ -31,8 +31,6 @@ from rpe._parallel import check_stop, run_stoppable
 #: gamma in units of the median squared distance between rows.
 WIDTHS = {
     "linear": 0.0,
-    "very wide Gaussian": 0.1,
-    "wide Gaussian": 0.25,
     "Gaussian": 1.0,
     "close Gaussian": 2.0,
     "narrow Gaussian": 4.0,
