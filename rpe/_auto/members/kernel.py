@@ -204,11 +204,13 @@ class KernelLearner(Learner):
     keep_rows: bool
     chosen_ridges: tuple[float, ...] = ()  # one for each width; by default, every one of RIDGES is tried
     favourite: str | None = None  # a width
+    least_ridge: float = 0.0  # added to each of RIDGES
 
     def _plan(self) -> dict[str, tuple[float, ...]]:
         """The ridges of each width."""
         widths = self.widths if self.keep_rows else ("linear",)
-        return {name: (self.chosen_ridges[i],) if self.chosen_ridges else RIDGES for i, name in enumerate(widths)}
+        ridges = tuple(self.least_ridge + ridge for ridge in RIDGES)
+        return {name: (self.chosen_ridges[i],) if self.chosen_ridges else ridges for i, name in enumerate(widths)}
 
     def values_kept(self, n_rows: int, n_classes: int) -> float:
         return sum(map(len, self._plan().values())) * 1.5 * n_rows * n_classes
