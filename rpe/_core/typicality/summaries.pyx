@@ -1,13 +1,13 @@
 """Summarises each channel of a row in ways that show an instrument's faults. A table's row is one channel."""
 
-from libc.math cimport INFINITY, asinh, log, sqrt
+from libc.math cimport INFINITY, asinh, fabs, log, sqrt
 
 from rpe._core.common.loops cimport idx, loops_for
 
 import numpy as np
 
 cdef enum:
-    ROW_SIZE, SIZE, LEVEL, SPREAD, ROUGHNESS, SLOW_ROUGHNESS, JUMP, REPEATS, AT_TOP, AT_BOTTOM, N_SUMMARIES
+    NOISE, ROW_SIZE, SIZE, LEVEL, SPREAD, ROUGHNESS, SLOW_ROUGHNESS, JUMP, REPEATS, AT_TOP, AT_BOTTOM, N_SUMMARIES
 
 PER_CHANNEL = N_SUMMARIES
 
@@ -39,6 +39,17 @@ cdef idx differences(const double* values, idx n, idx lag, bint has_gaps, double
 
 cdef inline double root_mean_square(const double* values, idx n) noexcept nogil:
     return sqrt(loops_for(True).dot(values, values, n) / max(n, 1))
+
+
+cdef double usual_bend(const double* values, idx n, bint has_gaps, const double* ones, double* spare) noexcept nogil:
+    """The squared mean root of the second differences' sizes. Like a median, it heeds noise more than a few peaks."""
+    cdef idx n_bends = max(n - 2, 0), j
+    for j in range(n_bends):
+        spare[j] = sqrt(fabs((values[j + 2] - values[j + 1]) - (values[j + 1] - values[j])))
+    if has_gaps:
+        n_bends = drop_gaps(spare, n_bends, spare)
+    cdef double mean = loops_for(True).dot(spare, ones, n_bends) / max(n_bends, 1)
+    return mean * mean
 
 
 cdef void find_range(const double* values, idx n, double* bottom, double* top) noexcept nogil:
@@ -89,6 +100,7 @@ cdef double summarise_channel(const double* channel, idx length, double unit, co
 
     n_steps = differences(channel, length, SLOW_LAG, n < length, spare)
     out[SLOW_ROUGHNESS] = log((root_mean_square(spare, n_steps) + flat) / (spread + flat))
+    out[NOISE] = log((usual_bend(channel, length, n < length, ones, spare) + flat) / (spread + flat))
     return mean * mean + spread * spread
 
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from rpe._io.version import VERSION
-from rpe._scoring.fields import Fields, State, require
+from rpe._scoring.fields import BIG, Fields, State, require
 
 #: A model of format 1 recorded nothing, and only release 0.1.0 wrote that format.
 OF_FORMAT_1 = json.dumps(
@@ -61,8 +61,21 @@ def _filler_from_3(step: State) -> State:
     return step | {"smoothness": 0.0, "discounts": True} | ({"ignored": ignored} if len(ignored) else {})
 
 
+def _typicality_from_3(typicality: State) -> State:
+    """Format 3 lacks a channel's first summary, its noise. With so large a variance, that counts for nothing."""
+    if Fields(typicality).raw("kind", str) != "profile":
+        return typicality
+    profile = Fields(typicality).raw("profile", dict)
+    channels = dict(Fields(profile).raw("channels", dict))
+    for name, value, n_axes in (("means", 0, 3), ("variances", BIG, 3), ("gap_variances", 0, 2)):
+        channels[name] = np.insert(Fields(channels).array(name, "f8", (None,) * n_axes), 0, value, axis=-1)
+    return typicality | {"profile": profile | {"channels": channels}}
+
+
 def _model_from_3(state: State) -> State:
     fields = Fields(state)
+    if "typicality" in state:
+        state = state | {"typicality": _typicality_from_3(fields.raw("typicality", dict))}
     steps = [
         _filler_from_3(each) if Fields(each).raw("kind", str) == "fill" else each for each in fields.raw("steps", list)
     ]

@@ -26,7 +26,7 @@ RIDGE = 0.001
 #: Rounds of filling the gaps and finding the axes again. Each costs about as much as finding them once.
 N_FILLS = 4
 #: The least deviation of each summary, in their order. Some never vary in training, as the spread of normalised rows.
-LEAST_DEVIATIONS = np.array([0.02, 0.02, 0.02, 0.02, 0.02, 0.02, 0.05, 0.2, 0.2, 0.2])
+LEAST_DEVIATIONS = np.array([0.02, 0.02, 0.02, 0.02, 0.02, 0.02, 0.02, 0.05, 0.2, 0.2, 0.2])
 #: A class's deviations are drawn toward those of all classes, as if by this many rows. It steadies a small class.
 POOLED_ROWS = 3
 #: The rows that give a row's usual size, a channel's usual spread, and the effect of gaps. All may be rough.

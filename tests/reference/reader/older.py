@@ -1,5 +1,7 @@
 """Lays out the header of an earlier version as the current one."""
 
+import numpy as np
+
 
 def _view_of_version_1(mixture, part):
     kind = {"kernels": "kernels with rows", "ensemble": "ensemble"}[part["rule"]["kind"]]
@@ -18,4 +20,7 @@ def upgrade(version, header):
             ignored = ((step["mean"] == 0) & (step["deviation"] == 0)).nonzero()[0]
             step |= {"ignored": ignored, "smoothness": 0.0, "discounts": True}
         header.get("sets", {})["widens"] = False
+        if channels := header.get("typicality", {}).get("profile", {}).get("channels"):
+            for name, value in {"means": 0, "variances": 1e100, "gap_variances": 0}.items():
+                channels[name] = np.insert(channels[name], 0, value, axis=-1)
     return header

@@ -57,10 +57,12 @@ def summaries(channels, units):
     for channel, unit in zip(channels, units):
         values, flat = _present(channel), 1e-4 * unit
         steps, slow_steps = (_present(channel[lag:] - channel[:-lag]) for lag in (1, 3))
+        bends = _present(np.abs(np.diff(channel, 2)))
         mean = values.mean() if len(values) else 0.0
         spread = _size(values - mean) + flat
         found.append(
             [
+                np.log((np.square(np.sqrt(bends).sum() / max(len(bends), 1)) + flat) / spread),
                 np.log(row_size + flat),
                 np.log(_size(values) + flat),
                 np.arcsinh(mean / unit),
