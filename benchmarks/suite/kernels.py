@@ -4,7 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from rpe._auto.views.axes import fit_covariance
 from rpe._auto.views.correlated import find_correlated
+from rpe._auto.views.quantiles import fit_quantiles
+from rpe._auto.views.ranks import fit_ranks
 from rpe._core.common import algebra
 from rpe._core.common.matrix import Matrix
 from rpe._core.common.summary import summarise
@@ -95,3 +98,22 @@ class LargeSystems:
         fit_ridge(
             kernel=self.positive, ridge=self.ones, Y=self.targets, starts=np.arange(self.size + 1, dtype=np.int64)
         )
+
+
+class Views:
+    """The views that are compiled, besides the convolutions."""
+
+    def setup(self) -> None:
+        self.rows = np.random.default_rng(0).uniform(-1, 1, (100, 64 * 256))
+        self.ranks = fit_ranks(self.rows, 0)
+        self.quantiles = fit_quantiles(self.rows, 0, n_channels=1, length=5000)
+        self.covariance = fit_covariance(self.rows, 0, n_channels=64, length=256)
+
+    def time_ranks(self) -> None:
+        self.ranks.transform(self.rows)
+
+    def time_interval_quantiles(self) -> None:
+        self.quantiles.transform(self.rows)
+
+    def time_covariance(self) -> None:
+        self.covariance.transform(self.rows)

@@ -77,6 +77,7 @@ def draw_convolutions(
     centred: bool = True,
     shape: tuple[int, int] | None = None,
     first_channel: int = 0,
+    least_dilation: int = 1,
 ) -> ChannelConvolutions:
     """`n_packs` for the values and as many for their differences.
 
@@ -87,7 +88,8 @@ def draw_convolutions(
     gains = _gains(rows, n_channels, length, centred)
     differenced = np.repeat(np.arange(2, dtype=np.int64), n_packs)
     widest = (length - differenced - 1) / (N_TAPS - 1)  # the dilation at which a filter spans the signal
-    dilations = (np.maximum(widest, 1) ** np.tile(np.linspace(0, 1, n_packs), 2)).astype(np.int64)
+    least = np.clip(widest.astype(np.int64), 1, least_dilation)
+    dilations = (least * np.maximum(widest / least, 1) ** np.tile(np.linspace(0, 1, n_packs), 2)).astype(np.int64)
     if centred:
         taps = rng.permuted(np.tile(np.array(BALANCED_TAPS)[:, None], (2 * n_packs, 1, PACK)), axis=1)
     else:

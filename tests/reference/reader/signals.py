@@ -95,3 +95,28 @@ def summaries(view, v):
         result.append(np.log(((channels[:, lag:] - channels[:, :-lag]) ** 2).mean(axis=1) + view["floor"]))
         lag *= 2
     return np.concatenate([*result, v[-1:] if view["unequal"] else []])
+
+
+def interval_quantiles(signal, counts):
+    result = []
+    for depth, count in enumerate(counts):
+        for i in range(2**depth):
+            values = np.sort(signal[i * len(signal) // 2**depth : (i + 1) * len(signal) // 2**depth])
+            result += [values[k * (len(values) - 1) // (count - 1)] for k in range(count)]
+    return result
+
+
+def quantiles(view, v):
+    channels = v[: view["n_channels"] * view["length"]].reshape(-1, view["length"])
+    signals = [x[lag:] - x[:-lag] if lag else x for lag in view["lags"] for x in channels]
+    return np.ravel([interval_quantiles(signal, view["counts"]) for signal in signals])
+
+
+def covariance(view, v):
+    whitening = view["whitening"].astype(float)
+    channels = v[: whitening.shape[1] * view["length"]].reshape(-1, view["length"])
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(whitening @ channels, bias=True)))
+    t = variances.mean() + 1e-6
+    tangent = axes * (np.log(t) + 2 * (variances - t) / (variances + t)) @ axes.T
+    i, j = np.triu_indices(len(tangent))
+    return tangent[i, j] * np.where(i == j, 1, np.sqrt(2))

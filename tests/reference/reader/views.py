@@ -13,6 +13,13 @@ def shape(view, v):
     return normalised(v - v.mean())
 
 
+def ramps(view, v):
+    """[ramp, column]"""
+    low, high = view["knots"][:-1].astype(float), view["knots"][1:].astype(float)
+    apart = high - low > np.maximum(1e-14 * np.abs(high), 1e-150)
+    return apart * np.clip((v - low) / np.where(apart, high - low, 1), 0, 1)
+
+
 def cosines(view, v):
     z = (transform(view["inner"], v) - view["centre"]) * view["scale"]
     angles = view["frequencies"] * ((view["directions"].astype(float) - 128) / 32 @ z)
@@ -33,8 +40,12 @@ VIEWS = {
     "convolutions": signals.convolutions,
     "channel convolutions": signals.channel_convolutions,
     "summaries": signals.summaries,
+    "ranks": lambda view, v: ramps(view, v).sum(axis=0),
+    "quantiles": lambda view, v: ramps(view, signals.quantiles(view, v)).ravel(),
+    "covariance": signals.covariance,
+    "components": lambda view, v: view["axes"].astype(float) @ (v - view["centre"]),
 }
-STANDARDISED = {"standardised", "clipped", "convolutions", "channel convolutions", "summaries"}
+STANDARDISED = {"standardised", "clipped", "convolutions", "channel convolutions", "summaries", "components"}
 
 
 def transform(view, v):
