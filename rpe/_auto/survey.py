@@ -12,6 +12,7 @@ from rpe._auto.columns import choose_columns
 from rpe._auto.members.ensemble import EnsembleLearner
 from rpe._auto.members.kernel import KernelLearner
 from rpe._auto.members.learner import Learner
+from rpe._auto.noise import are_smooth
 from rpe._auto.order import are_aligned, looks_ordered, may_be_ordered
 from rpe._auto.rows import KeptColumns
 from rpe._auto.views.correlated import find_correlated
@@ -70,9 +71,10 @@ class Survey:
     maybe_ordered: bool = False  # not `ordered`, but worth trying a few convolutions on
     layout: Layout | None = None  # of windows, unless they are one channel of one length, and so a table of signals
     correlated: View | None = None  # if a few columns correlate, among many that do not
+    smooth_rows: np.ndarray | None = None  # some of the rows, if they are aligned and so smooth that noise would hurt
 
-    def kernels(self, *widths: str, favourite: str | None = None) -> list[Learner]:
-        return [KernelLearner(("linear", *widths), self.keep_rows, favourite=favourite)]
+    def kernels(self, *widths: str, favourite: str | None = None, least_ridge: float = 0.0) -> list[Learner]:
+        return [KernelLearner(("linear", *widths), self.keep_rows, favourite=favourite, least_ridge=least_ridge)]
 
     def ensemble(
         self,
@@ -130,6 +132,8 @@ def take_survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int
         maybe_ordered=maybe_ordered,
         layout=layout,
     )
+    if survey.aligned and are_smooth(kept.read(some_rows)):
+        survey = replace(survey, smooth_rows=kept.read(some_rows))
     if not survey.ordered and not survey.mostly_zeros:
         correlated = find_correlated(kept.read(data.X[rows[evenly_spaced(len(rows), CORRELATED_ROWS)]]), seed)
         survey = replace(survey, correlated=correlated)
