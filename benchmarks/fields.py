@@ -26,7 +26,10 @@ FIELDS = ("omics", "spectra", "molecules", "signals")
 #: Patterns for "member's name, view". The first that matches is the member's family.
 FAMILIES = {
     "convolutions": "convolutions",
+    "quantiles": "quantiles",
     "derivatives": "derivative",
+    "components": "components",
+    "ranks": "ranks",
     "published ensembles": "^(LDA|QDA)",
     "sparse ridge": "sparse ridge|ridge shrunk",
     "other kernels": "kernel",

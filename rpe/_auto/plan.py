@@ -3,11 +3,12 @@
 from functools import partial
 
 from rpe._auto.members.sparse_ridge import SparseRidgeLearner
-from rpe._auto.plan_signals import plan_maybe_ordered, plan_signals, plan_windows
+from rpe._auto.plan_signals import plan_maybe_ordered, plan_signals, plan_smooth_spectra, plan_windows
 from rpe._auto.survey import Survey, ViewPlan, as_it_is, fixed
 from rpe._auto.views.clipped import fit_clipped
 from rpe._auto.views.cosines import fit_cosines
 from rpe._auto.views.presence import fit_presence
+from rpe._auto.views.ranks import LEAST_ROWS, fit_ranks
 from rpe._auto.views.raw import Raw
 from rpe._auto.views.root import Root
 from rpe._auto.views.shape import Shape
@@ -26,6 +27,8 @@ def plan_views(s: Survey) -> list[ViewPlan]:
     """The costliest first. Between them they cover dense and sparse signals, and straight and curved boundaries."""
     if s.layout is not None:
         return plan_windows(s, s.layout)
+    if s.smooth_rows is not None:
+        return plan_smooth_spectra(s, s.smooth_rows)
     kernels = s.kernels("Gaussian", "narrow Gaussian")
     lda_2 = s.ensemble("lda", "axis", d=2, n_blocks=160, n_candidates=32, screening=Screening(offset=3, power=1.5))
     lda_5 = s.ensemble("lda", "axis", d=5, n_blocks=160, n_candidates=16, screening=Screening(offset=10, power=1))
@@ -46,10 +49,9 @@ def plan_views(s: Survey) -> list[ViewPlan]:
         favourite = None if s.ordered else "close Gaussian"
         on_presence = s.kernels("Gaussian", "close Gaussian", "narrow Gaussian", favourite=favourite)
         view_plans.append(ViewPlan("presence", fit_presence, on_presence))
-    else:
-        view_plans.append(
-            ViewPlan("clipped", fit_clipped, further_kernels + ([] if s.ordered else [sparse_ridge, *lda_2]))
-        )
+    elif not s.ordered and s.group_counts.sum() >= LEAST_ROWS:
+        on_ranks = s.kernels() if wide else s.kernels("Gaussian")
+        view_plans.append(ViewPlan("ranks", fit_ranks, [*on_ranks, sparse_ridge, *lda_2]))
     if s.correlated:
         view_plans.append(fixed(s.correlated, kernels))
     if s.ordered or not wide:

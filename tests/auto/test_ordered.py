@@ -5,6 +5,7 @@ import pytest
 
 import rpe
 from reference.samples import bursts, planted
+from rpe._auto.noise import are_smooth
 from rpe._auto.order import looks_ordered, may_be_ordered
 
 (X, Y), (X_NEW, Y_NEW) = bursts(40, 0), bursts(300, 1)
@@ -21,7 +22,10 @@ def weight_on(model, word):
 def test_a_pattern_is_found_wherever_it_lies():
     judged, unordered = auto().fit(X, Y), auto(ordered=False).fit(X, Y)
     assert judged.score(X_NEW, Y_NEW) > 0.95 > unordered.score(X_NEW, Y_NEW) + 0.15
-    assert weight_on(judged, "convolutions") > 0.9 and weight_on(unordered, "convolutions") == 0
+    assert (
+        weight_on(judged, "convolutions") + weight_on(judged, "quantiles") > 0.9
+        and weight_on(unordered, "convolutions") == 0
+    )
     np.testing.assert_array_equal(judged.predict_proba(X_NEW), auto(ordered=True).fit(X, Y).predict_proba(X_NEW))
 
 
@@ -87,3 +91,26 @@ def test_with_groups_gaps_and_other_units(keep_rows, tmp_path):
 def test_a_bad_argument_is_named():
     with pytest.raises(ValueError, match="ordered, unless 'auto', must be True or False"):
         auto(ordered="yes").fit(X, Y)
+
+
+def smooth_spectra(n, seed):
+    """One of some broad bands tells the class well, and a very faint ripple tells it exactly."""
+    rng, y, axis = np.random.default_rng(seed), np.arange(n) % 2, np.linspace(0, 1, 300)
+    bands = np.exp(-(((axis - np.linspace(0.1, 0.9, 6)[:, None]) / 0.1) ** 2))
+    heights = [1, 3, 2, 5, 1, 2] + 0.1 * rng.normal(size=(n, 6)) + 0.4 * np.outer(y, np.eye(6)[2])
+    return heights @ bands + 1e-4 * (np.outer(y, np.sin(250 * axis)) + 0.1 * rng.normal(size=(n, 300))), y
+
+
+def test_a_model_of_smooth_spectra_bears_a_little_noise_and_notices_it():
+    model, (rows, y) = auto().fit(*smooth_spectra(60, 0)), smooth_spectra(200, 1)
+    noisy = rows + 0.005 * rows.std(axis=1).mean() * np.random.default_rng(2).normal(size=rows.shape)
+    assert model.score(rows, y) > 0.93 and model.score(noisy, y) > 0.93
+    assert np.abs(model.predict_proba(noisy) - model.predict_proba(rows)).mean() < 0.02
+    assert np.mean(model.typicality(noisy) < 0.05) > 0.95 > 0.15 > np.mean(model.typicality(rows) < 0.05)
+
+
+def test_faint_variation_on_a_large_curve_is_not_taken_for_smoothness():
+    curve = 1e4 * np.sin(np.linspace(0, 3, X.shape[1]))
+    assert are_smooth(smooth_spectra(60, 0)[0]) and not are_smooth(
+        curve + np.random.default_rng(0).normal(size=X.shape)
+    )

@@ -7,7 +7,10 @@ import rpe
 from reference import reader
 from reference.samples import blobs, bursts
 from rpe._auto.order import looks_ordered
+from rpe._auto.plan import plan_views
 from rpe._auto.stacking import fit_stack
+from rpe._auto.survey import Survey
+from rpe._inputs.layout import Layout
 from rpe._training.data import Training
 
 pytestmark = pytest.mark.usefixtures("small_mixture")
@@ -78,3 +81,38 @@ def test_the_favourite_on_fingerprints_is_a_kernel_on_presence():
     bits = rng.random((80, 300)) < np.where(np.arange(300) < 60, 0.1 + 0.08 * y[:, None], 0.1)
     heaviest = rpe.AutoRPEnsembleClassifier(ordered=False, random_state=0).fit(bits, y).ensembles_[0]
     assert (heaviest["name"], heaviest["view"]) == ("close Gaussian kernel", "presence") and heaviest["weight"] > 0.5
+
+
+def mixed_sources(n, n_channels, gain, seed):
+    """Loud sources reach every channel. One faint source is `gain` times as strong in the second class."""
+    rng, y = np.random.default_rng(seed), np.arange(n) % 2
+    sources = rng.normal(size=(n, n_channels, 48)) * np.geomspace(1, 0.1, n_channels)[:, None]
+    sources[y == 1, -1] *= gain
+    return np.linalg.qr(np.random.default_rng(0).normal(size=(n_channels, n_channels)))[0] @ sources, y
+
+
+@pytest.mark.parametrize("n_channels", [6, 16])
+def test_the_covariance_finds_a_faint_source_that_is_mixed_into_every_channel(n_channels):
+    model = rpe.AutoRPEnsembleClassifier(random_state=0).fit(*mixed_sources(40, n_channels, 2, 1))
+    assert model.ensembles_[0]["view"] == "channel covariance"
+    assert model.score(*mixed_sources(100, n_channels, 2, 2)) > 0.9
+
+
+def test_the_covariance_is_favoured_only_among_many_channels():
+    def favourites(n_channels):
+        survey = Survey(
+            np.array([20, 20]), 48 * n_channels, True, False, False, True, layout=Layout(n_channels, 48, False)
+        )
+        return [plan.name for plan in plan_views(survey) if getattr(plan.learners[0], "favourite", None)]
+
+    assert favourites(16) == ["covariance"] and not favourites(15)
+
+
+@pytest.mark.large
+def test_held_out_scores_on_many_channels_of_noise_are_at_chance():
+    studies = (mixed_sources(30, 16, 1, seed) for seed in range(60))
+    assert np.mean([rpe.AutoRPEnsembleClassifier(random_state=0).fit(*each).oob_score_ for each in studies]) < 0.55
+
+
+def test_ranks_are_tried_only_with_rows_enough_for_their_knots(tried):
+    assert has_view(tried(*blobs(12, 6)), "ranks") and not has_view(tried(*blobs(11, 6)), "ranks")

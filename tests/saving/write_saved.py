@@ -26,11 +26,13 @@ from rpe._auto import plan as plans
 from rpe._auto import plan_signals
 from rpe._auto.members import sparse_ridge
 from rpe._auto.stacking import Stack
+from rpe._auto.views.axes import fit_components
 from rpe._auto.views.clipped import fit_clipped
 from rpe._auto.views.correlated import Correlated
 from rpe._auto.views.cosines import fit_cosines
 from rpe._auto.views.filters import draw_convolutions
 from rpe._auto.views.presence import fit_presence
+from rpe._auto.views.ranks import fit_ranks
 from rpe._io.version import VERSION
 
 rng = np.random.default_rng(0)
@@ -57,6 +59,8 @@ def one_of_each(survey):
         plans.fixed(plans.Shape(), kernels),
         plans.fixed(plan_signals.Derivative(order=1, window=3, unit_variance=True), linear),
         plans.ViewPlan("presence", fit_presence, linear),
+        plans.ViewPlan("ranks", fit_ranks, linear),
+        plans.ViewPlan("components", partial(fit_components, count=2), linear),
         plans.ViewPlan("convolutions", convolutions, kernels),
         plans.ViewPlan("cosines", cosines, linear),
     ]
@@ -114,6 +118,8 @@ def every_view(survey):
     fitted = {
         "clipped": fit_clipped,
         "presence": fit_presence,
+        "ranks": fit_ranks,
+        "components": partial(fit_components, count=4),
         "convolutions": partial(draw_convolutions, n_packs=3, smoothed=True),
         "cosines": partial(fit_cosines, make_inner=fit_clipped, count=8),
     }
@@ -139,11 +145,12 @@ def every_base(survey):
 
 
 def window_views(survey, n_packs):
-    """The usual convolutions, with few packs, and the summaries."""
+    """The usual convolutions, with few packs, and the other views that read channels."""
     planned = plan_signals.plan_windows(survey, survey.layout)
     convolutions = [each for each in planned if "convolutions" in each.name]
     few = [each._replace(make_view=partial(each.make_view, n_packs=n_packs)) for each in convolutions]
-    return [each._replace(learners=survey.kernels("Gaussian")) for each in [*few, planned[-1]]]
+    others = [each for each in planned if each.name in ("quantiles", "covariance", "summaries")]
+    return [each._replace(learners=survey.kernels("Gaussian")) for each in [*few, *others]]
 
 
 def window_rows(lengths):
@@ -203,6 +210,6 @@ for name, (plan, options, gaps, n_classes) in WIDE_CASES.items():
     write(folder / "wide" / f"{name}.rpe", estimator, counts, classes % n_classes, wide_rows(gaps), n_shown=2)
 WINDOW_CASES = [(folder, 1, (16, 16), (16, 20)), (folder / "wide", 3, (30, 90), (25, 165))]
 for path, n_packs, lengths, new_lengths in WINDOW_CASES:
-    fit.plan_views, (windows, classes) = partial(window_views, n_packs=n_packs), gestures(10, 0, lengths)
+    fit.plan_views, (windows, classes) = partial(window_views, n_packs=n_packs), gestures(12, 0, lengths)
     estimator = rpe.AutoRPEnsembleClassifier(missing="fill", random_state=0)
     write(path / "mixture-windows.rpe", estimator, windows, classes, window_rows(new_lengths), n_shown=2)
