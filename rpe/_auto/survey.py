@@ -67,14 +67,13 @@ class Survey:
     ordered: bool
     aligned: bool  # the rows have much the same shape, as spectra do
     mostly_zeros: bool
-    keep_rows: bool
     maybe_ordered: bool = False  # not `ordered`, but worth trying a few convolutions on
     layout: Layout | None = None  # of windows, unless they are one channel of one length, and so a table of signals
     correlated: View | None = None  # if a few columns correlate, among many that do not
     smooth_rows: np.ndarray | None = None  # some of the rows, if they are aligned and so smooth that noise would hurt
 
     def kernels(self, *widths: str, favourite: str | None = None, least_ridge: float = 0.0) -> list[Learner]:
-        return [KernelLearner(("linear", *widths), self.keep_rows, favourite=favourite, least_ridge=least_ridge)]
+        return [KernelLearner(("linear", *widths), favourite=favourite, least_ridge=least_ridge)]
 
     def ensemble(
         self,
@@ -87,13 +86,7 @@ class Survey:
         screening: Screening | None = None,
         n_refinements: int = 0,
     ) -> list[Learner]:
-        """Returns no ensemble if it would break `keep_rows=False`.
-
-        That includes a class of one row, whose stored mean is the row.
-        """
         n = int(self.group_counts.sum())
-        if not self.keep_rows and (BASES[base].uses_neighbors or self.group_counts.min() < 2):
-            return []
         load = min(n, MOST_BLOCK_ROWS) * len(self.group_counts) / MOST_SEARCHED
         settings = Settings(
             base=BASES[base],
@@ -110,7 +103,7 @@ class Survey:
         return [EnsembleLearner(settings)]
 
 
-def take_survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int) -> tuple[KeptColumns, Survey]:
+def take_survey(data: Training, ordered: bool | None, seed: int) -> tuple[KeptColumns, Survey]:
     (n, p), kept = data.X.shape, choose_columns(data, keep_constant=False)
     rows = evenly_replicated(data)
     some_rows = data.X[rows[evenly_spaced(len(rows), SURVEYED_ROWS)]]
@@ -128,7 +121,6 @@ def take_survey(data: Training, ordered: bool | None, keep_rows: bool, seed: int
         ordered=ordered,
         aligned=ordered and not layout and are_aligned(kept.read(some_rows)),
         mostly_zeros=bool(2 * np.count_nonzero(data.X.data if is_sparse(data.X) else data.X) < n * p),
-        keep_rows=keep_rows,
         maybe_ordered=maybe_ordered,
         layout=layout,
     )
