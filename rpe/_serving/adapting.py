@@ -109,7 +109,7 @@ def _for_batch(contents: Contents, summary: Summary, X: Any, y: Any, mix: np.nda
             DataWarning,
         )
     _warn_if_still_atypical(adapted, next(stage.chunks(table, most_rows=N_PROBES))[1])
-    return adapted
+    return replace(adapted, baseline=adapted.baseline and replace(adapted.baseline, n_reference_rows=n_rows))
 
 
 def _with_shares(contents: Contents, population: Population, class_shares: Any) -> Contents:
