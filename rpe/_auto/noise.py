@@ -6,9 +6,7 @@ new row drowns it, and its held-out scores do not show that, since the held-out 
 
 import numpy as np
 
-from rpe._auto.views.axes import leading_axes
 from rpe._auto.views.view import View
-from rpe._core.common.algebra import row_dots
 from rpe._scoring.scaling import Scaling
 
 #: The deviation of the white noise that a model should bear, as a fraction of a row's spread. A model that is fitted
@@ -20,13 +18,13 @@ MOST_OF_VARIATION = 0.2
 FAINT = 0.05
 
 
-def _deviation(rows: np.ndarray) -> float:
+def noise_deviation(rows: np.ndarray) -> float:
     return float(min(NOISE * rows.std(axis=1).mean(), MOST_OF_VARIATION * np.sqrt(rows.var(axis=0).mean())))
 
 
 def _drowns(rows: np.ndarray, stride: int, share: float) -> bool:
     """Whether the noise adds over `share` to the second differences' variance. It adds 1 + 4 + 1 times its own."""
-    return bool(6 * _deviation(rows) ** 2 > share * np.diff(rows[:, ::stride], 2).var(axis=0).mean())
+    return bool(6 * noise_deviation(rows) ** 2 > share * np.diff(rows[:, ::stride], 2).var(axis=0).mean())
 
 
 def are_smooth(rows: np.ndarray) -> bool:
@@ -42,17 +40,10 @@ def steady_stride(rows: np.ndarray) -> int:
     return stride
 
 
-def count_above_noise(rows: np.ndarray, most: int) -> int:
-    """How many of the first `most` principal components vary by more than the noise does. It is at least 1."""
-    centred = rows - rows.mean(axis=0)
-    deviations = row_dots(centred, leading_axes(centred, most)).std(axis=0)
-    return max(1, int(np.count_nonzero(deviations > _deviation(rows))))
-
-
 def noise_share(view: View, rows: np.ndarray) -> float:
     """The variance that the noise adds to the view, over that among the rows, both as a kernel scales them."""
     seen = view.transform(rows)
     scaling = Scaling.of(seen, view.standardised)
-    noise = _deviation(rows) * np.random.default_rng(0).standard_normal(rows.shape)
+    noise = noise_deviation(rows) * np.random.default_rng(0).standard_normal(rows.shape)
     added = (view.transform(rows + noise) - seen) * scaling.scale
     return float(np.square(added).sum() / (np.square(scaling.apply(seen)).sum() + 1e-100))

@@ -21,8 +21,8 @@ def plan_views(s: Survey) -> list[ViewPlan]:
     """The costliest first. Between them they cover dense and sparse signals, and straight and curved boundaries."""
     if s.layout is not None:
         return plan_windows(s, s.layout)
-    if s.smooth_rows is not None:
-        return plan_smooth_spectra(s, s.smooth_rows)
+    if s.smooth is not None:
+        return plan_smooth_spectra(s, *s.smooth)
     kernels = s.kernels("Gaussian", "narrow Gaussian")
     lda_2 = s.ensemble("lda", "axis", d=2, n_blocks=160, n_candidates=32, screening=Screening(offset=3, power=1.5))
     lda_5 = s.ensemble("lda", "axis", d=5, n_blocks=160, n_candidates=16, screening=Screening(offset=10, power=1))

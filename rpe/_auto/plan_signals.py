@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from rpe._auto.members.sparse_ridge import SparseRidgeLearner
-from rpe._auto.noise import count_above_noise, noise_share, steady_stride
+from rpe._auto.noise import noise_deviation, noise_share, steady_stride
 from rpe._auto.survey import Survey, ViewPlan, fixed
-from rpe._auto.views.axes import fit_components, fit_covariance
+from rpe._auto.views.axes import find_components, fit_covariance
 from rpe._auto.views.derivative import Derivative
 from rpe._auto.views.filters import draw_convolutions
 from rpe._auto.views.quantiles import fit_quantiles, plan_counts
@@ -89,7 +89,7 @@ def plan_signals(s: Survey) -> list[ViewPlan]:
     ]
 
 
-def plan_smooth_spectra(s: Survey, rows: np.ndarray) -> list[ViewPlan]:
+def plan_smooth_spectra(s: Survey, rows: np.ndarray, groups: np.ndarray) -> list[ViewPlan]:
     """All that they get: only members that bear a little noise.
 
     Fitting a ridge regression to noisy copies of the rows comes to adding the noise's variance to its ridge.
@@ -101,9 +101,9 @@ def plan_smooth_spectra(s: Survey, rows: np.ndarray) -> list[ViewPlan]:
             least_ridge = share * n / view.width(s.n_kept)
             view_plans.append(fixed(view, s.kernels("Gaussian", least_ridge=least_ridge)))
     # Under a large ridge, regression loses a class that lies between others. A discriminant does not.
-    count = count_above_noise(rows, min(MOST_COMPONENTS, max(1, n // 4)))
-    lda = s.ensemble("lda", "axis", d=count, n_blocks=32, n_candidates=2)
-    return [*view_plans, ViewPlan("components", partial(fit_components, count=count), lda + s.kernels("Gaussian"))]
+    components = find_components(rows, groups, min(MOST_COMPONENTS, max(1, n // 4)), noise_deviation(rows))
+    lda = s.ensemble("lda", "axis", d=len(components.axes), n_blocks=32, n_candidates=2)
+    return [*view_plans, fixed(components, lda + s.kernels("Gaussian"))]
 
 
 def plan_windows(s: Survey, layout: Layout) -> list[ViewPlan]:

@@ -70,7 +70,7 @@ class Survey:
     maybe_ordered: bool = False  # not `ordered`, but worth trying a few convolutions on
     layout: Layout | None = None  # of windows, unless they are one channel of one length, and so a table of signals
     correlated: View | None = None  # if a few columns correlate, among many that do not
-    smooth_rows: np.ndarray | None = None  # some of the rows, if they are aligned and so smooth that noise would hurt
+    smooth: tuple[np.ndarray, np.ndarray] | None = None  # some rows and their groups, if they are very smooth spectra
 
     def kernels(self, *widths: str, favourite: str | None = None, least_ridge: float = 0.0) -> list[Learner]:
         return [KernelLearner(("linear", *widths), favourite=favourite, least_ridge=least_ridge)]
@@ -106,7 +106,8 @@ class Survey:
 def take_survey(data: Training, ordered: bool | None, seed: int) -> tuple[KeptColumns, Survey]:
     (n, p), kept = data.X.shape, choose_columns(data, keep_constant=False)
     rows = evenly_replicated(data)
-    some_rows = data.X[rows[evenly_spaced(len(rows), SURVEYED_ROWS)]]
+    surveyed = rows[evenly_spaced(len(rows), SURVEYED_ROWS)]
+    some_rows = data.X[surveyed]
     maybe_ordered = False
     if ordered is None:
         ordered = data.layout is not None or looks_ordered(kept.read(some_rows))
@@ -125,7 +126,7 @@ def take_survey(data: Training, ordered: bool | None, seed: int) -> tuple[KeptCo
         layout=layout,
     )
     if survey.aligned and are_smooth(kept.read(some_rows)):
-        survey = replace(survey, smooth_rows=kept.read(some_rows))
+        survey = replace(survey, smooth=(kept.read(some_rows), data.group_of[surveyed]))
     if not survey.ordered and not survey.mostly_zeros:
         correlated = find_correlated(kept.read(data.X[rows[evenly_spaced(len(rows), CORRELATED_ROWS)]]), seed)
         survey = replace(survey, correlated=correlated)

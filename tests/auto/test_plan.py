@@ -100,9 +100,7 @@ def test_the_covariance_finds_a_faint_source_that_is_mixed_into_every_channel(n_
 
 def test_the_covariance_is_favoured_only_among_many_channels():
     def favourites(n_channels):
-        survey = Survey(
-            np.array([20, 20]), 48 * n_channels, True, False, False, True, layout=Layout(n_channels, 48, False)
-        )
+        survey = Survey(np.array([20, 20]), 48 * n_channels, True, False, False, layout=Layout(n_channels, 48, False))
         return [plan.name for plan in plan_views(survey) if getattr(plan.learners[0], "favourite", None)]
 
     assert favourites(16) == ["covariance"] and not favourites(15)

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from scipy import linalg, signal, sparse, stats
 from sklearn.decomposition import PCA
-from sklearn.metrics.pairwise import rbf_kernel
 
 from reference.reader import signals, views
 from rpe._auto.rows import KeptColumns
-from rpe._auto.views.axes import fit_components, fit_covariance
+from rpe._auto.views.axes import find_components, fit_covariance
 from rpe._auto.views.clipped import fit_clipped
 from rpe._auto.views.correlated import Correlated
 from rpe._auto.views.derivative import Derivative
@@ -69,13 +68,6 @@ def test_presence_tells_only_whether_a_count_is_above_zero():
 def test_derivatives_are_savitzky_and_golays(order, window):
     expected = signal.savgol_filter(Shape().transform(ROWS), window, 2, order)[:, window // 2 : -(window // 2)]
     np.testing.assert_allclose(Derivative(order, window, False).transform(ROWS), expected, atol=1e-12)
-
-
-def test_cosines_stand_in_for_gaussian_kernels():
-    view = fit_cosines(ROWS, 0, make_inner=fit_clipped, count=4000)
-    Z, seen = (view.inner.transform(ROWS) - view.centre) * view.scale, view.transform(ROWS)
-    expected = np.mean([rbf_kernel(Z, gamma=frequency**2 / 2) for frequency in view.frequencies[50::100]], axis=0)
-    np.testing.assert_allclose(seen @ seen.T / 4000, expected, atol=0.06)
 
 
 def test_summaries_of_unequal_windows_are_at_their_own_rate_and_hold_the_length():
@@ -177,15 +169,23 @@ def test_flat_and_repeated_channels_give_finite_views(rows):
 
 def test_components_are_the_principal_ones():
     rows = ROWS * np.geomspace(1, 1e-4, 30)
-    seen, expected = fit_components(rows, 0, count=12).transform(rows), PCA(12).fit_transform(rows)
+    seen, expected = find_components(rows, np.arange(101), 12, 0).transform(rows), PCA(12).fit_transform(rows)
     np.testing.assert_allclose(np.abs(seen / expected.std(axis=0)), np.abs(stats.zscore(expected)), atol=0.02)
+
+
+def test_no_component_is_below_the_noise_or_one_subjects_own():
+    rows = ROWS * np.where(np.arange(30) < 5, 0.1, 0.001)
+    rows[:3, 20] = 1
+    view = find_components(rows, np.maximum(np.arange(101), 2), 12, 0.01)
+    assert len(view.axes) == 5 and np.abs(view.axes[:, 20]).max() < 0.1
+    assert len(find_components(rows, np.arange(101), 12, 0.01).axes) == 6
 
 
 FITTED = [
     fit_ranks(ROWS, 0),
     fit_quantiles(ROWS, 0, n_channels=2, length=14),
     fit_covariance(ROWS, 0, n_channels=3, length=9),
-    fit_components(ROWS, 0, count=4),
+    find_components(ROWS, np.arange(101), 4, 0),
 ]
 
 
@@ -202,7 +202,6 @@ VIEWS += [
     Correlated(np.array([2, 9, 11]), np.array([1, 0.5, 0.2])),
     *(draw_convolutions(ROWS, 0, n_packs=3, smoothed=True, shape=(2, 14), pooling=each) for each in POOLINGS),
     Summaries(3, 10, unequal=False, floor=1e-3),
-    fit_cosines(ROWS, 0, make_inner=fit_clipped, count=9),
 ]
 
 

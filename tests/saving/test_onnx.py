@@ -17,11 +17,14 @@ from reference.samples import blobs, bursts
 from reference.views import VIEW_CLASSES
 from reference.windows import gestures
 from rpe._auto import saved as mixture
+from rpe._auto.views.axes import find_components, fit_covariance
 from rpe._auto.views.clipped import fit_clipped
 from rpe._auto.views.correlated import Correlated
 from rpe._auto.views.derivative import Derivative
 from rpe._auto.views.filters import draw_convolutions
 from rpe._auto.views.presence import fit_presence
+from rpe._auto.views.quantiles import fit_quantiles
+from rpe._auto.views.ranks import fit_ranks
 from rpe._auto.views.summaries import Summaries
 from rpe._core.mixture.convolution import POOLINGS
 from rpe._inputs.layout import Layout
@@ -94,6 +97,11 @@ VIEWS = {name: lambda rows, seed, name=name: VIEW_CLASSES[name]() for name in ("
 VIEWS |= {
     "clipped": fit_clipped,
     "presence": fit_presence,
+    "ranks": fit_ranks,
+    "quantiles": partial(fit_quantiles, n_channels=2, length=59),
+    "covariance": partial(fit_covariance, n_channels=3, length=40),
+    "covariance of few steps": partial(fit_covariance, n_channels=60, length=2),
+    "components": lambda rows, seed: find_components(rows, np.arange(len(rows)), 4, 0),
     "correlated": lambda rows, seed: Correlated(np.arange(3, 100, 5), np.linspace(1, 0.1, 20)),
     "derivative": lambda rows, seed: Derivative(order=1, window=7, unit_variance=False),
     "summaries": lambda rows, seed: Summaries(n_channels=3, length=40, unequal=False, floor=1e-6),

@@ -28,7 +28,7 @@ from rpe._auto import plan as plans
 from rpe._auto import plan_signals
 from rpe._auto.members import sparse_ridge
 from rpe._auto.stacking import Stack
-from rpe._auto.views.axes import fit_components
+from rpe._auto.views.axes import find_components
 from rpe._auto.views.clipped import fit_clipped
 from rpe._auto.views.correlated import Correlated
 from rpe._auto.views.filters import draw_convolutions
@@ -48,6 +48,10 @@ small = dict(n_estimators=5, n_components=2, random_state=0)
 holes = np.where(rng.random(X.shape) < 0.1, np.nan, X)
 
 
+def few_components(rows, seed):
+    return find_components(rows, np.arange(len(rows)), 4, 0)
+
+
 def one_of_each(survey):
     """Small plans, which between them use every view and every kind of part."""
     kernels, linear = survey.kernels("Gaussian"), survey.kernels()
@@ -61,7 +65,7 @@ def one_of_each(survey):
         plans.fixed(plan_signals.Derivative(order=1, window=3, unit_variance=True), linear),
         plans.ViewPlan("presence", fit_presence, linear),
         plans.ViewPlan("ranks", fit_ranks, linear),
-        plans.ViewPlan("components", partial(fit_components, count=2), linear),
+        plans.ViewPlan("components", few_components, linear),
         plans.ViewPlan("convolutions", convolutions, kernels),
         plans.ViewPlan("cosines", cosines, linear),
     ]
@@ -120,7 +124,7 @@ def every_view(survey):
         "clipped": fit_clipped,
         "presence": fit_presence,
         "ranks": fit_ranks,
-        "components": partial(fit_components, count=4),
+        "components": few_components,
         "convolutions": partial(draw_convolutions, n_packs=3, smoothed=True),
         "cosines": partial(fit_cosines, make_inner=fit_clipped, count=8),
     }

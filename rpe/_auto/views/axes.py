@@ -6,9 +6,9 @@ from rpe._auto.views.components import Components
 from rpe._auto.views.covariance import Covariance, centred_channels
 from rpe._core.common.algebra import cholesky, matmul, solve
 from rpe._inputs.table import evenly_spaced
-from rpe._training.low_rank import refine_components, rough_components
+from rpe._training import low_rank
 
-#: The rows that axes are found from. More hardly move them.
+#: The windows that the mean covariance is taken from. More hardly move it.
 MOST_ROWS = 200
 #: More channels than this are projected on their leading axes first. The view's width grows as the square of it.
 MOST_SIGNALS = 64
@@ -17,19 +17,21 @@ MOST_SIGNALS = 64
 RIDGE = 1e-3
 
 
-def leading_axes(rows: np.ndarray, count: int) -> np.ndarray:
-    """[axis, column]. A few more than `count` are followed, so that the last of those settle too."""
-    rough = rough_components(rows, min(count + 8, *rows.shape))
-    return refine_components(rows, rough).axes[:count]
+def _leading(rows: np.ndarray, count: int) -> low_rank.Components:
+    """A few more than `count` are followed, so that the last of those settle too."""
+    axes, squares = low_rank.refine_components(rows, low_rank.rough_components(rows, min(count + 8, *rows.shape)))
+    return low_rank.Components(axes[:count], squares[:count])
 
 
 def _single(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values.astype(np.float32), np.float64)
 
 
-def fit_components(rows: np.ndarray, seed: int, *, count: int) -> Components:
+def find_components(rows: np.ndarray, groups: np.ndarray, most: int, noise: float) -> Components:
+    """Those that subjects share, and whose deviation is above `noise`. There is at least one."""
     centre = rows.mean(axis=0)
-    return Components(centre, _single(leading_axes(rows[evenly_spaced(len(rows), MOST_ROWS)] - centre, count)))
+    axes, squares = low_rank.shared_components(rows - centre, _leading(rows - centre, most), groups)
+    return Components(centre, _single(axes[: max(1, np.count_nonzero(squares > len(rows) * noise**2))]))
 
 
 def _mean_covariance(rows: np.ndarray, n_channels: int, length: int) -> np.ndarray:
@@ -44,7 +46,7 @@ def _mean_covariance(rows: np.ndarray, n_channels: int, length: int) -> np.ndarr
 
 def fit_covariance(rows: np.ndarray, seed: int, *, n_channels: int, length: int) -> Covariance:
     mean = _mean_covariance(rows, n_channels, length)
-    axes = np.eye(n_channels) if n_channels <= MOST_SIGNALS else leading_axes(mean, MOST_SIGNALS)
+    axes = np.eye(n_channels) if n_channels <= MOST_SIGNALS else _leading(mean, MOST_SIGNALS).axes
     ridge = RIDGE * mean.diagonal().mean() + 1e-50
     factor = cholesky(matmul(matmul(axes, mean), axes.T) + ridge * np.eye(len(axes)))
     assert factor is not None
