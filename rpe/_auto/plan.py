@@ -38,12 +38,16 @@ def plan_views(s: Survey) -> list[ViewPlan]:
         fixed(Root(), kernels + ([] if s.ordered else lda_2 + lda_5)),
         fixed(Standardised(), [*further_kernels, sparse_ridge, *([] if s.mostly_zeros else lda_2), *qda_3]),
     ]
+    can_rank = not s.ordered and s.group_counts.sum() >= LEAST_ROWS
     if s.mostly_zeros:
-        # On fingerprints this one kernel beats a mixture whose weights were learnt from a hundred rows.
-        favourite = None if s.ordered else "close Gaussian"
+        # One kernel beats a mixture whose weights were learnt from a hundred rows: on the ranks of abundances, and on
+        # what is present in fingerprints.
+        favourite = None if s.ordered or (s.graded and can_rank) else "close Gaussian"
         on_presence = s.kernels("Gaussian", "close Gaussian", "narrow Gaussian", favourite=favourite)
         view_plans.append(ViewPlan("presence", fit_presence, on_presence))
-    elif not s.ordered and s.group_counts.sum() >= LEAST_ROWS:
+        if s.graded and can_rank:
+            view_plans.append(ViewPlan("ranks", fit_ranks, s.kernels("Gaussian", favourite="Gaussian")))
+    elif can_rank:
         on_ranks = s.kernels() if wide else s.kernels("Gaussian")
         view_plans.append(ViewPlan("ranks", fit_ranks, [*on_ranks, sparse_ridge, *lda_2]))
     if s.correlated:

@@ -37,12 +37,12 @@ SHORT = 64
 #: A covariance of fewer steps is mostly noise.
 LEAST_STEPS = 8
 #: Sensors as many as these are mostly electrodes, and their studies have too few subjects to choose among members. So
-#: the field's usual method, a linear one on the covariance, is favoured.
+#: the field's usual view, the covariance, is favoured.
 MANY_CHANNELS = 16
 #: Smooth spectra get no view whose `noise_share` is above this. No ridge would steady it.
 MOST_NOISE = 0.25
-#: More principal components of smooth spectra would enlarge the file. They are also at most a quarter of the rows, so
-#: that their span gives no row away.
+#: More principal components of smooth spectra would enlarge the file. They are also at most a quarter of the rows and
+#: half of the groups, so that their span gives no row away.
 MOST_COMPONENTS = 24
 
 
@@ -63,7 +63,7 @@ def _quantiles(s: Survey, n_channels: int, length: int) -> list[ViewPlan]:
 def _covariance(s: Survey, n_channels: int, length: int) -> list[ViewPlan]:
     if n_channels < 2 or length < LEAST_STEPS:
         return []
-    kernels = s.kernels("Gaussian", favourite="linear" if n_channels >= MANY_CHANNELS else None)
+    kernels = s.kernels("Gaussian", favourite="Gaussian" if n_channels >= MANY_CHANNELS else None)
     return [ViewPlan("covariance", partial(fit_covariance, n_channels=n_channels, length=length), kernels)]
 
 
@@ -101,8 +101,9 @@ def plan_smooth_spectra(s: Survey, rows: np.ndarray, groups: np.ndarray) -> list
             least_ridge = share * n / view.width(s.n_kept)
             view_plans.append(fixed(view, s.kernels("Gaussian", least_ridge=least_ridge)))
     # Under a large ridge, regression loses a class that lies between others. A discriminant does not.
-    components = find_components(rows, groups, min(MOST_COMPONENTS, max(1, n // 4)), noise_deviation(rows))
-    lda = s.ensemble("lda", "axis", d=len(components.axes), n_blocks=32, n_candidates=2)
+    most = max(1, min(MOST_COMPONENTS, len(rows) // 4, n // 2))
+    components = find_components(rows, groups, most, noise_deviation(rows))
+    lda = s.ensemble("lda", "axis", d=len(components.axes), n_blocks=32, n_candidates=2, groups_per_d=2)
     return [*view_plans, fixed(components, lda + s.kernels("Gaussian"))]
 
 

@@ -16,6 +16,7 @@ from rpe._auto.noise import are_smooth
 from rpe._auto.order import are_aligned, looks_ordered, may_be_ordered
 from rpe._auto.rows import KeptColumns
 from rpe._auto.views.correlated import find_correlated
+from rpe._auto.views.presence import are_graded
 from rpe._auto.views.view import View
 from rpe._ensemble.bases import BASES
 from rpe._ensemble.screening import Screening
@@ -70,6 +71,7 @@ class Survey:
     maybe_ordered: bool = False  # not `ordered`, but worth trying a few convolutions on
     layout: Layout | None = None  # of windows, unless they are one channel of one length, and so a table of signals
     correlated: View | None = None  # if a few columns correlate, among many that do not
+    graded: bool = False  # mostly zeros, and the rest vary in size, as abundances do and fingerprints do not
     smooth: tuple[np.ndarray, np.ndarray] | None = None  # some rows and their groups, if they are very smooth spectra
 
     def kernels(self, *widths: str, favourite: str | None = None, least_ridge: float = 0.0) -> list[Learner]:
@@ -85,12 +87,13 @@ class Survey:
         n_candidates: int,
         screening: Screening | None = None,
         n_refinements: int = 0,
+        groups_per_d: int = 4,
     ) -> list[Learner]:
         n = int(self.group_counts.sum())
         load = min(n, MOST_BLOCK_ROWS) * len(self.group_counts) / MOST_SEARCHED
         settings = Settings(
             base=BASES[base],
-            d=max(1, min(d, self.n_kept, n // 4)),
+            d=max(1, min(d, self.n_kept, n // groups_per_d)),
             n_blocks=n_blocks,
             n_candidates=max(2, round(n_candidates / max(1, load))),
             projection=projection,
@@ -125,6 +128,8 @@ def take_survey(data: Training, ordered: bool | None, seed: int) -> tuple[KeptCo
         maybe_ordered=maybe_ordered,
         layout=layout,
     )
+    if survey.mostly_zeros:
+        survey = replace(survey, graded=are_graded(kept.read(some_rows)))
     if survey.aligned and are_smooth(kept.read(some_rows)):
         survey = replace(survey, smooth=(kept.read(some_rows), data.group_of[surveyed]))
     if not survey.ordered and not survey.mostly_zeros:

@@ -114,3 +114,10 @@ def test_held_out_scores_on_many_channels_of_noise_are_at_chance():
 
 def test_ranks_are_tried_only_with_rows_enough_for_their_knots(tried):
     assert has_view(tried(*blobs(12, 6)), "ranks") and not has_view(tried(*blobs(11, 6)), "ranks")
+
+
+def test_the_favourite_on_abundances_is_a_kernel_on_ranks():
+    rng, y = np.random.default_rng(0), np.arange(80) % 2
+    occurs = rng.random((80, 300)) < np.where(np.arange(300) < 60, 0.2 + 0.1 * y[:, None], 0.2)
+    model = rpe.AutoRPEnsembleClassifier(ordered=False, random_state=0).fit(occurs * rng.lognormal(size=(80, 300)), y)
+    assert model.ensembles_[0]["view"] == "ranks" and model.ensembles_[0]["weight"] > 0.5

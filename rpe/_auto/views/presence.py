@@ -27,3 +27,9 @@ class Presence(View):
 def fit_presence(rows: np.ndarray, seed: int) -> Presence:
     sizes = np.abs(rows[rows != 0])
     return Presence(float(np.quantile(sizes, 0.25, method="lower")) if len(sizes) else 1.0)
+
+
+def are_graded(rows: np.ndarray) -> bool:
+    """Whether the values that are not zero vary in size. In a fingerprint, or a short text, most are 1."""
+    sizes = np.abs(rows[rows != 0])
+    return bool(len(sizes) and np.less(*np.quantile(sizes, [0.25, 0.5], method="lower")))
