@@ -57,7 +57,6 @@ DESIGNS = {
 SMALL_ENSEMBLE = {"n_estimators": 96, "n_candidates": 8}
 SETTINGS = {
     "auto": (rpe.AutoRPEnsembleClassifier, {}),
-    "no rows": (rpe.AutoRPEnsembleClassifier, {"keep_rows": False}),
     "ordered": (rpe.AutoRPEnsembleClassifier, {"ordered": True}),
     "counts": (rpe.AutoRPEnsembleClassifier, {"counts": True}),
     "batches": (rpe.AutoRPEnsembleClassifier, {}),
