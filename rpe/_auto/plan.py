@@ -48,8 +48,7 @@ def plan_views(s: Survey) -> list[ViewPlan]:
         if s.graded and can_rank:
             view_plans.append(ViewPlan("ranks", fit_ranks, s.kernels("Gaussian", favourite="Gaussian")))
     elif can_rank:
-        on_ranks = s.kernels() if wide else s.kernels("Gaussian")
-        view_plans.append(ViewPlan("ranks", fit_ranks, [*on_ranks, sparse_ridge, *lda_2]))
+        view_plans.append(ViewPlan("ranks", fit_ranks, [*s.kernels("Gaussian"), sparse_ridge, *lda_2]))
     if s.correlated:
         view_plans.append(fixed(s.correlated, kernels))
     if s.ordered or not wide:

@@ -67,7 +67,7 @@ def spectra(n, seed):
 
 @pytest.mark.usefixtures("small_mixture")
 @pytest.mark.parametrize(("gaps", "keep_rows"), [(0, False), (0.1, True)])  # the saved files have the other two pairs
-@pytest.mark.parametrize(("make", "view"), [(measurements, "clipped"), (counts, "presence"), (spectra, "derivative")])
+@pytest.mark.parametrize(("make", "view"), [(measurements, "ranks"), (counts, "presence"), (spectra, "derivative")])
 def test_fresh_fits_in_which_every_member_has_weight(make, view, gaps, keep_rows, tmp_path, monkeypatch):
     monkeypatch.setattr("rpe._auto.stacking.LUCK", 1e9)  # no member beats luck, so none is dropped
     (X, y), new, rng = make(24, 0), make(6, 1)[0], np.random.default_rng(0)
