@@ -7,6 +7,9 @@ import rpe
 from reference.samples import bursts, planted
 from rpe._auto.noise import are_smooth
 from rpe._auto.order import looks_ordered, may_be_ordered
+from rpe._auto.plan import plan_views
+from rpe._auto.survey import take_survey
+from rpe._training.data import Training
 
 (X, Y), (X_NEW, Y_NEW) = bursts(40, 0), bursts(300, 1)
 
@@ -114,3 +117,10 @@ def test_faint_variation_on_a_large_curve_is_not_taken_for_smoothness():
     assert are_smooth(smooth_spectra(60, 0)[0]) and not are_smooth(
         curve + np.random.default_rng(0).normal(size=X.shape)
     )
+
+
+def test_smooth_spectra_get_no_view_that_the_noise_would_drown():
+    rows, y = smooth_spectra(60, 0)
+    _, survey = take_survey(Training(rows, y, np.ones(2)), None, 0)
+    names = {plan.name for plan in plan_views(survey)}
+    assert {"raw", "first derivative over 21"} <= names and "second derivative over 7" not in names
