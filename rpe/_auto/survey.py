@@ -12,9 +12,11 @@ from rpe._auto.columns import choose_columns
 from rpe._auto.members.ensemble import EnsembleLearner
 from rpe._auto.members.kernel import KernelLearner
 from rpe._auto.members.learner import Learner
+from rpe._auto.noise import are_smooth
 from rpe._auto.order import are_aligned, looks_ordered, may_be_ordered
 from rpe._auto.rows import KeptColumns
 from rpe._auto.views.correlated import find_correlated
+from rpe._auto.views.presence import are_graded
 from rpe._auto.views.view import View
 from rpe._ensemble.bases import BASES
 from rpe._ensemble.screening import Screening
@@ -69,9 +71,11 @@ class Survey:
     maybe_ordered: bool = False  # not `ordered`, but worth trying a few convolutions on
     layout: Layout | None = None  # of windows, unless they are one channel of one length, and so a table of signals
     correlated: View | None = None  # if a few columns correlate, among many that do not
+    graded: bool = False  # mostly zeros, and the rest vary in size, as abundances do and fingerprints do not
+    smooth: tuple[np.ndarray, np.ndarray] | None = None  # some rows and their groups, if they are very smooth spectra
 
-    def kernels(self, *widths: str, favourite: str | None = None) -> list[Learner]:
-        return [KernelLearner(("linear", *widths), favourite=favourite)]
+    def kernels(self, *widths: str, favourite: str | None = None, least_ridge: float = 0.0) -> list[Learner]:
+        return [KernelLearner(("linear", *widths), favourite=favourite, least_ridge=least_ridge)]
 
     def ensemble(
         self,
@@ -83,12 +87,13 @@ class Survey:
         n_candidates: int,
         screening: Screening | None = None,
         n_refinements: int = 0,
+        groups_per_d: int = 4,
     ) -> list[Learner]:
         n = int(self.group_counts.sum())
         load = min(n, MOST_BLOCK_ROWS) * len(self.group_counts) / MOST_SEARCHED
         settings = Settings(
             base=BASES[base],
-            d=max(1, min(d, self.n_kept, n // 4)),
+            d=max(1, min(d, self.n_kept, n // groups_per_d)),
             n_blocks=n_blocks,
             n_candidates=max(2, round(n_candidates / max(1, load))),
             projection=projection,
@@ -104,7 +109,8 @@ class Survey:
 def take_survey(data: Training, ordered: bool | None, seed: int) -> tuple[KeptColumns, Survey]:
     (n, p), kept = data.X.shape, choose_columns(data, keep_constant=False)
     rows = evenly_replicated(data)
-    some_rows = data.X[rows[evenly_spaced(len(rows), SURVEYED_ROWS)]]
+    surveyed = rows[evenly_spaced(len(rows), SURVEYED_ROWS)]
+    some_rows = data.X[surveyed]
     maybe_ordered = False
     if ordered is None:
         ordered = data.layout is not None or looks_ordered(kept.read(some_rows))
@@ -122,6 +128,10 @@ def take_survey(data: Training, ordered: bool | None, seed: int) -> tuple[KeptCo
         maybe_ordered=maybe_ordered,
         layout=layout,
     )
+    if survey.mostly_zeros:
+        survey = replace(survey, graded=are_graded(kept.read(some_rows)))
+    if survey.aligned and are_smooth(kept.read(some_rows)):
+        survey = replace(survey, smooth=(kept.read(some_rows), data.group_of[surveyed]))
     if not survey.ordered and not survey.mostly_zeros:
         correlated = find_correlated(kept.read(data.X[rows[evenly_spaced(len(rows), CORRELATED_ROWS)]]), seed)
         survey = replace(survey, correlated=correlated)

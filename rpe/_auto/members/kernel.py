@@ -31,8 +31,6 @@ from rpe._parallel import check_stop, run_stoppable
 #: gamma in units of the median squared distance between rows.
 WIDTHS = {
     "linear": 0.0,
-    "very wide Gaussian": 0.1,
-    "wide Gaussian": 0.25,
     "Gaussian": 1.0,
     "close Gaussian": 2.0,
     "narrow Gaussian": 4.0,
@@ -205,10 +203,12 @@ class KernelLearner(Learner):
     widths: tuple[str, ...]
     chosen_ridges: tuple[float, ...] = ()  # one for each width; by default, every one of RIDGES is tried
     favourite: str | None = None  # a width
+    least_ridge: float = 0.0  # added to each of RIDGES
 
     def _plan(self) -> dict[str, tuple[float, ...]]:
         """The ridges of each width."""
-        return {name: (self.chosen_ridges[i],) if self.chosen_ridges else RIDGES for i, name in enumerate(self.widths)}
+        ridges = tuple(self.least_ridge + ridge for ridge in RIDGES)
+        return {name: (self.chosen_ridges[i],) if self.chosen_ridges else ridges for i, name in enumerate(self.widths)}
 
     def values_kept(self, n_rows: int, n_classes: int) -> float:
         return sum(map(len, self._plan().values())) * 1.5 * n_rows * n_classes
