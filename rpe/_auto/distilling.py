@@ -37,9 +37,6 @@ NEAR = 0.5
 NUGGET = 1e-7
 #: A landmark's values are whole numbers up to this, and take a byte each.
 LEVELS = 255
-#: A view that widens the rows beyond this, and beyond their number, gets no landmarks. They would outweigh the rows in
-#: the file, and among so many features, as of convolutions, the linear term alone does as well.
-WIDEST = 500
 
 
 def _solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -60,15 +57,13 @@ def _ridge(features: np.ndarray, targets: np.ndarray, penalty: np.ndarray) -> Li
 
 
 class Likeness:
-    """Fits likenesses of Gaussian discriminants on scaled rows. `landmarks` are in the same units, and may be none."""
+    """Fits likenesses of Gaussian discriminants on scaled rows. `landmarks` are in the same units."""
 
     def __init__(self, rows: np.ndarray, kernels: Kernels, landmarks: np.ndarray) -> None:
         self.rows, self.kernels, self.landmarks = rows, kernels, landmarks
-        self.among_landmarks, self.to_landmarks = np.zeros((0, 0)), np.zeros((len(rows), 0))
-        if len(landmarks):
-            index = index_landmarks(landmarks, Scaling.identity(rows.shape[1]))
-            self.among_landmarks = Kernels(index).distances
-            self.to_landmarks = squared_distances(*compare(index, rows), index.squared_lengths)
+        index = index_landmarks(landmarks, Scaling.identity(rows.shape[1]))
+        self.among_landmarks = Kernels(index).distances
+        self.to_landmarks = squared_distances(*compare(index, rows), index.squared_lengths)
 
         apart = np.sort(kernels.distances[evenly_spaced(len(rows), FEW_ROWS)], axis=1)
         nearness = 1 - np.median(apart[:, 1]) / (np.median(apart) + 1e-100)
@@ -89,7 +84,7 @@ class Likeness:
         # The projection agrees with the discriminant at the landmarks. The linear term has the slope that it misses.
         few = evenly_spaced(n, FEW_ROWS)
         at_landmarks = np.concatenate([matmul(alpha, near), near[few]])
-        beta, of_few = np.split(_solve(among, at_landmarks.T) if m else at_landmarks, [len(alpha)])
+        beta, of_few = np.split(_solve(among, at_landmarks.T), [len(alpha)])
         vectors = 2 * gamma * self._mean_gradient(exact, alpha, near, beta)
         missed = row_dots(exact, alpha) - row_dots(near, beta) - row_dots(self.rows, vectors)
         missed = self.follows * missed + (1 - self.follows) * missed.mean(axis=0)
@@ -116,11 +111,6 @@ def _linear_part(part: KernelRidge, vectors: np.ndarray, scaling: Scaling, inter
     return LinearPart(part.view, weight, coefficients, intercept / weight - at_centre)
 
 
-def _needs_landmarks(part: KernelRidge) -> bool:
-    n_rows, n_kept = part.rows.values.shape
-    return bool(part.gammas.any()) and part.view.width(n_kept) <= max(WIDEST, n_rows, n_kept)
-
-
 def _distil(part: KernelRidge, blends: list[np.ndarray], groups: np.ndarray, seed: int) -> list[Part]:
     """One linear part holds the linear member and the linear terms of the others."""
     (index, scaling), curved = part.index(), part.gammas > 0
@@ -129,7 +119,7 @@ def _distil(part: KernelRidge, blends: list[np.ndarray], groups: np.ndarray, see
     intercept = np.einsum("d,dk->k", straight, part.intercepts)
     if not curved.any():
         return [_linear_part(part, vectors, scaling, intercept)]
-    landmarks = draw_landmarks(rows, blends, groups, seed) if _needs_landmarks(part) else rows[:0]
+    landmarks = draw_landmarks(rows, blends, groups, seed)
     lowest = landmarks.min(axis=0, initial=0)
     step = max(float((landmarks - lowest).max(initial=0)), 1e-6 * np.sqrt(index.squared_lengths.mean())) / LEVELS
     levels = np.rint((landmarks - lowest) / step)
@@ -137,10 +127,6 @@ def _distil(part: KernelRidge, blends: list[np.ndarray], groups: np.ndarray, see
     lines, terms = zip(*map(likeness.fit, part.gammas[curved], part.coefficients[curved]))
     vectors += np.einsum("d,dkj->kj", part.weights[curved], terms)
     intercepts = np.array([line.intercept for line in lines]) + part.intercepts[curved]
-    if not len(landmarks):
-        return [
-            _linear_part(part, vectors, scaling, intercept + np.einsum("d,dk->k", part.weights[curved], intercepts))
-        ]
     kernels = LandmarkKernels(
         view=part.view,
         gammas=part.gammas[curved] * step**2,
@@ -158,7 +144,7 @@ def without_rows(mixture: Mixture, groups: np.ndarray, seed: int, n_threads: int
     """`groups` are those of the stored rows."""
     assert mixture.rows is not None
     kernels, blends = [part for part in mixture.parts if isinstance(part, KernelRidge)], []
-    if curved := list(filter(_needs_landmarks, kernels)):
+    if curved := [part for part in kernels if part.gammas.any()]:
         # Every view blends the same rows. Means that overlapped could be solved for them.
         heaviest = max(curved, key=lambda part: part.weights[part.gammas > 0].sum())
         blends = choose_blends(Kernels(heaviest.index()[0]).distances, mixture.rows.labels, groups)
