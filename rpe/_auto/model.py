@@ -1,6 +1,7 @@
 """The sum of a mixture's parts."""
 
 from dataclasses import dataclass
+from functools import reduce
 from itertools import groupby
 
 import numpy as np
@@ -95,26 +96,29 @@ class Mixture(SumOfParts):
             )
 
     @cached_property
+    def _base_logits(self) -> np.ndarray:
+        return self._logits(self.mean[None])
+
+    @cached_property
     def base_values(self) -> np.ndarray:
-        return as_outputs(self._logits(self.mean[None]))[0]
+        return as_outputs(self._base_logits)[0]
 
     @cached_property
     def _baselines(self) -> list[np.ndarray]:
         return [view.transform(self.mean[None]) for view, _ in self.by_view]
 
     def _attribute_kept(self, rows: np.ndarray, toward: np.ndarray | None = None) -> np.ndarray:
-        """[row, output, kept column]. Given toward[row, output], the one output is that sum of the others."""
-
-        def summed(by_output: np.ndarray) -> np.ndarray:
-            return by_output if toward is None else np.einsum("ro,ro...->r...", toward, by_output)[:, None]
-
+        """[row, output, kept column]. `toward` is as in `as_outputs`."""
         with np.errstate(all="ignore"):
-            change = summed(as_outputs(self._logits(rows)) - self.base_values)
-            values = np.zeros((*change.shape, rows.shape[1]))
+            logits, values = np.tile(self.intercept, (len(rows), 1)), np.zeros((1, 1, rows.shape[1]))
             for (view, parts), baseline in zip(self.by_view, self._baselines):
                 seen = view.transform(rows)
-                slopes = np.add.reduce([summed(part.slopes(seen, baseline)) for part in parts])
-                values += view.attribute(rows, self.mean[None], slopes)
+                for part in parts:
+                    logits += part.class_scores(seen)
+                slopes = reduce(np.add, (part.slopes(seen, baseline, toward) for part in parts))
+                values = values + view.attribute(rows, self.mean[None], slopes)
+            change = as_outputs(logits * self.sharpness - self._base_logits, toward)
+            values = np.broadcast_to(values, (*change.shape, rows.shape[1]))
             return settle(values * self.sharpness, change, rows != self.mean)
 
     @property
@@ -143,13 +147,14 @@ class Mixture(SumOfParts):
         """
         probes = np.argsort(labels, kind="stable")[evenly_spaced(len(rows), max(n_probes, self.n_classes))]
         Y = np.eye(self.n_classes)[labels[probes]]
-        toward, pushes = as_outputs(Y - Y.mean(axis=0)), np.zeros(rows.shape[1])
-        for first in range(0, len(probes), self._explained_together):
-            chunk = slice(first, first + self._explained_together)
+        toward, pushes = Y - Y.mean(axis=0), np.zeros(rows.shape[1])
+        size = max(self._explained_together, CHUNK_VALUES // self._widest) if quick else self._explained_together
+        for first in range(0, len(probes), size):
+            chunk = slice(first, first + size)
             if quick:
                 pushes += self._attribute_kept(rows[probes[chunk]], toward[chunk]).sum(axis=(0, 1))
             else:
-                pushes += np.einsum("ro,roj->j", toward[chunk], self._attribute_kept(rows[probes[chunk]]))
+                pushes += np.einsum("ro,roj->j", as_outputs(toward[chunk]), self._attribute_kept(rows[probes[chunk]]))
         pushes = np.maximum(evened(pushes, identical_columns(rows)), 0)
         return widen(pushes / pushes.sum() if pushes.any() else pushes, self.kept.columns, self.n_features)
 

@@ -1,5 +1,6 @@
 """The columns that a mixture reads, and the training rows that it may hold."""
 
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from rpe._core.common.loops import PACK
 from rpe._core.common.matrix import Matrix
 from rpe._core.mixture.comparison import Landmarks
+from rpe._core.mixture.rowwise import rescaled
 from rpe._inputs.table import Data, dense_columns
 from rpe._scoring.packs import count_packs
 from rpe._scoring.record import Record, aligned_empty, cached_property
@@ -25,10 +27,7 @@ class KeptColumns(Record):
         return n_features if self.columns is None else len(self.columns)
 
     def rescale(self, selected: np.ndarray) -> np.ndarray:
-        limit = min(FARTHEST / self.unit, np.finfo(float).max)
-        rows = selected.clip(-limit, limit)
-        rows *= self.unit
-        return rows
+        return rescaled(selected, min(FARTHEST / self.unit, sys.float_info.max), self.unit)
 
     def read(self, X: Data) -> np.ndarray:
         return self.rescale(dense_columns(X, self.columns))

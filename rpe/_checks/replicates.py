@@ -7,7 +7,7 @@ import numpy as np
 
 from rpe._checks.links import Links
 from rpe._core.common.algebra import matmul
-from rpe._core.typicality.moments import moments
+from rpe._core.common.moments import moments
 from rpe._inputs.containers import is_sparse
 from rpe._inputs.table import Data, dense, evenly_spaced, nonzeros_by_column
 

@@ -47,8 +47,13 @@ class Explanation:
     feature_names: list[str] | None
 
 
-def as_outputs(by_class: np.ndarray) -> np.ndarray:
-    """[row, class, ...] as [row, output, ...]. Two classes have one output, their difference; more have one each."""
+def as_outputs(by_class: np.ndarray, toward: np.ndarray | None = None) -> np.ndarray:
+    """[row, class, ...] as [row, output, ...]. Two classes have one output, their difference; more have one each.
+
+    Given toward[row, class], the one output is the sum with those weights.
+    """
+    if toward is not None:
+        return np.einsum("rk,rk...->r...", toward, by_class)[:, None]
     return by_class[:, 1:] - by_class[:, :1] if by_class.shape[1] == 2 else by_class
 
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rpe._core.common.matrix import Matrix
-from rpe._core.common.summary import summarise
+from rpe._core.common.moments import moments
 from rpe._inputs.table import Data, dense_columns
 
 #: Values that are copied at a time. More cost memory, and fewer cost Python calls.
@@ -40,15 +39,7 @@ class Moments(NamedTuple):
 
 
 def _of_chunk(rows: np.ndarray) -> Moments:
-    counts, matrix = np.full(rows.shape[1], len(rows)), Matrix(rows)
-    least = np.fmin.reduce(rows, initial=np.inf)
-    if matrix.first_nonfinite() is not None:  # a gap that is given its column's mean adds nothing to the squares
-        gaps = np.isnan(rows)
-        counts -= gaps.sum(axis=0)
-        mean = np.nansum(rows / np.maximum(counts, 1), axis=0).clip(least, np.fmax.reduce(rows))
-        matrix = Matrix(np.where(gaps, np.nan_to_num(mean), rows))
-    *_, mean, deviation = summarise(matrix)
-    deviation = deviation * np.sqrt(len(rows) / np.maximum(counts, 1))
+    (mean, deviation, counts), least = moments(rows), np.fmin.reduce(rows, initial=np.inf)
     return Moments(counts, mean, deviation, least, np.count_nonzero(rows == least, axis=0))
 
 

@@ -4,8 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from rpe._core.common.matrix import Matrix
-from rpe._core.common.summary import summarise
+from rpe._core.common.moments import moments
 from rpe._inputs.table import unit_scale
 from rpe._scoring.moments import weighted_moments
 
@@ -30,7 +29,7 @@ class Scaling(NamedTuple):
         Saved kernels rebuild this at load, so it is part of the file format.
         """
         if weights is None:
-            *_, mean, deviation = summarise(Matrix(rows))
+            mean, deviation, _ = moments(rows)
         else:
             _, mean, deviation, *_ = weighted_moments(rows, np.arange(len(rows)), weights)
         if not standardise:
@@ -40,4 +39,4 @@ class Scaling(NamedTuple):
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
-            return np.clip((rows - self.centre) * self.scale, -FARTHEST, FARTHEST)
+            return np.clip(scaled := np.multiply(rows - self.centre, self.scale), -FARTHEST, FARTHEST, out=scaled)

@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from reference.reader import typicality as twin
-from rpe._core.typicality.moments import moments
+from rpe._core.common.moments import moments
 from rpe._uncertainty.ranks import MOST_SCORES, Ranks, fit_ranks, group_weights
 from rpe._uncertainty.sets import fit_sets, surprise
 from rpe._uncertainty.typicality import fit_profile as fitting

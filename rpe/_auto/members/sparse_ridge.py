@@ -4,7 +4,7 @@ A column that stands out only by sharing its noise with others ranks lower here 
 are left depends on the labels, so the whole fit is repeated for each fold of the held-out scores.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from rpe._auto.members.linear import LinearRegression
 from rpe._auto.members.regression import FoldedFit, fit_folded
 from rpe._auto.parts.part import LinearPart, Part
 from rpe._auto.rows import StoredRows, index_landmarks
-from rpe._core.common.algebra import matmul
+from rpe._core.common.algebra import matmul, row_dots
 from rpe._core.mixture.ridge import fit_ridge
 from rpe._parallel import check_stop, run_stoppable
 from rpe._scoring.scaling import Scaling
@@ -47,9 +47,9 @@ class Shrinker:
         self.Y = sample.study.targets(sample.rows)
         self.weights = sample.study.positive_weights(sample.rows)
 
-    def _as_part(self, coefficients: np.ndarray, columns: np.ndarray, used: np.ndarray) -> LinearPart:
-        """Stretched to fit the used rows again, and with scores about zero on them."""
-        scores, weights = matmul(self.Z[np.ix_(used, columns)], coefficients.T), self.weights[used, None]
+    def _as_part(self, coefficients: np.ndarray, columns: np.ndarray, used: np.ndarray, Z: np.ndarray) -> LinearPart:
+        """Stretched to fit the used rows again, and with scores about zero on them. Z holds those rows."""
+        scores, weights = row_dots(np.ascontiguousarray(Z[:, : len(columns)]), coefficients), self.weights[used, None]
         mean = (weights * scores).sum(axis=0) / (weights.sum() + 1e-300)
         scores -= mean
         stretch = max((weights * scores * self.Y[used]).sum(), 0) / ((weights * scores * scores).sum() + 1e-100)
@@ -59,14 +59,15 @@ class Shrinker:
 
     def parts(self, coefficients: np.ndarray, used: np.ndarray) -> list[LinearPart]:
         """One for each size, from the rows in a mask. Each one's columns begin with those of the one before."""
-        strengths = np.sqrt(np.square(coefficients).sum(axis=0))
+        strengths = np.sqrt(np.einsum("kj,kj->j", coefficients, coefficients))
         best = np.argpartition(-strengths, self.sizes[-1])[: self.sizes[-1] + 1].astype(np.int64)
         best, parts = best[np.lexsort((best, -strengths[best]))], []
+        Z = self.Z.take(best, axis=1)[used]
         for size in self.sizes:
             columns = best[:size]
             cutoff = (1 - 1e-6) * strengths[best[size]]  # so that columns which tie with it keep a little
             left = 1 - cutoff / (strengths[columns] + 1e-300)
-            parts.append(self._as_part(coefficients.take(columns, axis=1) * left, columns, used))
+            parts.append(self._as_part(coefficients.take(columns, axis=1) * left, columns, used, Z))
         return parts
 
 
@@ -81,14 +82,22 @@ class SolvedByRows:
         if (batches := sample.study.batches) is not None:
             self.gram = with_intercepts(self.gram, self.gram.diagonal().mean(), batches, np.ones(len(batches)))
 
-    def fit(self, used: np.ndarray) -> list[LinearPart]:
+    def _duals(self, used: np.ndarray) -> np.ndarray:
         check_stop()
         Y, weights = self.shrinker.Y, self.shrinker.weights
         gram, duals = self.gram[np.ix_(used, used)], np.zeros(Y.T.shape)
         ridge = (self.ridge[used].mean() + 1e-100) / weights[used]
         if fit := fit_ridge(kernel=gram, ridge=ridge, Y=Y[used], starts=np.zeros(1, np.int64)):
             duals[:, used] = fit[0]
-        return self.shrinker.parts(matmul(duals, self.shrinker.Z), used)
+        return duals
+
+    def fit(self, masks: list[np.ndarray]) -> Iterator[list[LinearPart]]:
+        """To the rows in each mask. Several share a pass over the table, while their coefficients are no larger."""
+        (n, n_classes), Z = self.shrinker.Y.shape, self.shrinker.Z
+        for first in range(0, len(masks), step := max(1, n // n_classes)):
+            own = masks[first : first + step]
+            coefficients = matmul(np.concatenate([self._duals(used) for used in own]), Z)
+            yield from map(self.shrinker.parts, np.split(coefficients, len(own)), own)
 
 
 class ShrunkRegression(LinearRegression):
@@ -141,12 +150,13 @@ class SparseRidgeLearner(Learner):
         n_folds = N_FOLDS if data.n_groups <= FEW_GROUPS else N_FOLDS // 2
         ridge, folds = SolvedByRows(sample), deal_folds(data, task.seed, n_folds)
         held_out = np.zeros((len(sizes), 1, n, data.n_classes), np.float32)
-        for fold in np.unique(folds):
-            if (used := folds != fold).any():
-                rows = data.X[~used]
-                held_out[:, 0, ~used] = [part.class_scores(rows) for part in ridge.fit(used)]
+        masks = [folds != fold for fold in np.unique(folds) if (folds != fold).any()]
+        *by_fold, whole = ridge.fit([*masks, np.ones(n, bool)])
+        for used, parts in zip(masks, by_fold):
+            rows = data.X[~used]
+            held_out[:, 0, ~used] = [part.class_scores(rows) for part in parts]
         members = [Member(name, scores) for name, scores in zip(_names(sizes), held_out)]
-        return SparseRidgeMembers(task.view, members, ridge.fit(np.ones(n, bool)))
+        return SparseRidgeMembers(task.view, members, whole)
 
     def regressions(self, sample: Sample) -> list[Regression]:
         return [ShrunkRegression(sample)] if _sizes(sample.seen.shape[1]) else []

@@ -111,10 +111,10 @@ class KernelPart(KernelSum):
             return self._linear.class_scores(seen)
         return score_rows(self._discriminants.score, seen, self.intercepts.shape[1], self.cost, n_jobs=1)
 
-    def slopes(self, seen: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+    def slopes(self, seen: np.ndarray, baseline: np.ndarray, toward: np.ndarray | None = None) -> np.ndarray:
         """With r a landmark, its squared distance changes by (z + z0 - 2 r) (z - z0), and its product by r (z - z0)."""
         if self._linear:
-            return self._linear.slopes(seen, baseline)
+            return self._linear.slopes(seen, baseline, toward)
         (landmarks, scaling), both = self._indexed, np.concatenate([baseline, seen])
         products, lengths = compare(landmarks, both)
         products, distances = products.copy(), squared_distances(products, lengths, landmarks.squared_lengths)
@@ -131,11 +131,12 @@ class KernelPart(KernelSum):
                 by_distance += pulls * secant(values[1:] - values[:1], distances[1:] - distances[:1], tangent)[:, None]
             else:
                 by_product += pulls
-        by_distance, by_product = as_outputs(by_distance), as_outputs(by_product)
+        by_distance, by_product = as_outputs(by_distance, toward), as_outputs(by_product, toward)
         slopes = matmul((by_product - 2 * by_distance).reshape(-1, shape[2]), self._landmark_rows)
         slopes = slopes.reshape(len(seen), -1, seen.shape[1])
         slopes += by_distance.sum(axis=2, keepdims=True) * (scaling.apply(seen) + scaling.apply(baseline))[:, None]
-        return slopes * scaling.scale
+        slopes *= scaling.scale
+        return slopes
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rpe._auto.views.view import View
-from rpe._core.common.algebra import row_dots
+from rpe._core.common.algebra import matmul, row_dots
+from rpe._core.mixture.rowwise import LinearScorer
 from rpe._ensemble.model import Ensemble
 from rpe._inputs.table import Data
 from rpe._scoring.explanation import as_outputs, secant, widen
-from rpe._scoring.record import Record
+from rpe._scoring.record import Record, cached_property
 
 #: A discriminant's scores estimate a probability less a prior. Beyond this they only tell of an outlying row.
 SCORE_LIMIT = 1.5
@@ -37,8 +38,11 @@ class Part(Record):
         """What the part adds to each [row, class], for rows as its view gives them."""
         raise NotImplementedError
 
-    def slopes(self, seen: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-        """[row, output, view's column]. Times a row's change from the baseline, they sum to that of its scores."""
+    def slopes(self, seen: np.ndarray, baseline: np.ndarray, toward: np.ndarray | None = None) -> np.ndarray:
+        """[row, output, view's column]. Times a row's change from the baseline, they sum to that of its scores.
+
+        `toward` is as in `as_outputs`.
+        """
         raise NotImplementedError
 
     def members(self) -> list["Part"]:
@@ -63,8 +67,8 @@ class EnsemblePart(Part):
     def class_scores(self, seen: Data) -> np.ndarray:
         return self.weight * self.ensemble.shares(seen, n_jobs=1)
 
-    def slopes(self, seen: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-        return self.ensemble.slopes.of_shares(seen, baseline, np.full(self.ensemble.n_classes, self.weight))
+    def slopes(self, seen: np.ndarray, baseline: np.ndarray, toward: np.ndarray | None = None) -> np.ndarray:
+        return self.ensemble.slopes.of_shares(seen, baseline, np.full(self.ensemble.n_classes, self.weight), toward)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +84,15 @@ class LinearPart(Part):
     def cost(self) -> float:
         return 4 * self.coefficients.size
 
+    @cached_property
+    def _scorer(self) -> LinearScorer:
+        return LinearScorer(
+            self.coefficients, intercept=self.intercept, columns=self.columns, weight=self.weight, limit=SCORE_LIMIT
+        )
+
+    def prepare(self) -> None:
+        _ = self._scorer
+
     def _unlimited(self, seen: np.ndarray) -> np.ndarray:
         return (
             row_dots(seen if self.columns is None else seen.take(self.columns, axis=1), self.coefficients)
@@ -87,8 +100,12 @@ class LinearPart(Part):
         )
 
     def class_scores(self, seen: Data) -> np.ndarray:
-        return self.weight * limited(self._unlimited(seen))
+        return self._scorer.score(seen)
 
-    def slopes(self, seen: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+    def slopes(self, seen: np.ndarray, baseline: np.ndarray, toward: np.ndarray | None = None) -> np.ndarray:
         passed = slope_of_limit(self._unlimited(seen), self._unlimited(baseline))
-        return widen(as_outputs(self.weight * passed[:, :, None] * self.coefficients), self.columns, seen.shape[1])
+        if toward is None:
+            slopes = as_outputs(self.weight * passed[:, :, None] * self.coefficients)
+        else:
+            slopes = matmul(self.weight * passed * toward, self.coefficients)[:, None]
+        return widen(slopes, self.columns, seen.shape[1])

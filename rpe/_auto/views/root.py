@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from rpe._auto.views.unit_length import lengths_of, over, slopes_before_scaling
+from rpe._auto.views.unit_length import slopes_before_scaling
 from rpe._auto.views.view import View
+from rpe._core.mixture.rowwise import unit_roots
 
 
 def _signed_roots(rows: np.ndarray) -> np.ndarray:
@@ -18,8 +19,7 @@ class Root(View):
     saved_as = name = "root"
 
     def transform(self, rows: np.ndarray) -> np.ndarray:
-        roots = _signed_roots(rows)
-        return over(roots, lengths_of(roots), out=roots)
+        return unit_roots(np.ascontiguousarray(rows))
 
     def attribute(self, rows: np.ndarray, baseline: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         roots, baseline_roots = _signed_roots(rows), _signed_roots(baseline)

@@ -3,6 +3,7 @@
 from cython.parallel cimport parallel, prange
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcpy, memset
 
 from rpe._core.common.loops cimport LANES, Loops, loops_for
 from rpe._core.common.matrix cimport Matrix
@@ -147,27 +148,49 @@ def solve(const double[:, ::1] factor, const double[:, :] right):
     return out.base
 
 
+cdef inline void copy_lanes(const double* values, idx size, double* out) noexcept nogil:
+    if size == LANES:  # a constant size is copied in place, without a call
+        memcpy(out, values, LANES * sizeof(double))
+    else:
+        memcpy(out, values, size * sizeof(double))
+
+
+cdef inline void load_strip(const char* corner, idx down, idx across, idx depth, idx size, double* out) noexcept nogil:
+    """out[row][lane] for `size` columns of a matrix, whose strides are in bytes. The other lanes are zero."""
+    cdef idx i, lane
+    if size < LANES:
+        memset(out, 0, depth * LANES * sizeof(double))
+    for i in range(depth):
+        if across == sizeof(double):
+            copy_lanes(<const double*>(corner + i * down), size, out + i * LANES)
+        else:
+            for lane in range(size):
+                out[i * LANES + lane] = (<const double*>(corner + i * down + lane * across))[0]
+
+
 cdef void multiply_columns(const double[:, ::1] left, const double[:, :] right, idx first, double* strips, double* sums,
                            double[:, ::1] out) noexcept nogil:
     """Up to STRIPS strips of the product, from column `first` on."""
-    cdef idx n = left.shape[0], width = min(STRIPS * LANES, right.shape[1] - first), start, depth, i, j
+    cdef idx n = left.shape[0], width = min(STRIPS * LANES, right.shape[1] - first), start, depth, strip, size, i
+    cdef idx n_strips = (width + LANES - 1) // LANES
     for start from 0 <= start < right.shape[0] by DEPTH:
         depth = min(<idx>DEPTH, right.shape[0] - start)
-        for i in range(depth):
-            for j in range(width):
-                strips[(j // LANES * DEPTH + i) * LANES + j % LANES] = right[start + i, first + j]
-        loops_for(True).product(&left[0, start], left.shape[1], 1, n, depth, strips, DEPTH * LANES,
-                                (width + LANES - 1) // LANES, sums, n * LANES, start > 0)
-    for i in range(n):
-        for j in range(width):
-            out[i, first + j] = sums[(j // LANES * n + i) * LANES + j % LANES]
+        for strip in range(n_strips):
+            load_strip(<const char*>&right[start, first + strip * LANES], right.strides[0], right.strides[1], depth,
+                       min(<idx>LANES, width - strip * LANES), strips + strip * DEPTH * LANES)
+        loops_for(True).product(&left[0, start], left.shape[1], 1, n, depth, strips, DEPTH * LANES, n_strips, sums,
+                                n * LANES, start > 0)
+    for strip in range(n_strips):
+        size = min(<idx>LANES, width - strip * LANES)
+        for i in range(n):
+            copy_lanes(sums + (strip * n + i) * LANES, size, &out[i, first + strip * LANES])
 
 
 def matmul(left, const double[:, :] right):
     """left @ right, with every entry summed in one order whatever the other rows and columns are."""
     cdef const double[:, ::1] rows = np.ascontiguousarray(left)
-    cdef double[:, ::1] out = np.zeros((rows.shape[0], right.shape[1]))
-    cdef double[::1] strips = np.zeros(STRIPS * DEPTH * LANES), sums = np.zeros(STRIPS * LANES * (rows.shape[0] + 1))
+    cdef double[:, ::1] out = np.empty((rows.shape[0], right.shape[1]))
+    cdef double[::1] strips = np.empty(STRIPS * DEPTH * LANES), sums = np.zeros(STRIPS * LANES * (rows.shape[0] + 1))
     cdef idx first
     if rows.shape[1] != right.shape[0]:
         raise ValueError(f"Cannot multiply {rows.shape[1]} columns by {right.shape[0]} rows.")

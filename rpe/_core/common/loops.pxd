@@ -39,6 +39,15 @@ cdef extern from "loops.h" nogil:
         void longest_runs(const void*, idx, idx, const void*, const void*, void*) nogil
         void extreme_responses(const void*, idx, idx, const void*, void*) nogil
         void tally_wins(const void*, idx, idx, const void*, void*) nogil
+        void dots(const void*, const float*, idx, idx, double*) nogil
+        int all_finite(const double*, idx) nogil
+        void tally_extent(const double*, idx, double, double*) nogil
+        void rescale(const double*, idx, double, double, double*) nogil
+        void gather(const double*, const int64_t*, const double*, const double*, idx, double*, idx) nogil
+        void unit_roots(const double*, idx, double*) nogil
+        void ramp(const double*, const double*, const double*, idx, int, double*) nogil
+        void widen_ranges(const double*, idx, double*, double*) nogil
+        void add_powers(const double*, const double*, const double*, idx, double*, double*, double*) nogil
 
 cdef enum:
     CHUNK = 24  # rows voted on at a time; ROW_BLOCK and the product's tile divide it

@@ -1,6 +1,9 @@
 """One view of dense and sparse data for every kernel."""
 
 cimport cython
+from libc.math cimport isfinite
+
+from rpe._core.common.loops cimport loops_for
 
 import numpy as np
 
@@ -34,30 +37,14 @@ cdef class Matrix:
     def first_nonfinite(self):
         """The row and column of the first NaN or infinity, or None."""
         cdef const Rows* X = &self.rows
-        cdef idx i, at, start, stop
-        cdef double count = 0
+        cdef idx size = X.n_rows * X.n_columns if X.starts == NULL else X.starts[X.n_rows], at = 0
+        cdef bint finite
         with nogil:
-            for i in range(X.n_rows):
-                start = i * X.n_columns if X.starts == NULL else X.starts[i]
-                stop = start + X.n_columns if X.starts == NULL else X.starts[i + 1]
-                count = count_nonfinite(X.values, start, stop)
-                if count:
-                    break
-        if count:
-            for at in range(start, stop):
-                if count_nonfinite(X.values, at, at + 1):
-                    return i, at - start if X.starts == NULL else X.columns[at]
-        return None
-
-
-cdef inline double count_nonfinite(const double* values, idx start, idx stop) noexcept nogil:
-    """Zero if every value is finite, else NaN. Four sums let the compiler use vectors."""
-    cdef double[4] sums = [0, 0, 0, 0]
-    cdef idx r
-    while start + 4 <= stop:
-        for r in range(4):
-            sums[r] += values[start + r] * 0
-        start += 4
-    for r in range(start, stop):
-        sums[0] += values[r] * 0
-    return sums[0] + sums[1] + sums[2] + sums[3]
+            finite = loops_for(True).all_finite(X.values, size)
+        if finite:
+            return None
+        while isfinite(X.values[at]):
+            at += 1
+        if X.starts == NULL:
+            return at // X.n_columns, at % X.n_columns
+        return int(np.searchsorted(self.owners[1], at, "right")) - 1, X.columns[at]

@@ -77,6 +77,11 @@ cdef class Projector:
             return
         for i in range(n_rows):
             row = first + i if rows == NULL else rows[first + i]
+            if X.starts == NULL:
+                loops_for(True).gather(X.values + row * X.n_columns, self.features + skipped,
+                                       self.scaling.centre + skipped, self.scaling.scale + skipped, n_packs * self.d,
+                                       out + i * LANES, step)
+                continue
             for strip in range(n_packs * self.d):
                 for lane in range(LANES):
                     at = skipped + strip * LANES + lane

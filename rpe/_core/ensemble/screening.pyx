@@ -3,7 +3,7 @@
 from libc.math cimport log
 from libc.stdint cimport int64_t
 
-from rpe._core.common.loops cimport idx
+from rpe._core.common.loops cimport idx, loops_for
 
 import numpy as np
 
@@ -20,17 +20,12 @@ cdef struct Sums:
 
 cdef inline void add_rows(const double* X, idx stride, const int64_t* rows, idx n_rows, const double* centre,
                           const double* scale, idx width, Sums* sums) noexcept nogil:
-    cdef const double* row
-    cdef double z
+    cdef double[WIDTH] counts
     cdef idx i, j
     for j in range(width):
-        sums.values[j] = sums.squares[j] = 0
+        counts[j] = sums.values[j] = sums.squares[j] = 0
     for i in range(n_rows):
-        row = X + rows[i] * stride
-        for j in range(width):
-            z = (row[j] - centre[j]) * scale[j]
-            sums.values[j] += z
-            sums.squares[j] += z * z
+        loops_for(True).add_powers(X + rows[i] * stride, centre, scale, width, counts, sums.values, sums.squares)
 
 
 def separation(const double[:, ::1] X, *, const int64_t[::1] rows, const int64_t[::1] starts,

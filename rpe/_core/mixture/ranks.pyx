@@ -7,7 +7,7 @@ interval. Every count is at least 2, and no interval is empty.
 
 from libc.stdint cimport int64_t
 
-from rpe._core.common.loops cimport idx
+from rpe._core.common.loops cimport idx, loops_for
 
 import numpy as np
 
@@ -104,17 +104,12 @@ def share_among_steps(const double[:, ::1] signals, const int64_t[::1] counts, c
 
 def ramps(const double[:, ::1] rows, const double[:, ::1] starts, const double[:, ::1] slopes, bint summed):
     """[row, ramp, column] = (rows - starts[ramp]) * slopes[ramp], held within 0 and 1. If `summed`, there is one ramp."""
-    cdef idx width = rows.shape[1], i, ramp, j
-    cdef double[:, :, ::1] out = np.zeros((rows.shape[0], 1 if summed else starts.shape[0], width))
-    cdef const double* row
-    cdef const double* start
-    cdef const double* slope
-    cdef double* target
+    cdef idx width = rows.shape[1], i, ramp, first
+    cdef double[:, :, ::1] out = np.empty((rows.shape[0], 1 if summed else starts.shape[0], width))
     with nogil:
-        for i in range(rows.shape[0]):
-            for ramp in range(starts.shape[0]):
-                row, start, slope = &rows[i, 0], &starts[ramp, 0], &slopes[ramp, 0]
-                target = &out[i, 0 if summed else ramp, 0]
-                for j in range(width):
-                    target[j] += min(max((row[j] - start[j]) * slope[j], 0.0), 1.0)
+        for first from 0 <= first < width by 256:  # so that the knots stay in cache
+            for i in range(rows.shape[0]):
+                for ramp in range(starts.shape[0]):
+                    loops_for(True).ramp(&rows[i, first], &starts[ramp, first], &slopes[ramp, first],
+                                         min(256, width - first), summed and ramp, &out[i, 0 if summed else ramp, first])
     return out.base

@@ -1,6 +1,7 @@
 /* Every loop in both precisions, for the instruction set of the file that includes this one. */
 #include "vector.h"
 #include "threefry.h"
+#include "rows.h"
 
 #define NAME(name) PASTE(name, _, PICK(f32, f64))
 #define REAL PICK(float, double)
@@ -29,6 +30,7 @@
     {normals_##p, normalise_##p, product_##p, product_float32_##p, lane_dot_##p, lane_axpy_##p, dot_##p,      \
      moments_##p, whiten_##p, separation_##p, downdate_own_##p, downdate_other_##p, to_votes_##p,             \
      distances_##p, smallest_##p, count_labels_##p, count_within_##p, exponentials_##p,                      \
-     count_responses_##p, weigh_responses_##p, longest_runs_##p, extreme_responses_##p, tally_wins_##p}
+     count_responses_##p, weigh_responses_##p, longest_runs_##p, extreme_responses_##p, tally_wins_##p,    \
+     dots_##p, all_finite, tally_extent, rescale, gather, unit_roots, ramp, widen_ranges, add_powers}
 
 const Loops TABLE_NAME[2] = {TABLE(f32), TABLE(f64)};

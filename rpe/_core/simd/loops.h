@@ -95,6 +95,28 @@ typedef struct {
        out[0][filter][t % LANES], and 1 to out[1][filter][t % LANES] of the lowest, if negative. It reads up to LANES
        values too many, which must be finite. */
     void (*tally_wins)(const void *signal, idx n_positions, idx dilation, const void *taps, void *out);
+
+    /* out[k] = dot(x, vectors[k]), to the last bit, for vectors in float32. */
+    void (*dots)(const void *x, const float *vectors, idx n, idx n_vectors, double *out);
+
+    /* The rest take float64 in either table. */
+    int (*all_finite)(const double *x, idx n);
+    /* Adds each eight values to tally[0][8] += |x| * share, tally[1][8] = the least, tally[2][8] = the most. */
+    void (*tally_extent)(const double *x, idx n, double share, double *tally);
+    /* out = x, held within `limit` of zero, times `unit`. */
+    void (*rescale)(const double *x, idx n, double limit, double unit, double *out);
+    /* out[strip][lane] = x[columns[strip][lane]], as `normalise` gives it. */
+    void (*gather)(const double *x, const int64_t *columns, const double *centre, const double *scale, idx n_strips,
+                   double *out, idx step);
+    /* out = the signed square roots of x, at unit length. */
+    void (*unit_roots)(const double *x, idx n, double *out);
+    /* out (+)= (x - start) * slope, held within 0 and 1. */
+    void (*ramp)(const double *x, const double *start, const double *slope, idx n, int accumulate, double *out);
+    /* Each column's least and most take in one more row. Gaps are passed over, as they are by the next. */
+    void (*widen_ranges)(const double *x, idx n, double *least, double *most);
+    /* Each column's sums gain the powers 0, 1 and 2 of (x - origin) / 2 * scale. */
+    void (*add_powers)(const double *x, const double *origin, const double *scale, idx n, double *count, double *total,
+                       double *squares);
 } Loops;
 
 /* The widest instruction set that this processor and operating system run. */

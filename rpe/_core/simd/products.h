@@ -115,3 +115,32 @@ static double NAME(dot)(const void *a_, const void *b_, idx n) {
     for (; i < n; i++) total += (double)a[i] * b[i];
     return total + parts[0];
 }
+
+INLINE void NAME(dot_block)(const int block, const REAL *x, const float *vectors, idx n, double *out) {
+    VEC sums[4][LANES / WIDTH];
+    REAL parts[LANES];
+    idx i = 0;
+    UNROLL for (int k = 0; k < block; k++) UNROLL EACH_VECTOR(lane, LANES) sums[k][lane / WIDTH] = v_set(0);
+    for (; i + LANES <= n; i += LANES) {
+        UNROLL EACH_VECTOR(lane, LANES) UNROLL for (int k = 0; k < block; k++) {
+            VEC factor = PICK(v_load, v_widen)(vectors + k * n + i + lane);
+            sums[k][lane / WIDTH] = v_fma(v_load(x + i + lane), factor, sums[k][lane / WIDTH]);
+        }
+    }
+    UNROLL for (int k = 0; k < block; k++) {
+        UNROLL EACH_VECTOR(lane, LANES) v_store(parts + lane, sums[k][lane / WIDTH]);
+        UNROLL for (int half = LANES / 2; half > 0; half /= 2) {
+            for (int lane = 0; lane < half; lane++) parts[lane] += parts[lane + half];
+        }
+        double total = 0;
+        for (idx j = i; j < n; j++) total += (double)x[j] * vectors[k * n + j];
+        out[k] = total + parts[0];
+    }
+}
+
+static void NAME(dots)(const void *x, const float *vectors, idx n, idx n_vectors, double *out) {
+    idx k = 0;
+    for (; k + 3 <= n_vectors; k += 3) NAME(dot_block)(3, x, vectors + k * n, n, out + k);
+    if (k + 2 == n_vectors) NAME(dot_block)(2, x, vectors + k * n, n, out + k);
+    else if (k < n_vectors) NAME(dot_block)(1, x, vectors + k * n, n, out + k);
+}

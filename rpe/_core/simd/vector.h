@@ -7,7 +7,10 @@
 #if defined(_MSC_VER) && !defined(__clang__)
 #define INLINE static __forceinline
 #define UNROLL /* MSVC has no pragma for it, and decides for itself once inlining has made the counts constant */
+#define AS_VECTOR
+#define restrict __restrict
 #else
+#define AS_VECTOR _Pragma("GCC unroll 1") /* a short loop that was unrolled first would stay scalar */
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
 #endif

@@ -6,13 +6,13 @@ channels, the mean of that over the channels. Both are halved, so that neither o
 
 from libc.math cimport INFINITY, fabs
 
-from rpe._core.common.loops cimport idx
+from rpe._core.common.loops cimport idx, loops_for
 from rpe._core.common.matrix cimport Matrix, Rows
 
 import numpy as np
 
 cdef enum:
-    LANES = 8  # running results, so that no step waits for the one before
+    LANES = 8  # running results, as `tally_extent` keeps them
 
 cdef struct Extent:
     double size
@@ -47,11 +47,9 @@ cdef inline Extent finish(Tally* tally) noexcept nogil:
 cdef Extent of_values(const double* values, idx n) noexcept nogil:
     cdef Tally tally
     cdef double share = 0.5 / n
-    cdef idx j, lane
+    cdef idx lane
     start(&tally)
-    for j in range(n // LANES):
-        for lane in range(LANES):
-            add(&tally, lane, values[j * LANES + lane], share)
+    loops_for(True).tally_extent(values, n, share, <double*>&tally)
     for lane in range(n % LANES):
         add(&tally, lane, values[n - n % LANES + lane], share)
     return finish(&tally)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rpe._core.typicality.moments import moments
+from rpe._core.common.moments import moments
 from rpe._inputs.table import dense_columns
 from rpe._training.data import Training
 from rpe._uncertainty.drift.measures import FLAT, channel_summaries

@@ -5,7 +5,7 @@ import numpy as np
 from rpe._core.common import algebra
 from rpe._core.common.algebra import matmul
 from rpe._core.common.matrix import Matrix
-from rpe._core.typicality.moments import moments
+from rpe._core.common.moments import moments
 from rpe._core.typicality.subspace import gather, mean_sizes, shapes
 from rpe._core.typicality.summaries import summarise_channels
 from rpe._inputs.table import Data, dense_columns, nonzeros_by_column, unit_scale

@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, sqrt
 
-from rpe._core.common.loops cimport idx
+from rpe._core.common.loops cimport Loops, idx, loops_for
 
 import numpy as np
 
@@ -14,25 +14,18 @@ cdef void find_moments(const double* values, idx n, idx stride, idx width, doubl
                        double* count) noexcept nogil:
     """Values are summed as fractions of their column's range, so that no square overflows."""
     cdef double[WIDTH] least, most, inverse, total, squares, present
-    cdef double value, offset, half_range
+    cdef const Loops* loops = loops_for(True)
+    cdef double offset, half_range
     cdef idx i, j
     for j in range(width):
         least[j], most[j], total[j], squares[j], present[j] = INFINITY, -INFINITY, 0, 0, 0
     for i in range(n):
-        for j in range(width):
-            value = values[i * stride + j]
-            least[j] = value if value < least[j] else least[j]
-            most[j] = value if value > most[j] else most[j]
+        loops.widen_ranges(values + i * stride, width, least, most)
     for j in range(width):
         half_range = most[j] / 2 - least[j] / 2
         inverse[j] = 1 / half_range if half_range > 1e-300 else 0
     for i in range(n):
-        for j in range(width):
-            offset = (values[i * stride + j] / 2 - least[j] / 2) * inverse[j]
-            present[j] += 1.0 if offset == offset else 0.0
-            offset = offset if offset == offset else 0.0
-            total[j] += offset
-            squares[j] += offset * offset
+        loops.add_powers(values + i * stride, least, inverse, width, present, total, squares)
     for j in range(width):
         if present[j]:
             half_range, offset = most[j] / 2 - least[j] / 2, total[j] / present[j]
