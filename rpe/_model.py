@@ -12,7 +12,7 @@ from rpe._auto.model import Mixture
 from rpe._io import codec, container
 from rpe._scoring.explanation import Explanation
 from rpe._scoring.fields import State
-from rpe._serving import adapting, aligning, assessing, drifting
+from rpe._serving import assessing, drifting
 from rpe._serving.contents import Contents
 from rpe._serving.metadata import with_user
 
@@ -218,7 +218,9 @@ class Model:
         >>> bool((adapted.predict(elsewhere) == y[1::2]).mean() > 0.9)
         True
         """
-        return build_model(adapting.adapt(self._contents, X, y, class_shares))
+        from rpe._serving.adapting import adapt
+
+        return build_model(adapt(self._contents, X, y, class_shares))
 
     def align(self, X: Any) -> Any:
         """Another table in this model's columns, matched by name. Ids and other extra columns are dropped.
@@ -254,7 +256,9 @@ class Model:
         >>> model.predict(model.align(other)).tolist()
         [0, 0]
         """
-        return aligning.align(self._contents, X)
+        from rpe._serving.aligning import align
+
+        return align(self._contents, X)
 
     @property
     def metadata(self) -> dict[str, Any]:

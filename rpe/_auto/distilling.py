@@ -113,7 +113,7 @@ def _linear_part(part: KernelRidge, vectors: np.ndarray, scaling: Scaling, inter
 
 def _distil(part: KernelRidge, blends: list[np.ndarray], groups: np.ndarray, seed: int) -> list[Part]:
     """One linear part holds the linear member and the linear terms of the others."""
-    (index, scaling), curved = part.index(), part.gammas > 0
+    (index, scaling), curved = part.indexed, part.gammas > 0
     rows, straight = index.rows(), part.weights * ~curved
     vectors = matmul(np.einsum("d,dkr->kr", straight, part.coefficients), rows)
     intercept = np.einsum("d,dk->k", straight, part.intercepts)
@@ -147,7 +147,7 @@ def without_rows(mixture: Mixture, groups: np.ndarray, seed: int, n_threads: int
     if curved := [part for part in kernels if part.gammas.any()]:
         # Every view blends the same rows. Means that overlapped could be solved for them.
         heaviest = max(curved, key=lambda part: part.weights[part.gammas > 0].sum())
-        blends = choose_blends(Kernels(heaviest.index()[0]).distances, mixture.rows.labels, groups)
+        blends = choose_blends(Kernels(heaviest.indexed[0]).distances, mixture.rows.labels, groups)
     distilled = iter(share_out([partial(_distil, part, blends, groups, seed) for part in kernels], n_threads))
     parts = [next(distilled) if isinstance(part, KernelRidge) else [part] for part in mixture.parts]
     return replace(mixture, parts=tuple(part for own in parts for part in own), rows=None)

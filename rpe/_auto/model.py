@@ -1,6 +1,5 @@
 """The sum of a mixture's parts."""
 
-from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby
 
@@ -27,7 +26,6 @@ N_PROBES = 100
 PROBE_BUDGET, LEAST_PROBES = 2**26, 16
 
 
-@dataclass(frozen=True, eq=False)
 class SumOfParts(Scorer):
     """Logits are sharpness * (intercept + the parts' scores)."""
 
@@ -75,7 +73,6 @@ class SumOfParts(Scorer):
         return by_chunks(lambda X: self._logits(self.kept.read(X), X), X, (self.n_classes,), size, self._cost, n_jobs)
 
 
-@dataclass(frozen=True, eq=False)
 class Mixture(SumOfParts):
     """A sum of parts that can also explain a row."""
 

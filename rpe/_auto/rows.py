@@ -1,7 +1,6 @@
 """The columns that a mixture reads, and the training rows that it may hold."""
 
 import sys
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from rpe._scoring.scaling import FARTHEST, Scaling
 from rpe._scoring.scorer import score_rows
 
 
-@dataclass(frozen=True, eq=False)
 class KeptColumns(Record):
     """The columns that views start from."""
 
@@ -33,7 +31,6 @@ class KeptColumns(Record):
         return self.rescale(dense_columns(X, self.columns))
 
 
-@dataclass(frozen=True, eq=False)
 class StoredRows(Record):
     """The kept columns of the training rows, or of a sample of them, held once for all parts."""
 

@@ -1,6 +1,6 @@
 """The fitted base classifiers of an ensemble, side by side in packs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -41,7 +41,6 @@ class Ballot(NamedTuple):
     cost: float  # multiply-adds a row
 
 
-@dataclass(frozen=True, eq=False)
 class Members(PackRecord):
     def ballot(self, projections: Projections, n_members: int, soft: bool) -> Ballot:
         """The kernel that collects these members' votes."""
@@ -55,7 +54,6 @@ class Members(PackRecord):
         raise NotImplementedError
 
 
-@dataclass(frozen=True, eq=False)
 class GaussianMembers(Members):
     """LDA, which has one covariance, or QDA, which has one for each class."""
 
@@ -125,7 +123,6 @@ def _unpack_inverse(factors: np.ndarray, d: int) -> np.ndarray:
     return inverse
 
 
-@dataclass(frozen=True, eq=False)
 class NeighborMembers(Members):
     points: np.ndarray  # [pack, d, point, lane]: projected rows, sorted by class
     ks: np.ndarray  # [pack, lane]
@@ -162,7 +159,6 @@ class NeighborMembers(Members):
         return Quadratics(means, precisions, d * np.log(variances) - 2 * np.log(priors)[:, None])
 
 
-@dataclass(frozen=True, eq=False)
 class ForeignMembers(Members):
     """scikit-learn classifiers. They have no kernel and do not show their moments, and only pickle can save them."""
 

@@ -1,6 +1,6 @@
 """The vote of an ensemble's members, and the probabilities that come of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,7 +29,6 @@ def vote_logits(shares: np.ndarray, alpha: np.ndarray, sharpness: float) -> np.n
     return logits
 
 
-@dataclass(frozen=True, eq=False)
 class Ensemble(Scorer):
     description = "ensemble"
     gives_logits = True

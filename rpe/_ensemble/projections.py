@@ -1,7 +1,5 @@
 """The members' projections. Each sees (x - centre) * scale."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._core.common.algebra import matmul
@@ -14,7 +12,6 @@ from rpe._scoring.record import PackRecord, cached_property
 FETCH_COST = 20
 
 
-@dataclass(frozen=True, eq=False)
 class Projections(PackRecord):
     centre: np.ndarray
     scale: np.ndarray
@@ -54,7 +51,6 @@ class Projections(PackRecord):
         return self.projector.project(Matrix(X), pack, 1)[0].transpose(2, 1, 0)
 
 
-@dataclass(frozen=True, eq=False)
 class DenseProjections(Projections):
     """Haar or Gaussian. The centre and scale have one entry a feature."""
 
@@ -83,7 +79,6 @@ class DenseProjections(Projections):
         return (total * self.scale).reshape(len(slopes), -1, n_features)
 
 
-@dataclass(frozen=True, eq=False)
 class AxisProjections(Projections):
     """The centre and scale have the shape of `features`, so the model does not grow with the columns."""
 

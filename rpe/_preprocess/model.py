@@ -1,7 +1,7 @@
 """The input stage of one model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,6 @@ from rpe._preprocess.windows.model import Resampler
 from rpe._scoring.record import Record, cached_property
 
 
-@dataclass(frozen=True, eq=False)
 class Stage(Record):
     n_features: int  # that the caller gives
     feature_names: list[str] | None

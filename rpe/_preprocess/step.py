@@ -1,6 +1,5 @@
 """What every step of the input stage provides."""
 
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -28,7 +27,6 @@ class Rows(NamedTuple):
     completeness: np.ndarray | float = 1.0  # the fraction of each row's values that were given, and not imputed
 
 
-@dataclass(frozen=True, eq=False)
 class Step(Record):
     """A function of one row, which both fitting and scoring apply."""
 

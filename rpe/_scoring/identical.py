@@ -1,7 +1,5 @@
 """Evens the importances of identical columns. Which of them a model leans on is chance, and no finding."""
 
-from hashlib import blake2b
-
 import numpy as np
 
 from rpe._inputs.containers import is_sparse
@@ -9,6 +7,8 @@ from rpe._inputs.table import Data
 
 
 def _keys(X: Data, columns: np.ndarray) -> list[bytes]:
+    from hashlib import blake2b  # it loads OpenSSL, which scoring need not wait for
+
     if not is_sparse(X):
         return [blake2b((X[:, j] + 0.0).tobytes()).digest() for j in columns]  # zero has two signs
     X = X[:, columns].tocsc()

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
-from typing import Any, Generic, Self, TypeVar
+from dataclasses import MISSING, dataclass, fields, replace
+from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -33,26 +33,47 @@ class cached_property(Generic[T]):
         return vars(instance).setdefault(self.name, self.compute(instance))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass_transform(eq_default=False, frozen_default=True)
 class Record:
-    """Named fields that never change. Whatever is derived from them is a `cached_property`."""
+    """Named fields that never change. Whatever is derived from them is a `cached_property`.
+
+    Each subclass is a frozen dataclass. They share these methods, since generating their own would double the time
+    that it takes to import rpe.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    _defaults: ClassVar[dict[str, Any]]  # of every field, in order
+
+    def __init_subclass__(cls) -> None:
+        cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` would work out a signature
+        dataclass(cls, init=False, repr=False, eq=False)
+        cls._defaults = {field.name: field.default for field in fields(cls)}
+
+    def __init__(self, *in_order: Any, **by_name: Any) -> None:
+        values = self._defaults | dict(zip(self._defaults, in_order)) | by_name
+        if max(len(values), len(in_order) + len(by_name)) > len(self._defaults) or any(
+            each is MISSING for each in values.values()
+        ):
+            raise TypeError(f"{type(self).__name__} has the fields {', '.join(self._defaults)}.")
+        vars(self).update(values)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"A {type(self).__name__} cannot be changed.")
 
     def __getstate__(self) -> dict[str, Any]:
         """Cluster workers send records back. They leave out what is cached, which may be compiled objects."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: getattr(self, name) for name in self._defaults}
 
     def prepare(self) -> None:
         """Derives all that scoring needs, so that the first row does not wait and forked workers share it."""
 
 
-@dataclass(frozen=True, eq=False)
 class ReadOnly(Record):
     """A record that only an earlier release fitted. It is saved again as it was read."""
 
     as_read: dict[str, Any]
 
 
-@dataclass(frozen=True, eq=False)
 class PackRecord(Record):
     """A record with arrays that have one entry for each pack of members."""
 

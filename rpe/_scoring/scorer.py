@@ -1,7 +1,6 @@
 """What every kind of model provides."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -15,7 +14,6 @@ from rpe._scoring.record import Record
 RowKernel = Callable[[Matrix, np.ndarray, int, np.ndarray], None]
 
 
-@dataclass(frozen=True, eq=False)
 class Scorer(Record):
     """A way to give each class a score."""
 

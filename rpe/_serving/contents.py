@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,6 @@ from rpe._uncertainty.sets import Sets
 from rpe._uncertainty.typicality.model import Typicality
 
 
-@dataclass(frozen=True, eq=False)
 class Contents(Record):
     stage: Stage
     scorer: Scorer

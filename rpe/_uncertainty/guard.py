@@ -1,6 +1,5 @@
 """Takes the evidence away from a row that is blank, flat or in other units, by its size and spread."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,7 +26,6 @@ LEAST_FOR_SPREAD = 10
 TINY, HUGE = np.finfo(float).tiny, np.finfo(float).max
 
 
-@dataclass(frozen=True, eq=False)
 class Guard(Record):
     """Bounds on the rows as the scorer takes them, well beyond those of training."""
 

@@ -1,7 +1,5 @@
 """The scores of held-out training rows, among which a new row's score is ranked."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._scoring.fields import BIG, Fields, State, require
@@ -13,7 +11,6 @@ TIE = 1e-9
 MOST_SCORES = 1000
 
 
-@dataclass(frozen=True, eq=False)
 class Ranks(Record):
     """A higher score is a worse fit. A group's rows weigh 1 together."""
 

@@ -10,7 +10,6 @@ have a probability for k under a times its prior. A row without any evidence thu
 """
 
 import math
-from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
 
@@ -27,7 +26,6 @@ def surprise(probabilities: np.ndarray) -> np.ndarray:
     return -np.log(np.maximum(probabilities, 1e-300))
 
 
-@dataclass(frozen=True, eq=False)
 class Sets(Record):
     by_class: tuple[Ranks, ...]
     widens: bool = True  # for rows that are not fully trusted; models before format 4 do not

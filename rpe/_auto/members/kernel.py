@@ -45,6 +45,8 @@ LEAST_TO_SKIP = 20
 TIE = 0.005
 #: The median distance is taken among at most this many rows. More would hardly move it.
 MOST_MEASURED = 400
+#: A costly view's rows are kept for distilling, up to this many values. More trade memory for time.
+MOST_KEPT = 2**21
 #: Beyond this many columns, comparing a row with the landmarks is a large part of the cost of fitting it.
 WIDE_VIEW = 200
 
@@ -128,6 +130,7 @@ class KernelMembers(MemberSet):
     gammas: list[float]  # this and the next two have one entry a member
     coefficients: list[np.ndarray]
     intercepts: list[np.ndarray]
+    viewed: np.ndarray | None = None
 
     def part(self, weights: list[Weight], rows: StoredRows | None) -> Part:
         assert rows is not None
@@ -135,6 +138,7 @@ class KernelMembers(MemberSet):
         return KernelRidge(
             view=self.view,
             rows=rows,
+            viewed=self.viewed,
             gammas=np.array([self.gammas[i] for i, _ in winners]),
             weights=np.array([weight.factor for _, weight in winners]),
             coefficients=np.array([self.coefficients[i][weight.variant] for i, weight in winners]),
@@ -235,8 +239,9 @@ class KernelLearner(Learner):
             Member(f"{name} kernel", fit.held_out.take(places, axis=1).astype(np.float32), name == self.favourite)
             for name, fit in zip(plan, fits)
         ]
+        keeps = task.view.is_costly and rows.size <= MOST_KEPT
         coefficients, intercepts = [fit.coefficients for fit in fits], [fit.intercepts for fit in fits]
-        return KernelMembers(task.view, members, gammas, coefficients, intercepts)
+        return KernelMembers(task.view, members, gammas, coefficients, intercepts, rows if keeps else None)
 
     def regressions(self, sample: Sample) -> list[Regression]:
         ridge_of = {name: ridges[len(ridges) // 2] for name, ridges in self._plan().items()}

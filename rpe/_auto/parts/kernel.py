@@ -1,6 +1,6 @@
 """Kernel discriminants: ridge regression of class indicators on infinitely many random projections."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -47,7 +47,6 @@ def as_linear_part(view: View, vectors: np.ndarray, scaling: Scaling, intercept:
     return LinearPart(view=view, weight=1.0, coefficients=vectors, intercept=intercept - at_centre)
 
 
-@dataclass(frozen=True, eq=False)
 class KernelSum(Part):
     """A weighted sum of discriminants on the same landmarks."""
 
@@ -61,7 +60,6 @@ class KernelSum(Part):
         return [replace(self, **{name: getattr(self, name)[[i]] for name in fields}) for i in range(len(self.gammas))]
 
 
-@dataclass(frozen=True, eq=False)
 class KernelPart(KernelSum):
     """Scores and explains rows. A subclass says where the landmarks are."""
 
@@ -70,7 +68,7 @@ class KernelPart(KernelSum):
         raise NotImplementedError
 
     @cached_property
-    def _indexed(self) -> tuple[Landmarks, Scaling]:
+    def indexed(self) -> tuple[Landmarks, Scaling]:
         return self.index()
 
     @cached_property
@@ -85,7 +83,7 @@ class KernelPart(KernelSum):
     @cached_property
     def _discriminants(self) -> Discriminants:
         return Discriminants(
-            self._indexed[0],
+            self.indexed[0],
             gammas=self.gammas,
             weights=self.weights,
             coefficients=self.coefficients,
@@ -95,7 +93,7 @@ class KernelPart(KernelSum):
 
     @cached_property
     def _landmark_rows(self) -> np.ndarray:
-        return self._indexed[0].rows()
+        return self.indexed[0].rows()
 
     def prepare(self) -> None:
         _ = self._linear or self._discriminants
@@ -104,7 +102,7 @@ class KernelPart(KernelSum):
     def cost(self) -> float:
         if self._linear:
             return self._linear.cost
-        return self.coefficients.shape[2] * len(self._indexed[1].centre) + self.coefficients.size
+        return self.coefficients.shape[2] * len(self.indexed[1].centre) + self.coefficients.size
 
     def class_scores(self, seen: Data) -> np.ndarray:
         if self._linear:
@@ -115,7 +113,7 @@ class KernelPart(KernelSum):
         """With r a landmark, its squared distance changes by (z + z0 - 2 r) (z - z0), and its product by r (z - z0)."""
         if self._linear:
             return self._linear.slopes(seen, baseline, toward)
-        (landmarks, scaling), both = self._indexed, np.concatenate([baseline, seen])
+        (landmarks, scaling), both = self.indexed, np.concatenate([baseline, seen])
         products, lengths = compare(landmarks, both)
         products, distances = products.copy(), squared_distances(products, lengths, landmarks.squared_lengths)
         shape = len(seen), *self.coefficients.shape[1:]
@@ -139,19 +137,18 @@ class KernelPart(KernelSum):
         return slopes
 
 
-@dataclass(frozen=True, eq=False)
 class KernelRidge(KernelPart):
     """Its landmarks are the stored rows, as the view gives them."""
 
     rows: StoredRows
+    viewed: np.ndarray | None = None  # those rows as the view gives them, if the fit still has them. It is not saved.
 
     def index(self) -> tuple[Landmarks, Scaling]:
-        seen = self.view.transform(self.rows.read())
+        seen = self.view.transform(self.rows.read()) if self.viewed is None else self.viewed
         scaling = Scaling.of(seen, self.view.standardised, self.rows.weights)
         return index_landmarks(seen, scaling), scaling
 
 
-@dataclass(frozen=True, eq=False)
 class LandmarkKernels(KernelPart):
     """It has landmarks of its own, which are not training rows."""
 

@@ -1,7 +1,5 @@
 """What a mixture is made of, and its two simplest kinds of part."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._auto.views.view import View
@@ -25,7 +23,6 @@ def slope_of_limit(scores: np.ndarray, baseline: np.ndarray) -> np.ndarray:
     return secant(limited(scores) - limited(baseline), scores - baseline, where_level=1)
 
 
-@dataclass(frozen=True, eq=False)
 class Part(Record):
     view: View
 
@@ -50,7 +47,6 @@ class Part(Record):
         return [self]
 
 
-@dataclass(frozen=True, eq=False)
 class EnsemblePart(Part):
     """An ensemble's vote shares."""
 
@@ -71,7 +67,6 @@ class EnsemblePart(Part):
         return self.ensemble.slopes.of_shares(seen, baseline, np.full(self.ensemble.n_classes, self.weight), toward)
 
 
-@dataclass(frozen=True, eq=False)
 class LinearPart(Part):
     """One vector for each class. It needs no training rows."""
 

@@ -1,6 +1,6 @@
 """Random convolutions, whose method is in `_core.mixture.convolution`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,10 @@ from rpe._scoring.scorer import score_rows
 THRESHOLDED = ("fractions", "runs")
 
 
-@dataclass(frozen=True, eq=False)
 class Filters(View):
     """A few features for each filter, which are pooled from its responses along the row."""
 
-    standardised = True
+    standardised = is_costly = True
 
     taps: np.ndarray  # [pack, tap, lane]
     thresholds: np.ndarray | None  # [pack, threshold, lane], for the poolings in THRESHOLDED
@@ -53,7 +52,6 @@ class Filters(View):
         return out
 
 
-@dataclass(frozen=True, eq=False)
 class ChannelConvolutions(Filters):
     """Each pack of filters slides along a signed sum of a few channels. A row of a table is one channel."""
 

@@ -1,7 +1,5 @@
 """The columns without their outliers."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._auto.views.view import View
@@ -14,7 +12,6 @@ TAIL = 0.02
 REACH = 1.75
 
 
-@dataclass(frozen=True, eq=False)
 class Clipped(View):
     """Held within each column's usual range."""
 

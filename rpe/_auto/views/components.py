@@ -1,7 +1,5 @@
 """A row's scores on the leading principal axes."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._auto.views.view import View
@@ -9,7 +7,6 @@ from rpe._core.common.algebra import matmul, row_dots
 from rpe._scoring.fields import Fields, State
 
 
-@dataclass(frozen=True, eq=False)
 class Components(View):
     """A few axes hold nearly all of a smooth spectrum, and little of any noise that is added to it."""
 

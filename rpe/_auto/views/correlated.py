@@ -5,8 +5,6 @@ pair of columns would cost their square, so wide tables are sorted by random hyp
 columns near each other, and only neighbours are compared.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._auto.views.view import View
@@ -26,7 +24,6 @@ LIMIT = 3.0
 LEAST_ROWS, LEAST_COLUMNS = 50, 20
 
 
-@dataclass(frozen=True, eq=False)
 class Correlated(View):
     """The few columns that correlate with another, among many that do not. The stronger count for more."""
 

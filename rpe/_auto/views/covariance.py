@@ -6,8 +6,6 @@ For log B stands its Pade approximant, 2 (B - 1) / (B + 1). That takes one inver
 so that a flat channel or a loose electrode does not swamp the rest.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._auto.views.view import View
@@ -27,7 +25,6 @@ def centred_channels(rows: np.ndarray, n_channels: int, length: int) -> np.ndarr
     return np.ascontiguousarray((channels - channels.mean(axis=2, keepdims=True)).swapaxes(0, 1))
 
 
-@dataclass(frozen=True, eq=False)
 class Covariance(View):
     """The upper triangle of the tangent. Entries off the diagonal count for their twins too."""
 

@@ -1,7 +1,5 @@
 """Smoothed derivatives, which take baselines out of spectra."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._auto.views.shape import Shape
@@ -11,7 +9,6 @@ from rpe._scoring.fields import Fields, State
 from rpe._scoring.record import cached_property
 
 
-@dataclass(frozen=True, eq=False)
 class Derivative(View):
     """Savitzky and Golay's: that of a parabola fitted to each window of the `Shape` view."""
 

@@ -1,14 +1,11 @@
 """The columns as present or absent."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._auto.views.view import View
 from rpe._scoring.fields import Fields, State
 
 
-@dataclass(frozen=True, eq=False)
 class Presence(View):
     """Held within the size of a small non-zero value: in a fingerprint, whether a fragment occurs at all."""
 

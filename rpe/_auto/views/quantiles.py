@@ -4,8 +4,6 @@ Convolutions say what a signal holds. These say how large it is and how fast it 
 its quantiles to trees. Here each becomes a few ramps, so that a linear member can follow a curve in it.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._auto.views.ranks import Knotted, find_knots, in_single_precision, read_knots
@@ -37,12 +35,12 @@ def _quantiles(rows: np.ndarray, n_channels: int, length: int, lags: np.ndarray,
     return np.stack([each.reshape(len(rows), n_channels, -1) for each in by_lag], axis=1)
 
 
-@dataclass(frozen=True, eq=False)
 class Quantiles(Knotted):
     """The ramps of the `interval_quantiles` of each channel, and of its changes. A row of a table is one channel."""
 
     saved_as = "quantiles"
     name = "interval quantiles"
+    is_costly = True
 
     n_channels: int
     length: int

@@ -1,7 +1,5 @@
 """Each value's rank among the training values of its column, as a few knots tell it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._auto.views.view import View
@@ -19,7 +17,6 @@ LEAST_ROWS = 3 * LEAST_PER_KNOT
 ROUNDING = 1e-14
 
 
-@dataclass(frozen=True, eq=False)
 class Knotted(View):
     """A view made of *ramps*. Each rises from 0 at one knot to 1 at the next, unless the two are equal."""
 
@@ -35,7 +32,6 @@ class Knotted(View):
         return ramps(np.ascontiguousarray(values), self.knots[:-1], self.slopes, summed).reshape(len(values), -1)
 
 
-@dataclass(frozen=True, eq=False)
 class Ranks(Knotted):
     """The sum of each column's ramps. It evens out skewed columns, and no outlier goes beyond the last knot."""
 

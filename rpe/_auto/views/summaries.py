@@ -1,7 +1,5 @@
 """A few numbers for each channel of a window. They single out one channel among many, and they hold the length."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._auto.views.view import View
@@ -13,7 +11,6 @@ from rpe._scoring.fields import Fields, State, require
 QUIET = 1e-6
 
 
-@dataclass(frozen=True, eq=False)
 class Summaries(View):
     """Each channel's mean, and the logarithm of its mean squared change over 1, 2, 4, ... steps: a coarse spectrum.
 

@@ -1,6 +1,5 @@
 """What every view provides."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -9,12 +8,13 @@ from rpe._scoring.fields import Fields, State
 from rpe._scoring.record import Record
 
 
-@dataclass(frozen=True, eq=False)
 class View(Record):
     """A function of one row, learnt without labels. It starts from the mixture's kept columns."""
 
     #: Its name in a model file. With underscores for spaces, it is also that of its own file, where loading finds it.
     saved_as: ClassVar[str]
+    #: Whether making it takes far longer than fitting a kernel to it.
+    is_costly: ClassVar[bool] = False
 
     @classmethod
     def read_fields(cls, fields: Fields, n_kept: int) -> State:

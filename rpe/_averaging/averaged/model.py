@@ -1,6 +1,5 @@
 """The vote of scikit-learn classifiers. They are trained on class numbers, and only pickle can save them."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,6 @@ def foreign_votes(member: Any, X: Any, n_classes: int, soft: bool) -> np.ndarray
     return votes
 
 
-@dataclass(frozen=True, eq=False)
 class Averaged(Scorer):
     description = "averaged"
 

@@ -1,6 +1,6 @@
 """A fitted forest. `_core/forest/trees.pyx` describes its nodes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from rpe._scoring.scorer import Scorer, score_rows
 STEP_COST = 100
 
 
-@dataclass(frozen=True, eq=False)
 class Forest(Scorer):
     description = "forest"
 

@@ -1,6 +1,5 @@
 """A fitted neighbour rule: the training rows, their classes, and a weight for each rank if it has them."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +34,6 @@ def cumulate(weights: np.ndarray) -> np.ndarray:
     return np.pad(np.cumsum(weights, axis=1), ((0, 0), (1, 0)))
 
 
-@dataclass(frozen=True, eq=False)
 class Neighbors(Scorer):
     description = "neighbors"
 

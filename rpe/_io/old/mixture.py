@@ -1,7 +1,5 @@
 """A mixture that release 0.1.0 fitted, in format 1. It scores with that release's arithmetic, to the last bit."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._auto.model import SumOfParts
@@ -23,7 +21,6 @@ class EveryColumn(Standardised):
     name = "all"
 
 
-@dataclass(frozen=True, eq=False)
 class OwnRowsKernelRidge(KernelSum):
     """Kernel discriminants that hold their own copy of the rows."""
 
@@ -59,7 +56,6 @@ class OwnRowsKernelRidge(KernelSum):
         return self.weight * total
 
 
-@dataclass(frozen=True, eq=False)
 class LegacyMixture(SumOfParts, ReadOnly):
     def see(self, view: View, rows: np.ndarray, X: Data) -> Data:
         return X if isinstance(view, EveryColumn) else view.transform(rows)

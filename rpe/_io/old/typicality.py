@@ -1,7 +1,5 @@
 """The typicality of a model of format 2 that stores no rows."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._auto.rows import KeptColumns, compare, index_landmarks
@@ -23,7 +21,6 @@ ORDINARY = 2.0
 CHUNK_ROWS = 96
 
 
-@dataclass(frozen=True, eq=False)
 class LegacySubspace(Record):
     """Three measures of z = (x - centre) * scale, through its products k with some vectors.
 
@@ -64,7 +61,6 @@ def _completeness(X: Data, varies: np.ndarray) -> np.ndarray:
     return 1 - n_gaps / max(np.count_nonzero(varies), 1)
 
 
-@dataclass(frozen=True, eq=False)
 class LegacyTypicality(ReadOnly):
     """That of a model without stored rows. There is nothing to fit a new one from, so it keeps its p-values."""
 

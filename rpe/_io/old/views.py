@@ -1,6 +1,5 @@
 """The views that only earlier releases fitted."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,6 @@ from rpe._scoring.scaling import Scaling
 STEPS, ZERO = 32, 128
 
 
-@dataclass(frozen=True, eq=False)
 class Convolutions(Filters):
     """What files of format 2 hold: fractions on one centred channel, with one gain for it and its differences."""
 
@@ -45,7 +43,6 @@ class Convolutions(Filters):
         }
 
 
-@dataclass(frozen=True, eq=False)
 class Cosines(View):
     """The cosine and the sine of each projection of another view (Rahimi and Recht, 2007)."""
 

@@ -22,7 +22,7 @@ def _linear(part: LinearPart, seen: Tensor) -> Tensor:
 def _kernels(part: KernelPart, seen: Tensor) -> Tensor:
     if part._linear:
         return _linear(part._linear, seen)
-    landmarks, scaling = part._indexed
+    landmarks, scaling = part.indexed
     rows = scaled(seen, scaling.centre, scaling.scale)
     products = rows @ landmarks.rows().T
     distances = (rows.reduce("SumSquare") + landmarks.squared_lengths - 2 * products).maximum(0)

@@ -1,7 +1,5 @@
 """The step that gives the columns of one batch the training rows' means and spreads. A batch is a study or a site."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._inputs.table import dense
@@ -16,7 +14,6 @@ def spans(rows: np.ndarray) -> np.ndarray:
     return np.fmax.reduce(rows, axis=1) / 2 - np.fmin.reduce(rows, axis=1) / 2
 
 
-@dataclass(frozen=True, eq=False)
 class BatchCorrection(Step):
     """Each value x becomes (x - origin) * scale + destination. `matching` finds those."""
 
@@ -48,7 +45,6 @@ class BatchCorrection(Step):
         return rows._replace(values=values)
 
 
-@dataclass(frozen=True, eq=False)
 class UnknownBatch(Step):
     """Holds the place of a `BatchCorrection` in a model that was fitted with batches, and refuses every row."""
 

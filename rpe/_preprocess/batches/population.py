@@ -1,13 +1,10 @@
 """What a model remembers of its training rows so that it can be adapted, and the class shares that it was told of."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._scoring.record import Record, cached_property
 
 
-@dataclass(frozen=True, eq=False)
 class Summary(Record):
     """The training rows' columns, as they are where the input stage corrects for a batch."""
 
@@ -35,7 +32,6 @@ class Summary(Record):
         return offset * self.deviation, np.sqrt(within * (mix * self.spreads).sum() + between) * self.deviation
 
 
-@dataclass(frozen=True, eq=False)
 class Population(Record):
     priors: np.ndarray  # the class shares that the scorer's probabilities assume
     summary: Summary | None  # None for windows

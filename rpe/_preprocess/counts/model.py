@@ -1,7 +1,5 @@
 """The step that takes the sequencing depth out of counts."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._inputs.cells import place
@@ -37,7 +35,6 @@ def divide_by_totals(X: Data, coverage: np.ndarray | float) -> None:
     values /= np.repeat(totals, np.diff(X.indptr)) if is_sparse(X) else totals[:, None]
 
 
-@dataclass(frozen=True, eq=False)
 class Proportions(Step):
     """A row is rarefied, and each count becomes the square root of its proportion. Sparse rows stay sparse.
 

@@ -1,6 +1,5 @@
 """The step that imputes missing values. `_core/common/filling.pyx` gives the model."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +20,6 @@ class Imputed(NamedTuple):
     completeness: np.ndarray  # the fraction of its values that were given
 
 
-@dataclass(frozen=True, eq=False)
 class Imputer(Record):
     """A low-rank Gaussian model of the standardised columns. A gap gets its mean, given the rest of the row."""
 
@@ -97,7 +95,6 @@ class Imputer(Record):
         return Imputed(filled, lost, 1 - n_gaps / p)
 
 
-@dataclass(frozen=True, eq=False)
 class Filler(Step):
     """Imputes, and says how far each row can still be trusted. A gap keeps the contribution of what filled it.
 

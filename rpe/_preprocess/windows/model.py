@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -101,7 +100,6 @@ def _add_up(values: np.ndarray, steps: np.ndarray, n_steps: int) -> np.ndarray:
     return sums.reshape(*values.shape[:-1], n_steps)
 
 
-@dataclass(frozen=True, eq=False)
 class Resampler(Step):
     """Standardises each channel, bridges short gaps, and lays the window out. An empty one becomes all NaN."""
 

@@ -1,7 +1,6 @@
 """The training rows' summary, and the two tests of new rows against it: of all columns together, and of each alone."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +50,6 @@ def _p_of_each(changes: np.ndarray, variances: np.ndarray, pulls: np.ndarray) ->
     return 2 * np.exp(-variances / (pulls * pulls) * ((1 + u) * np.log1p(u) - u))
 
 
-@dataclass(frozen=True, eq=False)
 class Baseline(Record):
     """It holds means and variances over all training subjects, and nothing of any one."""
 

@@ -1,7 +1,5 @@
 """Joins a row's measures into one score, and turns that into a p-value."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rpe._inputs.table import Data
@@ -22,7 +20,6 @@ ORDINARY, TAIL_POWER = 3.0, 2
 CHUNK_VALUES = 2**16
 
 
-@dataclass(frozen=True, eq=False)
 class Norms(Record):
     """The usual value and deviation of each measure among held-out rows, and then those of the distances' sum."""
 
@@ -46,7 +43,6 @@ def p_values(ranks: Ranks, scores: np.ndarray) -> np.ndarray:
     return ranks.p_values(scores) * (edge / np.maximum(scores, edge)) ** TAIL_POWER
 
 
-@dataclass(frozen=True, eq=False)
 class Typicality(Record):
     profile: Profile
     norms: Norms

@@ -1,6 +1,6 @@
 """What the training rows look like, and the measures of how far a row is from that. It holds no training row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,7 +29,6 @@ def log_sizes(sizes: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(sizes, 5e-324))
 
 
-@dataclass(frozen=True, eq=False)
 class Subspace(Record):
     """The leading principal axes of z = (x - centre) * scale, and a ridge regression of the classes on z."""
 
@@ -84,7 +83,6 @@ def fill_z_scores(Z: np.ndarray, axes: np.ndarray, variances: np.ndarray, noise:
     Imputer(np.zeros(Z.shape[1]), np.ones(Z.shape[1]), axes.T * np.sqrt(variances), noise).fill_in_place(Z, n_jobs=1)
 
 
-@dataclass(frozen=True, eq=False)
 class Channels(Record):
     """The usual summaries of each channel, class by class. `_core/typicality/summaries.pyx` defines them."""
 
@@ -104,7 +102,6 @@ class Channels(Record):
         nearest_class(summaries, self.means, self.variances, self.gap_variances, gap_odds, out)
 
 
-@dataclass(frozen=True, eq=False)
 class Profile(Record):
     """The largest z-score and the size are of all watched columns. The other measures read only the compared ones."""
 
