@@ -9,7 +9,7 @@ import typing as _typing
 # threadpoolctl limits only the libraries that are loaded already, so OpenMP cannot wait for first use.
 from rpe import _core  # noqa: F401
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 if _typing.TYPE_CHECKING:
     from rpe import datasets, plot, theory

@@ -107,10 +107,10 @@ cdef double least_knn_error(Neighbors* nb, const real* z, idx step, const int64_
             while counted[label + 1] <= i:
                 label += 1
             a = min(last, <idx>counted[label + 1])
+            for lane in range(LANES):
+                edge[lane] = i <= first + lane < a
             for j in range(n_ks):
-                missed = a - i
-                for lane in range(i - first, a - first):
-                    missed -= costs[label * class_step + j * LANES + lane]
+                missed = a - i - loops.dot(costs + label * class_step + j * LANES, edge, LANES)
                 nb.errors[label * n_ks + j] += missed
                 running[j] += nb.weights[label] * missed
             i = a

@@ -96,6 +96,9 @@ typedef struct {
        values too many, which must be finite. */
     void (*tally_wins)(const void *signal, idx n_positions, idx dilation, const void *taps, void *out);
 
+    /* `product`, with row rows[i] of a in place of row i. */
+    void (*product_of_rows)(const int64_t *rows, const void *a, idx a_row, idx a_col, idx n_rows, idx depth,
+                            const void *b, idx b_step, idx n_strips, void *out, idx out_step, int accumulate);
     /* out[k] = dot(x, vectors[k]), to the last bit, for vectors in float32. */
     void (*dots)(const void *x, const float *vectors, idx n, idx n_vectors, double *out);
 

@@ -11,29 +11,29 @@
         void *out, idx out_step, int accumulate
 #define PRODUCT_ARGUMENTS a, a_row, a_col, n_rows, depth, b, b_step, n_strips, out, out_step, accumulate
 #define TILE(rows, columns) \
-    NAME(tile)(rows, columns, in_float32, i, column, a, a_row, a_col, depth, b, b_step, out, out_step, accumulate)
+    NAME(tile)(rows, columns, in_float32, chosen, i, column, a, a_row, a_col, depth, b, b_step, out, out_step, accumulate)
 #endif
 
 /* `rows` x `columns` vectors of the product, held in registers. A column is one vector of a strip. */
-INLINE void NAME(tile)(const int rows, const int columns, const int in_float32, idx row, idx column, const REAL *a,
-                       idx a_row, idx a_col, idx depth, const void *b, idx b_step, REAL *out, idx out_step,
-                       int accumulate) {
+INLINE void NAME(tile)(const int rows, const int columns, const int in_float32, const int64_t *chosen, idx row,
+                       idx column, const REAL *a, idx a_row, idx a_col, idx depth, const void *b, idx b_step, REAL *out,
+                       idx out_step, int accumulate) {
     VEC sums[TILE_ROWS][8], values[8];
-    idx from[8], to[8];
+    idx from[8], to[8], starts[TILE_ROWS];
     UNROLL for (int c = 0; c < columns; c++) {
         size_t strip = (size_t)(column + c) * WIDTH / LANES, lane = (size_t)(column + c) * WIDTH % LANES;
         from[c] = (idx)strip * b_step + (idx)lane;
         to[c] = (idx)strip * out_step + (idx)lane + row * LANES;
         UNROLL for (int r = 0; r < rows; r++) sums[r][c] = accumulate ? v_load(out + to[c] + r * LANES) : v_set(0);
     }
-    a += row * a_row;
+    UNROLL for (int r = 0; r < rows; r++) starts[r] = (chosen ? (idx)chosen[row + r] : row + r) * a_row;
     for (idx j = 0; j < depth; j++, a += a_col) {
         UNROLL for (int c = 0; c < columns; c++) {
             idx at = from[c] + j * LANES;
             values[c] = in_float32 ? PICK(v_load, v_widen)((const float *)b + at) : v_load((const REAL *)b + at);
         }
         UNROLL for (int r = 0; r < rows; r++) {
-            VEC factor = v_set(a[r * a_row]);
+            VEC factor = v_set(a[starts[r]]);
             UNROLL for (int c = 0; c < columns; c++) sums[r][c] = v_fma(factor, values[c], sums[r][c]);
         }
     }
@@ -43,7 +43,8 @@ INLINE void NAME(tile)(const int rows, const int columns, const int in_float32, 
 }
 
 /* Covers as many columns as it can in groups of `columns`, and returns the first that is left. */
-INLINE idx NAME(sweep)(const int columns, const int in_float32, idx column, PRODUCT_PARAMETERS) {
+INLINE idx NAME(sweep)(const int columns, const int in_float32, const int64_t *chosen, idx column,
+                       PRODUCT_PARAMETERS) {
     for (; column + columns <= n_strips * (LANES / WIDTH); column += columns) {
         idx i = 0;
         if (columns <= TILE_COLUMNS) {
@@ -55,18 +56,20 @@ INLINE idx NAME(sweep)(const int columns, const int in_float32, idx column, PROD
     return column;
 }
 
-INLINE void NAME(sweeps)(const int in_float32, PRODUCT_PARAMETERS) {
-    idx column = n_rows == 1 ? NAME(sweep)(8, in_float32, 0, PRODUCT_ARGUMENTS) : 0;
-    column = NAME(sweep)(TILE_COLUMNS, in_float32, column, PRODUCT_ARGUMENTS);
-    if (LANES / WIDTH < TILE_COLUMNS) column = NAME(sweep)(2, in_float32, column, PRODUCT_ARGUMENTS);
-    if (LANES / WIDTH < 2) NAME(sweep)(1, in_float32, column, PRODUCT_ARGUMENTS);
+INLINE void NAME(sweeps)(const int in_float32, const int64_t *chosen, PRODUCT_PARAMETERS) {
+    idx column = n_rows == 1 ? NAME(sweep)(8, in_float32, chosen, 0, PRODUCT_ARGUMENTS) : 0;
+    column = NAME(sweep)(TILE_COLUMNS, in_float32, chosen, column, PRODUCT_ARGUMENTS);
+    if (LANES / WIDTH < TILE_COLUMNS) column = NAME(sweep)(2, in_float32, chosen, column, PRODUCT_ARGUMENTS);
+    if (LANES / WIDTH < 2) NAME(sweep)(1, in_float32, chosen, column, PRODUCT_ARGUMENTS);
 }
 
-static void NAME(product)(PRODUCT_PARAMETERS) { NAME(sweeps)(0, PRODUCT_ARGUMENTS); }
+static void NAME(product)(PRODUCT_PARAMETERS) { NAME(sweeps)(0, NULL, PRODUCT_ARGUMENTS); }
+
+static void NAME(product_of_rows)(const int64_t *rows, PRODUCT_PARAMETERS) { NAME(sweeps)(0, rows, PRODUCT_ARGUMENTS); }
 
 static void NAME(product_float32)(PRODUCT_PARAMETERS) {
     if (PICK(1, 0)) NAME(product)(PRODUCT_ARGUMENTS);
-    else NAME(sweeps)(1, PRODUCT_ARGUMENTS);
+    else NAME(sweeps)(1, NULL, PRODUCT_ARGUMENTS);
 }
 
 static void NAME(lane_dot)(const void *a_, const void *b_, idx n_rows, double *out) {
