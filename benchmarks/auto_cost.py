@@ -45,7 +45,7 @@ def beside_scikit_learn(n: int, p: int, path: Path) -> None:
         explaining = seconds(model.explain, rows[:100]) / 100
     fitted.save(path)
     size, load = path.stat().st_size / 1e6, seconds(rpe.load, path)
-    auto(2, keep_rows=False).fit(X, y).save(path)
+    auto(2, keep_rows=True).fit(X, y).save(path)
     line(
         f"{n:,} x {p:,}",
         f"{fit:.2f} s, {fit / forest:.2f}x",
@@ -73,7 +73,7 @@ def beside_minirocket(length: int) -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    table("rows x columns", "fit", "two threads", "one row", "1,000 rows", "explain", "load", "file", "without rows")
+    table("rows x columns", "fit", "two threads", "one row", "1,000 rows", "explain", "load", "file", "with rows")
     with tempfile.TemporaryDirectory() as folder:
         for n, p in SHAPES:
             beside_scikit_learn(n, p, Path(folder, "model.rpe"))

@@ -10,12 +10,16 @@ from rpe._auto.views.quantiles import fit_quantiles
 from rpe._auto.views.ranks import fit_ranks
 from rpe._core.common import algebra
 from rpe._core.common.matrix import Matrix
+from rpe._core.common.moments import moments
+from rpe._core.common.stretches import shapes_of
 from rpe._core.common.summary import summarise
 from rpe._core.mixture.normal_equations import add_rows, as_sums, new_scratch, solve_sums
 from rpe._core.mixture.ridge import fit_ridge
+from rpe._core.mixture.rowwise import LinearScorer, rescaled, unit_roots
+from rpe._core.typicality.extent import extents
 from rpe._ensemble.bases import BASES
 from rpe._ensemble.blocks import Blocks
-from rpe._ensemble.fit import plan_blocks
+from rpe._ensemble.fit import fit_votes, plan_blocks
 from rpe._ensemble.settings import Settings
 from rpe._ensemble.span import gram_matrix
 from rpe._parallel import new_flags
@@ -117,3 +121,36 @@ class Views:
 
     def time_covariance(self) -> None:
         self.covariance.transform(self.rows)
+
+
+class Passes:
+    """What each row meets on its way through a fit or a mixture."""
+
+    def setup(self) -> None:
+        self.rows, y = sample(100, 5000)
+        coefficients = self.rows[:3].astype(np.float32).astype(float)
+        self.line = LinearScorer(coefficients, intercept=np.zeros(3), columns=None, weight=1.0, limit=1.5)
+        settings = Settings(BASES["qda"], 3, 160, 2, "axis", "loo", soft=True)
+        self.ensemble = fit_votes(Training(self.rows, y, np.ones(2)), settings, 0, Runner(1)).ensemble
+
+    def time_checks(self) -> None:
+        Matrix(self.rows).first_nonfinite()
+        extents(Matrix(self.rows), 5000)
+
+    def time_moments(self) -> None:
+        moments(self.rows)
+
+    def time_roots(self) -> None:
+        unit_roots(rescaled(self.rows, 1e100, 0.5))
+
+    def time_linear_scores(self) -> None:
+        self.line.score(self.rows)
+
+    def time_stretches(self) -> None:
+        shapes_of(self.rows[:12], 12, 100)
+
+    def time_axis_votes(self) -> None:
+        self.ensemble.shares(self.rows, 1)
+
+    def time_vote_slopes(self) -> None:
+        self.ensemble.slopes.of_shares(self.rows, self.rows[:1], np.ones(2))

@@ -142,7 +142,9 @@ class Mixture(SumOfParts):
 
         `quick` traces one sum of the outputs in place of each. Only what `settle` shares out then differs.
         """
-        probes = np.argsort(labels, kind="stable")[evenly_spaced(len(rows), max(n_probes, self.n_classes))]
+        probes = np.argsort(labels, kind="stable")[
+            evenly_spaced(len(rows), max(n_probes, min(self.n_classes, N_PROBES)))
+        ]
         Y = np.eye(self.n_classes)[labels[probes]]
         toward, pushes = Y - Y.mean(axis=0), np.zeros(rows.shape[1])
         size = max(self._explained_together, CHUNK_VALUES // self._widest) if quick else self._explained_together

@@ -17,8 +17,8 @@ from rpe._ensemble.projections import Projections
 from rpe._parallel import check_flags, new_flags
 from rpe._scoring.explanation import as_outputs
 
-#: The most values in one of the arrays below.
-CHUNK_VALUES = 2**18
+#: The most values in one of the arrays below, unless that is too few rows to pay for reading the baseline again.
+CHUNK_VALUES, LEAST_CHUNK = 2**18, 4
 
 
 class Slopes(NamedTuple):
@@ -48,7 +48,7 @@ class Slopes(NamedTuple):
         self, rows: np.ndarray, baseline: np.ndarray, class_factors: np.ndarray, toward: np.ndarray | None = None
     ) -> np.ndarray:
         """The slopes[row, output, feature] of the vote shares, each times its class's factor."""
-        size, n_features = max(1, CHUNK_VALUES // self.quadratics.means.size), rows.shape[1]
+        size, n_features = max(LEAST_CHUNK, CHUNK_VALUES // self.quadratics.means.size), rows.shape[1]
         by_chunk = []
         for chunk in (slice(first, first + size) for first in range(0, len(rows), size)):
             by_class = self._of_members(np.concatenate([baseline, rows[chunk]]), class_factors)

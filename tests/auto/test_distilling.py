@@ -59,10 +59,10 @@ def test_the_linear_term_serves_what_the_landmarks_do_not_span(n_columns):
     assert difference(*exact_and_distilled(X[:100], y[:100], [0.25, 1]), X[100:]) < 0.15
 
 
-def test_convolutions_get_no_landmarks():
+def test_convolutions_are_distilled_too():
     X, y = blobs(80, 50, gap=3)
     exact, distilled = exact_and_distilled(X[:40], y[:40], [0.25], draw_convolutions(X, 0, n_packs=8, smoothed=False))
-    assert list(map(type, distilled.parts)) == [LinearPart] and difference(exact, distilled, X[40:]) < 0.25
+    assert distilled.rows is None and difference(exact, distilled, X[40:]) < 0.25
 
 
 @pytest.mark.usefixtures("small_mixture")

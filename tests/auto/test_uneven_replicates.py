@@ -83,14 +83,15 @@ def test_a_loaded_model_scales_as_its_fit_did_and_favours_neither_class(n_subjec
     data, scalings, scaling = noise(n_subjects, p=1000), [], Sample.scaling
     data.X[data.y == 1, :5] += 3
     monkeypatch.setattr(Sample, "scaling", lambda sample: scalings.append(scaling(sample)) or scalings[-1])
-    rpe.AutoRPEnsembleClassifier(random_state=0).fit(data.X, data.y, groups=data.groups).save(tmp_path / "model")
+    classifier = rpe.AutoRPEnsembleClassifier(keep_rows=True, random_state=0)
+    classifier.fit(data.X, data.y, groups=data.groups).save(tmp_path / "model")
     rows = rpe.load(tmp_path / "model")._contents.scorer.rows
     np.testing.assert_allclose(Scaling.of(rows.read(), True, rows.weights), scalings[-1], rtol=1e-9)
     assert spread_ratio(scalings[-1].apply(rows.read())[:, 5:], rows.labels) == pytest.approx(1, abs=0.03)
 
 
 def test_replicates_do_not_make_columns_look_ordered():
-    assert sum(take_survey(noise(replicates=3, seed=seed), None, True, 0)[1].maybe_ordered for seed in range(24)) <= 2
+    assert sum(take_survey(noise(replicates=3, seed=seed), None, 0)[1].maybe_ordered for seed in range(24)) <= 2
 
 
 def test_gaps_are_not_filled_from_a_subjects_own_replicates():
@@ -102,7 +103,7 @@ def test_gaps_are_not_filled_from_a_subjects_own_replicates():
 
 def test_replicates_do_not_make_columns_look_correlated():
     studies = [noise(n_subjects=120, p=300, replicates=2, seed=seed) for seed in range(4)]
-    views = [take_survey(data, False, True, 0)[1].correlated for data in studies]
+    views = [take_survey(data, False, 0)[1].correlated for data in studies]
     assert sum(len(view.columns) for view in views if view) <= 4
 
 

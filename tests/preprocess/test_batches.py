@@ -170,7 +170,7 @@ def test_every_learner_sees_only_differences_within_a_batch(learner):
     rows[:, 0] += 1.5 * labels - 8 * batches - rows[batches == 0, 0].mean()
     rows[:, 1] += 8 * batches
     data, view = Training(rows, labels, np.ones(2), batches=batches), Standardised()
-    survey = Survey(data.group_counts, 40, ordered=False, aligned=False, mostly_zeros=False, keep_rows=False)
+    survey = Survey(data.group_counts, 40, ordered=False, aligned=False, mostly_zeros=False)
     (chosen,) = {
         "sparse ridge": [SparseRidgeLearner()],
         "ensemble": survey.ensemble("lda", "axis", d=2, n_blocks=32, n_candidates=32),

@@ -1,5 +1,7 @@
 """`counts=True`."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,7 +69,8 @@ def test_a_row_without_reads_is_scored_and_is_not_typical(classifier):
 def test_a_negative_value_is_refused_by_its_place(classifier, container):
     table = np.vstack([X[:1], X[:-1]])  # the copy is dropped later, and must not shift the row's number
     table[3, 5], table[7, 9] = np.nan, -2
-    for use in (fit, classifier.model_.predict, classifier.model_.explain, classifier.model_.adapt):
+    adapt = partial(classifier.model_.adapt, class_shares="training")
+    for use in (fit, classifier.model_.predict, classifier.model_.explain, adapt):
         with pytest.raises(ValueError, match="-2 at row 7, column 9"):
             use(container(table))
 

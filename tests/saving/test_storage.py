@@ -246,5 +246,5 @@ def test_saving_keeps_links_and_permissions(tmp_path):
 )
 def test_an_unknown_view_or_base_is_an_error(name, known, path):
     header, arrays = parts(FILES[name])
-    with pytest.raises(ValueError, match="is 'novel', not one of"):
+    with pytest.raises(ValueError, match="is 'novel', (not one of|which is not a view's)"):
         opened(path, sealed(json.dumps(header).replace(f'"{known}"', '"novel"').encode(), arrays, FILES[name]))

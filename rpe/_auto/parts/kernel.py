@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from rpe._auto.parts.part import SCORE_LIMIT, LinearPart, Part, slope_of_limit
+from rpe._auto.parts.part import SCORE_LIMIT, LinearPart, Part, of_outputs, slope_of_limit
 from rpe._auto.rows import StoredRows, compare, index_landmarks
 from rpe._auto.views.view import View
 from rpe._core.common.algebra import matmul, row_dots
 from rpe._core.mixture.comparison import Discriminants, Landmarks
 from rpe._inputs.table import Data
-from rpe._scoring.explanation import as_outputs, secant
+from rpe._scoring.explanation import secant
 from rpe._scoring.record import cached_property
 from rpe._scoring.scaling import Scaling
 from rpe._scoring.scorer import score_rows
@@ -116,21 +116,19 @@ class KernelPart(KernelSum):
         (landmarks, scaling), both = self.indexed, np.concatenate([baseline, seen])
         products, lengths = compare(landmarks, both)
         products, distances = products.copy(), squared_distances(products, lengths, landmarks.squared_lengths)
-        shape = len(seen), *self.coefficients.shape[1:]
-        by_distance, by_product = np.zeros(shape), np.zeros(shape)  # the scores' slopes, for each landmark
+        by_distance = by_product = np.zeros((1, 1, products.shape[1]))  # the outputs' slopes, for each landmark
         for gamma, weight, coefficients, intercept in zip(
             self.gammas, self.weights, self.coefficients, self.intercepts
         ):
             values = kernel_values(products, distances, gamma)
             scores = row_dots(values, coefficients) + intercept
-            pulls = weight * slope_of_limit(scores[1:], scores[:1])[:, :, None] * coefficients
+            pulls = of_outputs(weight * slope_of_limit(scores[1:], scores[:1]), coefficients, toward)
             if gamma:
-                tangent = -gamma * values[:1]
-                by_distance += pulls * secant(values[1:] - values[:1], distances[1:] - distances[:1], tangent)[:, None]
+                steepness = secant(values[1:] - values[:1], distances[1:] - distances[:1], -gamma * values[:1])
+                by_distance = by_distance + pulls * steepness[:, None]
             else:
-                by_product += pulls
-        by_distance, by_product = as_outputs(by_distance, toward), as_outputs(by_product, toward)
-        slopes = matmul((by_product - 2 * by_distance).reshape(-1, shape[2]), self._landmark_rows)
+                by_product = by_product + pulls
+        slopes = matmul((by_product - 2 * by_distance).reshape(-1, products.shape[1]), self._landmark_rows)
         slopes = slopes.reshape(len(seen), -1, seen.shape[1])
         slopes += by_distance.sum(axis=2, keepdims=True) * (scaling.apply(seen) + scaling.apply(baseline))[:, None]
         slopes *= scaling.scale

@@ -23,6 +23,13 @@ def slope_of_limit(scores: np.ndarray, baseline: np.ndarray) -> np.ndarray:
     return secant(limited(scores) - limited(baseline), scores - baseline, where_level=1)
 
 
+def of_outputs(factors: np.ndarray, coefficients: np.ndarray, toward: np.ndarray | None) -> np.ndarray:
+    """`as_outputs` of factors[row, class] times coefficients[class, column]."""
+    if toward is None:
+        return as_outputs(factors[:, :, None] * coefficients)
+    return matmul(factors * toward, coefficients)[:, None]
+
+
 class Part(Record):
     view: View
 
@@ -99,8 +106,4 @@ class LinearPart(Part):
 
     def slopes(self, seen: np.ndarray, baseline: np.ndarray, toward: np.ndarray | None = None) -> np.ndarray:
         passed = slope_of_limit(self._unlimited(seen), self._unlimited(baseline))
-        if toward is None:
-            slopes = as_outputs(self.weight * passed[:, :, None] * self.coefficients)
-        else:
-            slopes = matmul(self.weight * passed * toward, self.coefficients)[:, None]
-        return widen(slopes, self.columns, seen.shape[1])
+        return widen(of_outputs(self.weight * passed, self.coefficients, toward), self.columns, seen.shape[1])

@@ -1,8 +1,8 @@
 """Order statistics: the quantiles of a signal's intervals, and a value's place among some knots.
 
-At depth d, a signal of n steps is cut into 2 ** d intervals, of which the i-th begins at step i * n // 2 ** d. Each gives
-counts[d] of its sorted values, evenly spaced from the least to the greatest. Quantiles are listed by depth, and then by
-interval. Every count is at least 2, and no interval is empty.
+At depth d, a signal of n steps is cut into 2 ** d intervals, of which the i-th begins at step i * n // 2 ** d. Each
+gives counts[d] of its sorted values, evenly spaced from the least to the greatest. Quantiles are listed by depth, and
+then by interval. Every count is at least 2, and no interval is empty.
 """
 
 from libc.stdint cimport int64_t
@@ -80,7 +80,7 @@ def interval_quantiles(const double[:, ::1] signals, const int64_t[::1] counts):
 
 
 def share_among_steps(const double[:, ::1] signals, const int64_t[::1] counts, const double[:, :, ::1] amounts):
-    """[signal, output, step]. Each of amounts[signal, output, quantile] goes equally to the steps that have its value."""
+    """[signal, output, step]. Each amounts[signal, output, quantile] is shared by the steps that have its value."""
     cdef idx n = signals.shape[1], i, depth, interval, quantile, _, step, n_holders, holder, output
     cdef const double[:, ::1] quantiles = interval_quantiles(signals, counts)
     cdef double[:, :, ::1] out = np.zeros((signals.shape[0], amounts.shape[1], n))
@@ -103,7 +103,7 @@ def share_among_steps(const double[:, ::1] signals, const int64_t[::1] counts, c
 
 
 def ramps(const double[:, ::1] rows, const double[:, ::1] starts, const double[:, ::1] slopes, bint summed):
-    """[row, ramp, column] = (rows - starts[ramp]) * slopes[ramp], held within 0 and 1. If `summed`, there is one ramp."""
+    """[row, ramp, column] = (rows - starts[ramp]) * slopes[ramp], held within 0 and 1. `summed` adds up the ramps."""
     cdef idx width = rows.shape[1], i, ramp, first
     cdef double[:, :, ::1] out = np.empty((rows.shape[0], 1 if summed else starts.shape[0], width))
     with nogil:
@@ -111,5 +111,6 @@ def ramps(const double[:, ::1] rows, const double[:, ::1] starts, const double[:
             for i in range(rows.shape[0]):
                 for ramp in range(starts.shape[0]):
                     loops_for(True).ramp(&rows[i, first], &starts[ramp, first], &slopes[ramp, first],
-                                         min(256, width - first), summed and ramp, &out[i, 0 if summed else ramp, first])
+                                         min(256, width - first), summed and ramp,
+                                         &out[i, 0 if summed else ramp, first])
     return out.base

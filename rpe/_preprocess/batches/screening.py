@@ -54,7 +54,7 @@ def fit_screen(probes: np.ndarray, winsorise: bool = True) -> Screen:
     distances = screen.distances(probes)
     if len(probes) < LEAST_FOR_FAILURES or not (usual := np.median(distances)):
         return screen
-    deviation = 1.48 * np.median(np.abs(np.log(np.maximum(distances / usual, 1e-9))))
+    deviation = 1.48 * np.median(np.abs(np.log(np.maximum(distances, 1e-9 * usual)) - np.log(usual)))
     return screen._replace(farthest=usual * max(FAILED, np.exp(FAILED_DEVIATIONS * deviation)))
 
 
