@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from rpe._auto.landmarks import choose_blends, draw_landmarks
+from rpe._auto.landmarks import choose_blends, draw_landmarks, draw_strangers
 from rpe._auto.members.kernel import Kernels
 from rpe._auto.members.learner import Line
 from rpe._auto.members.regression import JITTER
@@ -59,20 +59,23 @@ def _ridge(features: np.ndarray, targets: np.ndarray, penalty: np.ndarray) -> Li
 class Likeness:
     """Fits likenesses of Gaussian discriminants on scaled rows. `landmarks` are in the same units."""
 
-    def __init__(self, rows: np.ndarray, kernels: Kernels, landmarks: np.ndarray) -> None:
-        self.rows, self.kernels, self.landmarks = rows, kernels, landmarks
+    def __init__(self, rows: np.ndarray, kernels: Kernels, landmarks: np.ndarray, strangers: np.ndarray) -> None:
+        self.rows, self.kernels, self.landmarks, self.strangers = rows, kernels, landmarks, strangers
         index = index_landmarks(landmarks, Scaling.identity(rows.shape[1]))
         self.among_landmarks = Kernels(index).distances
-        self.to_landmarks = squared_distances(*compare(index, rows), index.squared_lengths)
+        with_landmarks, lengths = compare(index, rows)
+        self.to_landmarks = squared_distances(with_landmarks, lengths, index.squared_lengths)
+
+        with_rows = matmul(strangers, kernels.products)
+        lengths = (with_rows * strangers).sum(axis=1, keepdims=True)
+        self.strangers_to_rows = squared_distances(with_rows, lengths, kernels.lengths)
+        self.strangers_to_landmarks = squared_distances(
+            matmul(strangers, with_landmarks), lengths, index.squared_lengths
+        )
 
         apart = np.sort(kernels.distances[evenly_spaced(len(rows), FEW_ROWS)], axis=1)
         nearness = 1 - np.median(apart[:, 1]) / (np.median(apart) + 1e-100)
         self.follows = np.clip(nearness / NEAR, 0, 1) ** 2
-
-    def _mean_gradient(self, exact: np.ndarray, alpha: np.ndarray, near: np.ndarray, beta: np.ndarray) -> np.ndarray:
-        """Over the rows, of the discriminant less its projection, and without the factor 2 gamma."""
-        of_rows = exact.sum(axis=0) * alpha - row_dots(alpha, exact) + row_dots(beta, near)
-        return (matmul(of_rows, self.rows) - matmul(near.sum(axis=0) * beta, self.landmarks)) / len(exact)
 
     def fit(self, gamma: float, alpha: np.ndarray) -> tuple[Line, np.ndarray]:
         """For coefficients alpha[class, row]: a line in the kernel with the landmarks, and vectors[class, column]."""
@@ -81,12 +84,14 @@ class Likeness:
         exact, near = self.kernels.values(gamma), gaussian(self.to_landmarks, gamma)
         among = gaussian(self.among_landmarks, gamma) + NUGGET * np.eye(m)
 
-        # The projection agrees with the discriminant at the landmarks. The linear term has the slope that it misses.
+        # The projection agrees with the discriminant at the landmarks. The linear term has the mean slope it misses.
         few = evenly_spaced(n, FEW_ROWS)
         at_landmarks = np.concatenate([matmul(alpha, near), near[few]])
         beta, of_few = np.split(_solve(among, at_landmarks.T), [len(alpha)])
-        vectors = 2 * gamma * self._mean_gradient(exact, alpha, near, beta)
-        missed = row_dots(exact, alpha) - row_dots(near, beta) - row_dots(self.rows, vectors)
+        missed = matmul(exact, alpha.T) - matmul(near, beta.T)
+        of_rows, of_landmarks = exact.sum(axis=0) * alpha - missed.T, near.sum(axis=0) * beta
+        vectors = 2 * gamma / n * (matmul(of_rows, self.rows) - matmul(of_landmarks, self.landmarks))
+        missed -= row_dots(self.rows, vectors)
         missed = self.follows * missed + (1 - self.follows) * missed.mean(axis=0)
 
         # Both are then moved to agree at the training rows too. A vector costs what it does in the Gaussian's own
@@ -98,7 +103,18 @@ class Likeness:
         step = _ridge(np.hstack([near, linear]), missed, RIDGE * unspanned * penalty)
         of_landmarks, of_linear = np.split(step.coefficients, [m], axis=1)
         vectors += matmul(of_linear, self.rows) if width > n else of_linear
-        return Line(beta + of_landmarks, step.intercept), vectors
+        return self._as_spread(gamma, alpha, Line(beta + of_landmarks, step.intercept), vectors)
+
+    def _as_spread(self, gamma: float, alpha: np.ndarray, line: Line, vectors: np.ndarray) -> tuple[Line, np.ndarray]:
+        """A smoother function that agrees at the training rows swings further between them.
+
+        The probabilities are calibrated for the exact discriminant, so its likeness is scaled to vary as much.
+        """
+        exact = matmul(gaussian(self.strangers_to_rows, gamma), alpha.T)
+        like = matmul(gaussian(self.strangers_to_landmarks, gamma), line.coefficients.T)
+        like += matmul(self.strangers, row_dots(self.rows, vectors))
+        factor = min(1.0, np.sqrt(exact.var(axis=0).sum() / (like.var(axis=0).sum() + 1e-300)))
+        return Line(factor * line.coefficients, line.intercept + (1 - factor) * like.mean(axis=0)), factor * vectors
 
 
 def _linear_part(part: KernelRidge, vectors: np.ndarray, scaling: Scaling, intercept: np.ndarray) -> LinearPart:
@@ -123,7 +139,7 @@ def _distil(part: KernelRidge, blends: list[np.ndarray], groups: np.ndarray, see
     lowest = landmarks.min(axis=0, initial=0)
     step = max(float((landmarks - lowest).max(initial=0)), 1e-6 * np.sqrt(index.squared_lengths.mean())) / LEVELS
     levels = np.rint((landmarks - lowest) / step)
-    likeness = Likeness(rows, Kernels(index), lowest + step * levels)
+    likeness = Likeness(rows, Kernels(index), lowest + step * levels, draw_strangers(len(rows), blends, seed))
     lines, terms = zip(*map(likeness.fit, part.gammas[curved], part.coefficients[curved]))
     vectors += np.einsum("d,dkj->kj", part.weights[curved], terms)
     intercepts = np.array([line.intercept for line in lines]) + part.intercepts[curved]

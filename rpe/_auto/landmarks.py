@@ -23,6 +23,8 @@ VALUES_PER_ROW, LEAST_VALUES = 64, 2**15
 #: The noise lies along at most this many axes. In a wider view they are also at most a quarter as many as the subjects,
 #: so that they cannot span them.
 MOST_AXES = 32
+#: Enough points to tell the ratio of two similar functions' spreads to a few percent.
+N_STRANGERS = 96
 
 
 def _teams(distances: np.ndarray) -> list[np.ndarray]:
@@ -86,3 +88,17 @@ def draw_landmarks(rows: np.ndarray, blends: list[np.ndarray], groups: np.ndarra
     axes, squares = shared_components(scatter, components, owners)
     draws = np.random.default_rng(seed).standard_normal((n_copies, len(axes))) * np.sqrt(squares / len(scatter))
     return np.concatenate([means, np.resize(means, (n_copies, width)) + matmul(draws, axes)])
+
+
+def draw_strangers(n_rows: int, blends: list[np.ndarray], seed: int) -> np.ndarray:
+    """weights[stranger, row] that make points like new rows: as spread as the training rows, but close to none.
+
+    Each is the mean of a blend, plus a random sum of rows' differences from their means. Half of its variance comes
+    from that blend's rows, which keep it near the data, and half from all.
+    """
+    draws = np.random.default_rng(seed).standard_normal((N_STRANGERS, n_rows))
+    weights, homes = np.zeros_like(draws), np.arange(N_STRANGERS) * len(blends) // N_STRANGERS
+    for number, blend in enumerate(blends):
+        own, at_home = draws[:, blend], (homes == number)[:, None] / len(blend)
+        weights[:, blend] = at_home + (own - own.mean(axis=1, keepdims=True)) * np.sqrt((at_home + 1 / n_rows) / 2)
+    return weights

@@ -16,12 +16,13 @@ from rpe._auto.stacking import rank_members
 from rpe._auto.survey import Survey, ViewPlan
 from rpe._training.data import Training
 from rpe._training.runner import Runner
-from rpe._training.splits import sample_rows
+from rpe._training.splits import part_of, sample_rows
 
 #: The rows of the trial rounds. More choose better, and cost as their cube. A round is held only if the study has
 #: WORTH_A_TRIAL times its rows, since otherwise it would cost more than it saved.
 TRIAL_ROWS, WORTH_A_TRIAL = (250, 800), 1.75
-#: A trial has at least this many rows for each class. With fewer, a held-out row has hardly any of its class to go by.
+#: A trial has this many rows for each class, even if it must leave classes out. With fewer, a held-out row would have
+#: hardly any of its class to go by.
 LEAST_PER_CLASS = 4
 #: A round of 1,000 rows fits this many kernels. The number falls as the rows to the power 1.5, but not below
 #: LEAST_KERNELS. More give a slightly better mixture, and cost time in proportion.
@@ -41,9 +42,8 @@ def stored_sample(data: Training, seed: int) -> np.ndarray:
     return sample_rows(data, MOST_EXACT_ROWS if len(data.y) <= MOST_EXACT_ROWS else N_LANDMARKS, seed)
 
 
-def trial_sizes(n_rows: int, n_classes: int) -> list[int]:
-    sizes = {max(size, LEAST_PER_CLASS * n_classes) for size in TRIAL_ROWS}
-    return sorted(size for size in sizes if WORTH_A_TRIAL * size < n_rows)
+def trial_sizes(n_rows: int) -> list[int]:
+    return [size for size in TRIAL_ROWS if WORTH_A_TRIAL * size < n_rows]
 
 
 def count_kernels(n_rows: int) -> int:
@@ -52,9 +52,13 @@ def count_kernels(n_rows: int) -> int:
 
 def _trial(data: Training, kept: KeptColumns, n_rows: int, seed: int) -> Training:
     """A sample of the kept columns, whose classes weigh what they do in the study."""
-    rows = sample_rows(data, n_rows, seed)
-    trial = replace(data.take(rows, with_X=False), X=kept.read(data.X[rows]))
-    class_weights = data.priors / np.bincount(trial.y, trial.evidence)
+    classes = np.sort(np.argsort(-data.priors, kind="stable")[: n_rows // LEAST_PER_CLASS])
+    among = np.flatnonzero(np.isin(data.y, classes))
+    some = part_of(data, among, with_X=False)
+    assert some is not None
+    rows = sample_rows(some, n_rows, seed)
+    trial = replace(some.take(rows, with_X=False), X=kept.read(data.X[among[rows]]))
+    class_weights = some.priors / np.bincount(trial.y, trial.evidence)
     return replace(trial, class_weights=class_weights / class_weights.max())
 
 
@@ -99,7 +103,7 @@ def fit_in_rounds(
 ) -> list[MemberSet]:
     """`data` has the caller's columns, and `sample` is from `stored_sample`."""
     n, width = len(data.y), max(survey.n_kept, WIDEST_VIEW * survey.ordered)
-    sizes = trial_sizes(n, data.n_classes)
+    sizes = trial_sizes(n)
     trials = [_trial(data, kept, size, seed) for size in sizes]
     plans = [plan(replace(survey, group_counts=each.group_counts)) for each in trials] + [plan(survey)]
     view_plans = plans[0]

@@ -142,19 +142,15 @@ def test_only_the_kernels_that_there_is_room_for_go_on_with_the_cheap_members_ab
     assert kernels.only(chosen["raw", "kernels"]).widths == ("linear", "narrow Gaussian")
 
 
-@pytest.mark.parametrize(
-    ("n_rows", "n_classes", "sizes"),
-    [
-        (400, 2, []),
-        (1000, 2, [250]),
-        (5000, 2, [250, 800]),
-        (5000, 100, [400, 800]),
-        (5000, 300, [1200]),
-        (1200, 300, []),
-    ],
-)
-def test_a_trial_is_far_smaller_than_the_study_and_has_several_rows_a_class(n_rows, n_classes, sizes):
-    assert rounds.trial_sizes(n_rows, n_classes) == sizes
+@pytest.mark.parametrize(("n_rows", "sizes"), [(400, []), (1000, [250]), (5000, [250, 800])])
+def test_a_trial_is_far_smaller_than_the_study(n_rows, sizes):
+    assert rounds.trial_sizes(n_rows) == sizes
+
+
+def test_a_trial_of_many_classes_has_several_rows_of_the_largest():
+    y = np.r_[np.arange(300) % 100, np.arange(100) % 25 + 75]
+    trial = rounds._trial(Training(y[:, None] / 1, y, np.ones(100)), KeptColumns(None, 1.0), 100, 0)
+    assert (trial.counts == 4).all() and np.array_equal(trial.X[:, 0], trial.y + 75)
 
 
 def test_a_trial_weighs_the_classes_as_the_study_does():
