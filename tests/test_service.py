@@ -96,11 +96,11 @@ def test_a_half_empty_row_is_not_ok(port):
     assert "ok" not in answer["status"]
 
 
-def test_rows_that_are_ok_are_less_often_wrong(port):
+def test_rows_that_are_ok_are_less_often_wrong_than_ambiguous_ones(port):
     rows, truth = blobs(600, 10, 3, seed=1, gap=2.5)
     answer = post(port, json.dumps({"rows": rows.tolist()}))[1]
-    is_ok, wrong = np.array(answer["status"]) == "ok", np.array(answer["label"]) != np.array(["a", "b", "c"])[truth]
-    assert is_ok.mean() > 0.5 and wrong[is_ok].mean() < wrong[~is_ok].mean() / 2
+    status, wrong = np.array(answer["status"]), np.array(answer["label"]) != np.array(["a", "b", "c"])[truth]
+    assert np.mean(status == "ok") > 0.5 and wrong[status == "ok"].mean() < wrong[status == "ambiguous"].mean() / 2
 
 
 def test_too_many_rows_are_refused(port):

@@ -23,8 +23,6 @@ N_PORTIONS, LEAST_IN_FIT = 3, 3
 #: The candidates are the MOST_CANDIDATES members with the lowest held-out loss. One is dropped if its loss is over
 #: RIVALRY times the lowest, plus SLACK times the loss of guessing. Looser limits give a more varied but weaker field.
 MOST_CANDIDATES, RIVALRY, SLACK = 24, 2.0, 0.1
-#: A ridge penalty on the weights, worth about this many rows. More evens out the weights of similar members.
-RIDGE_ROWS = 2
 #: A member's scores are rescaled to match the class indicators. That is damped where their sum of squares is below
 #: FAINT of the indicators', or FAINT_IF_FEW / rows ** 2 of it. Lower floors would use fainter signal, but would let a
 #: new row, whose scores may vary far more, get a wild probability.
@@ -35,7 +33,7 @@ LUCK = 6.0
 #: Equal weights keep every member in the file, which is not worth it for less doubt than this.
 LEAST_DOUBT = 0.3
 #: A member with less than this fraction of the weight is dropped. More gives a smaller, faster and less varied model.
-LEAST_WEIGHT = 0.025
+LEAST_WEIGHT = 0.05
 #: A favoured member gets this fraction of the weight if none is better, and half as much if the best is better by a
 #: chi-squared statistic of CLEAR_LEAD. More of either trusts experience over this study's held-out scores.
 FAVOUR, CLEAR_LEAD = 0.9, 15.0
@@ -110,7 +108,7 @@ def _candidates(losses: np.ndarray, guessing_loss: float) -> np.ndarray:
 
 
 def _mean_weights(
-    scores: np.ndarray, target: np.ndarray, weights: np.ndarray, groups: np.ndarray, ridge: float, seed: int
+    scores: np.ndarray, target: np.ndarray, weights: np.ndarray, groups: np.ndarray, seed: int
 ) -> np.ndarray:
     """For scores[member, row, class]."""
     rng, m = np.random.default_rng(seed), len(scores)
@@ -124,9 +122,9 @@ def _mean_weights(
         target=target.ravel(),
         chosen=np.ascontiguousarray(chosen),
         row_weights=rng.exponential(size=(N_FITS, group_of.max() + 1)).take(group_of, axis=1) * weights,
-        ridge=ridge,
+        ridge=1e-6,  # so that two equal members can be solved for
     )
-    kept = np.where(total >= LEAST_WEIGHT * total.sum(), total, 0)
+    kept = np.where(total >= min(LEAST_WEIGHT * total.sum(), total.max() / 2), total, 0)
     return kept * (total.sum() / kept.sum() / N_FITS) if kept.any() else kept
 
 
@@ -156,8 +154,7 @@ def fit_stack(
     choices, (centres, slopes, sizes, losses) = _best_variants(families, rows, target, weights, guessing_loss)
     candidates, found = _candidates(losses, guessing_loss), np.zeros(len(families))
     stretched = np.array([slopes[m] * (families[m][choices[m], rows] - centres[m]) for m in candidates])
-    ridge = RIDGE_ROWS * losses.min() / weights.sum() + 1e-6
-    found[candidates] = _mean_weights(stretched, target, weights, data.group_of[rows], ridge, seed)
+    found[candidates] = _mean_weights(stretched, target, weights, data.group_of[rows], seed)
     factors, gain = found * slopes, guessing_loss - losses.min()
     if (doubt := _doubt(losses.min(), guessing_loss, weights, data.n_classes)) > LEAST_DOUBT:
         share = doubt * (gain > 0) / len(families)

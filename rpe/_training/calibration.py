@@ -11,7 +11,7 @@ from rpe._core.common import algebra
 TYPICAL_WEIGHT, MEAN_SPREAD, LEAST_CLASS_SPREAD = 5.0, 1.0, 0.1
 #: With this many groups beyond one for each class, logits are halved. More is safer on a tiny study of noise, and makes
 #: a tiny study with clear classes timid.
-FEW_GROUPS = 7
+FEW_GROUPS = 6
 
 #: point -> (value, a function that gives the gradient and a positive definite curvature there)
 Objective = Callable[[np.ndarray], tuple[float, Callable[[], tuple[np.ndarray, np.ndarray]]]]
@@ -83,4 +83,4 @@ def fit_weights(
 def allowance_for_few(evidence: float, n_classes: int) -> float:
     """The factor on the evidence for so few independent rows that they could look separable by luck."""
     spare = evidence - n_classes + 1
-    return spare**2 / (spare**2 + (FEW_GROUPS + 1) ** 2)
+    return spare**3 / (spare**3 + (FEW_GROUPS + 1) ** 3)

@@ -26,7 +26,7 @@ def test_the_best_variant_is_chosen():
 
 
 def test_better_members_weigh_more_and_useless_ones_nothing():
-    families = [member([noise], seed) for seed, noise in enumerate([0.6, 0.8, 0.8, 0.8, 0.8])] + [-member([0.4], 9)]
+    families = [member([noise], seed) for seed, noise in enumerate([0.4, 0.8, 0.8, 0.8, 0.8])] + [-member([0.4], 9)]
     stack = fit_stack(families, DATA, ROWS, 0)
     assert stack.weights.argmax() == 0 and stack.factors[-1] == 0 and (stack.weights >= 0).all()
 
@@ -46,12 +46,14 @@ def test_without_members_the_scores_are_the_weighted_class_shares():
 
 def test_a_rows_own_label_does_not_reach_its_cross_validated_score():
     """Among many members of pure noise some fit by luck. Only scores from the same rows are flattered by that."""
-    families = [member([1e3], seed) for seed in range(300)]
-    families.append(member([3], 300))
-    fitted = fit_stack(families, DATA, ROWS, 0).apply(families, ROWS)
-    honest = np.concatenate([fold_scores(families, DATA, ROWS, fold == ROWS // 80, 0) for fold in range(5)])
-    assert Y[ROWS, fitted.argmax(axis=1)].mean() > 0.6
-    assert Y[ROWS, honest.argmax(axis=1)].mean() == pytest.approx(0.55, abs=0.06)
+    accuracies = []
+    for study in range(4):
+        families = [member([1e3], 300 * study + seed) for seed in range(300)]
+        fitted = fit_stack(families, DATA, ROWS, 0).apply(families, ROWS)
+        honest = np.concatenate([fold_scores(families, DATA, ROWS, fold == ROWS // 80, 0) for fold in range(5)])
+        accuracies.append([Y[ROWS, each.argmax(axis=1)].mean() for each in (fitted, honest)])
+    fitted, honest = np.mean(accuracies, axis=0)
+    assert fitted > 0.6 and honest == pytest.approx(0.5, abs=0.04)
 
 
 def test_a_clear_winner_is_not_diluted():

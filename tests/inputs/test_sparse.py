@@ -31,7 +31,9 @@ def test_one_gap_in_a_huge_sparse_table_takes_little_more_memory():
 
 def test_a_gap_or_the_default_filler_takes_little_memory_and_file_in_the_self_tuning_classifier():
     X, y = scattered(100, 400_000, 50), np.arange(100) % 2
-    refusing, filling = (rpe.AutoRPEnsembleClassifier(missing=each, n_jobs=1) for each in ("refuse", "auto"))
+    refusing, filling = (
+        rpe.AutoRPEnsembleClassifier(missing=each, n_jobs=1, random_state=0) for each in ("refuse", "auto")
+    )
     without = peak_memory(lambda: refusing.fit(X, y))
     assert len(pickle.dumps(filling.fit(X, y))) < 1.2 * len(pickle.dumps(refusing))
     X.data[5] = np.nan
