@@ -101,9 +101,7 @@ def fit_mixture(data: Training, settings: AutoSettings, runner: Runner) -> Fitte
         within = correlation_within_groups(kept.read(data.X[sample]), np.arange(len(sample)), data.groups[sample])
         data = replace(data, correlation=within)
     plan = plan_views if settings.panel_size is None else plan_panel
-    member_sets = fit_in_rounds(
-        data, kept, sample, replace(survey, proportions=settings.stage.counts), plan, seed, runner
-    )
+    member_sets = fit_in_rounds(data, kept, sample, survey, plan, seed, runner)
     values = narrowest(dense_columns(data.X[sample], kept.columns))
     rows = StoredRows(values, data.y[sample], kept, data.scaling_weights(sample))
     stack, held_out = _stack_and_check(member_sets, data, seed, runner.n_threads)

@@ -41,13 +41,12 @@ def plan_views(s: Survey) -> list[ViewPlan]:
     can_rank = not s.ordered and s.group_counts.sum() >= LEAST_ROWS
     if s.mostly_zeros:
         # One kernel beats a mixture whose weights were learnt from a hundred rows: on the ranks of abundances, and on
-        # what is present in fingerprints. The roots of proportions suit every view, and there the mixture does as well.
+        # what is present in fingerprints.
         favourite = None if s.ordered or (s.graded and can_rank) else "close Gaussian"
         on_presence = s.kernels("Gaussian", "close Gaussian", "narrow Gaussian", favourite=favourite)
         view_plans.append(ViewPlan("presence", fit_presence, on_presence))
         if s.graded and can_rank:
-            on_ranks = s.kernels("Gaussian", favourite=None if s.proportions else "Gaussian")
-            view_plans.append(ViewPlan("ranks", fit_ranks, on_ranks))
+            view_plans.append(ViewPlan("ranks", fit_ranks, s.kernels("Gaussian", favourite="Gaussian")))
     elif can_rank:
         view_plans.append(ViewPlan("ranks", fit_ranks, [*s.kernels("Gaussian"), sparse_ridge, *lda_2]))
     if s.correlated:

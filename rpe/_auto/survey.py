@@ -72,7 +72,6 @@ class Survey:
     layout: Layout | None = None  # of windows, unless they are one channel of one length, and so a table of signals
     correlated: View | None = None  # if a few columns correlate, among many that do not
     graded: bool = False  # mostly zeros, and the rest vary in size, as abundances do and fingerprints do not
-    proportions: bool = False  # the input stage has made them of counts
     smooth: tuple[np.ndarray, np.ndarray] | None = None  # some rows and their groups, if they are very smooth spectra
 
     def kernels(self, *widths: str, favourite: str | None = None, least_ridge: float = 0.0) -> list[Learner]:
