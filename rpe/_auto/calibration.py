@@ -18,8 +18,7 @@ from rpe._training.data import Training
 #: The precision of a normal prior on each offset. It decides only where classes are separable, or have a row or two.
 OFFSET_PRECISION = 0.5
 #: Scores that explain this much deviance keep half of their slope: on pure noise, one study in twenty does so well.
-#: Those that luck cannot explain keep nearly all, and none keep less than LEAST_TRUST. Less would have a weak but real
-#: model always name the largest class.
+#: None keep less than LEAST_TRUST. Less would have a weak but real model always name the largest class.
 LUCKY_DEVIANCE, LEAST_TRUST = 4.0, 0.4
 
 
@@ -71,7 +70,7 @@ def _trusted_slope(scores: np.ndarray, data: Training) -> float:
     # Only the differences within a batch are evidence.
     within = 1.0 if data.batches is None else data.contrast() / replace(data, batches=None).contrast()
     deviance = max(2 * (guessing - loss), 0) * within
-    trust = max(deviance**2 / (deviance**2 + LUCKY_DEVIANCE**2), LEAST_TRUST)
+    trust = max(deviance / (deviance + LUCKY_DEVIANCE), LEAST_TRUST)
     return float(slope * trust * allowance_for_few(data.evidence.sum(), data.n_classes))
 
 

@@ -33,12 +33,13 @@ def plan_views(s: Survey) -> list[ViewPlan]:
         pairs = s.ensemble("qda", "axis", d=3, n_blocks=160, n_candidates=96, n_refinements=2)
     wide, sparse_ridge = s.n_kept > MANY_COLUMNS, SparseRidgeLearner()
     further_kernels = s.kernels() if wide else kernels
+    can_rank = not s.ordered and s.group_counts.sum() >= LEAST_ROWS
+    unranked = [sparse_ridge] if s.mostly_zeros or not can_rank else []
     view_plans = [
         fixed(Raw(), further_kernels + pairs),
         fixed(Root(), kernels + ([] if s.ordered else lda_2 + lda_5)),
-        fixed(Standardised(), [*further_kernels, sparse_ridge, *([] if s.mostly_zeros else lda_2), *qda_3]),
+        fixed(Standardised(), [*further_kernels, *unranked, *([] if s.mostly_zeros else lda_2), *qda_3]),
     ]
-    can_rank = not s.ordered and s.group_counts.sum() >= LEAST_ROWS
     if s.mostly_zeros:
         # One kernel beats a mixture whose weights were learnt from a hundred rows: on the ranks of abundances, and on
         # what is present in fingerprints.

@@ -1,7 +1,7 @@
 """Weighs members by their scores on rows that they did not see (stacked generalisation: Wolpert, 1992).
 
 Non-negative least squares on a hundred rows trusts the luckiest member too much. So the weights are the mean of many
-such fits, each to a random third of the members, with the groups reweighted at random. Only the members with the
+such fits, each to a random few of the members, with the groups reweighted at random. Only the members with the
 lowest held-out error take part, so that a clear winner is not diluted by poor ones.
 """
 
@@ -17,12 +17,12 @@ from rpe._training.splits import edges
 
 #: The fits that are averaged. More make the weights steadier, and cost time in proportion.
 N_FITS = 60
-#: Each fit gets 1 / N_PORTIONS of the candidates, and at least LEAST_IN_FIT. Smaller sets spread the weight more
-#: evenly, which guards against luck but helps mediocre members too.
-N_PORTIONS, LEAST_IN_FIT = 3, 3
-#: The candidates are the MOST_CANDIDATES members with the lowest held-out loss. One is dropped if its loss is over
-#: RIVALRY times the lowest, plus SLACK times the loss of guessing. Looser limits give a more varied but weaker field.
-MOST_CANDIDATES, RIVALRY, SLACK = 24, 2.0, 0.1
+#: The candidates are the MOST_CANDIDATES members with the lowest held-out loss, and each fit gets 1 / N_PORTIONS of
+#: that many. Smaller sets spread the weight more evenly, which guards against luck but helps mediocre members too.
+MOST_CANDIDATES, N_PORTIONS = 12, 4
+#: A candidate is dropped if its loss is over RIVALRY times the lowest, plus SLACK times the loss of guessing. A lone
+#: good member is in one fit of N_PORTIONS, and would otherwise be outweighed.
+RIVALRY, SLACK = 2.0, 0.1
 #: A member's scores are rescaled to match the class indicators. That is damped where their sum of squares is below
 #: FAINT of the indicators', or FAINT_IF_FEW / rows ** 2 of it. Lower floors would use fainter signal, but would let a
 #: new row, whose scores may vary far more, get a wild probability.
@@ -33,7 +33,7 @@ LUCK = 6.0
 #: Equal weights keep every member in the file, which is not worth it for less doubt than this.
 LEAST_DOUBT = 0.3
 #: A member with less than this fraction of the weight is dropped. More gives a smaller, faster and less varied model.
-LEAST_WEIGHT = 0.05
+LEAST_WEIGHT = 0.025
 #: A favoured member gets this fraction of the weight if none is better, and half as much if the best is better by a
 #: chi-squared statistic of CLEAR_LEAD. More of either trusts experience over this study's held-out scores.
 FAVOUR, CLEAR_LEAD = 0.9, 15.0
@@ -112,7 +112,7 @@ def _mean_weights(
 ) -> np.ndarray:
     """For scores[member, row, class]."""
     rng, m = np.random.default_rng(seed), len(scores)
-    size = max(min(m, LEAST_IN_FIT), round(m / N_PORTIONS))
+    size = min(m, MOST_CANDIDATES // N_PORTIONS)
     # N_PORTIONS fits share out one shuffle, so that every member has as many chances.
     shuffles = rng.permuted(np.tile(np.arange(m, dtype=np.int64), (N_FITS // N_PORTIONS, 1)), axis=1)
     chosen = shuffles[:, np.arange(N_PORTIONS * size) % m].reshape(N_FITS, size)
@@ -124,7 +124,7 @@ def _mean_weights(
         row_weights=rng.exponential(size=(N_FITS, group_of.max() + 1)).take(group_of, axis=1) * weights,
         ridge=1e-6,  # so that two equal members can be solved for
     )
-    kept = np.where(total >= min(LEAST_WEIGHT * total.sum(), total.max() / 2), total, 0)
+    kept = np.where(total >= LEAST_WEIGHT * total.sum(), total, 0)
     return kept * (total.sum() / kept.sum() / N_FITS) if kept.any() else kept
 
 

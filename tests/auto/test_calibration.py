@@ -64,7 +64,7 @@ def test_a_shrunken_slope_keeps_the_mean_probabilities():
     np.testing.assert_allclose(softmax(8 * scores + intercepts, axis=1).mean(axis=0), np.bincount(y) / 280, atol=0.003)
 
 
-@pytest.mark.parametrize(("n", "signal", "kept"), [(400, 0, (0.39, 0.41)), (40, 2, (0.95, 1)), (8, 9, (0.35, 0.5))])
+@pytest.mark.parametrize(("n", "signal", "kept"), [(400, 0, (0.39, 0.41)), (400, 2, (0.97, 1)), (8, 9, (0.3, 0.4))])
 def test_the_slope_is_shrunk_for_luck_and_for_few_rows_but_not_for_class_weights(n, signal, kept):
     y = np.arange(n) % 2
     scores = scores_of(np.random.default_rng(0), y, signal)
