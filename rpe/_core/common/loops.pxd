@@ -8,10 +8,8 @@ ctypedef fused real:
 
 cdef extern from "loops.h" nogil:
     enum:
-        LANES, ROW_BLOCK, MOMENT_BLOCK, SORT_BLOCK, TAPS, THRESHOLDS, RIVALS
+        LANES, ROW_BLOCK, MOMENT_BLOCK, SORT_BLOCK, TAPS, THRESHOLDS
         VOTE_HARD, VOTE_POSTERIOR, VOTE_PROPORTION
-
-    const float TIE, FAINT_RESPONSE
 
     # Documented in simd/loops.h.
     ctypedef struct Loops:
@@ -39,6 +37,7 @@ cdef extern from "loops.h" nogil:
         void longest_runs(const void*, idx, idx, const void*, const void*, void*) nogil
         void extreme_responses(const void*, idx, idx, const void*, void*) nogil
         void tally_wins(const void*, idx, idx, const void*, void*) nogil
+        void weigh_wins(const void*, idx, idx, const void*, const void*, void*) nogil
         void product_of_rows(const int64_t*, const void*, idx, idx, idx, idx, const void*, idx, idx, void*, idx,
                              int) nogil
         void dots(const void*, const float*, idx, idx, double*) nogil

@@ -8,7 +8,7 @@ A position's amount is then shared among the values that it read, by their squar
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
-from rpe._core.common.loops cimport FAINT_RESPONSE, LANES, RIVALS, TAPS, THRESHOLDS, TIE, idx, loops_for
+from rpe._core.common.loops cimport LANES, TAPS, THRESHOLDS, idx, loops_for
 from rpe._core.common.workspace cimport Arena, close_arena, open_arena, stopped, take
 from rpe._core.mixture.convolution cimport EXTREMES, FRACTIONS, RUNS, WINS, Convolver, Slide, Work, bounded
 
@@ -30,7 +30,6 @@ cdef struct Tracing:
     double* rates  # [output], then likewise. A value's contribution is its rate times its square.
     double* totals  # [position]: the squares that it reads
     double* amounts  # [position], for one output
-    float* gains  # [position][feature]: the row's wins less the baseline's
     double* signal_rates  # with margins
     float[MOST_FEATURES] slopes
 
@@ -44,7 +43,6 @@ cdef void open_tracing(Convolver c, Arena* arena, idx n_outputs, Tracing* t) noe
     t.rates = <double*>take(arena, n_outputs * size, sizeof(double))
     t.totals = <double*>take(arena, c.length, sizeof(double))
     t.amounts = <double*>take(arena, c.length, sizeof(double))
-    t.gains = <float*>take(arena, c.length * 2 * LANES if c.pooling == WINS else 0, sizeof(float))
     t.signal_rates = <double*>c.take_with_margins(arena, sizeof(double))
 
 
@@ -80,35 +78,15 @@ cdef inline Side* greater(Convolver c, Tracing* t, idx feature) noexcept nogil:
     return &t.row if (t.row.features[feature] > t.baseline.features[feature]) != is_lowest else &t.baseline
 
 
-cdef void add_wins(const float* responses, float sign, float* gains) noexcept nogil:
-    """What one position adds to `tally_wins`."""
-    cdef idx first, lane
-    cdef float highest, lowest, high, low
-    cdef float[2] to_high = [0, 0], to_low = [0, sign]  # looked up, since a branch would often be mispredicted
-    for first from 0 <= first < LANES by RIVALS:
-        highest, lowest = 0, -FAINT_RESPONSE
-        for lane in range(first, first + RIVALS):
-            highest = responses[lane] if responses[lane] > highest else highest
-            lowest = responses[lane] if responses[lane] < lowest else lowest
-        high, low, to_high[1] = highest * TIE, lowest * TIE, highest * sign
-        for lane in range(first, first + RIVALS):
-            gains[lane] += to_high[responses[lane] > high]
-            gains[LANES + lane] += to_low[responses[lane] < low]
-
-
 cdef void locate(Convolver c, Tracing* t, idx pack, idx n_positions) noexcept nogil:
     """Finds what every output needs: the features, and where their changes lie."""
     cdef idx feature, position
     c.pool(&t.row.work, t.row.signal, pack, t.row.features)
     c.pool(&t.baseline.work, t.baseline.signal, pack, t.baseline.features)
+    if c.pooling == WINS:
+        return
     respond(c, &t.row, pack, n_positions)
     respond(c, &t.baseline, pack, n_positions)
-    if c.pooling == WINS:
-        memset(t.gains, 0, n_positions * 2 * LANES * sizeof(float))
-        for position in range(n_positions):
-            add_wins(t.row.responses + position * LANES, 1, t.gains + position * 2 * LANES)
-            add_wins(t.baseline.responses + position * LANES, -1, t.gains + position * 2 * LANES)
-        return
     for feature in range(c.n_features):
         if c.pooling == RUNS:
             find_run(greater(c, t, feature), feature, n_positions, (&c.thresholds[pack, 0, 0])[feature])
@@ -135,15 +113,18 @@ cdef void place_fractions(Convolver c, Tracing* t, idx pack, idx n_positions, co
         t.amounts[position] = (sums[0] + sums[1]) + (sums[2] + sums[3])
 
 
-cdef void place_wins(Tracing* t, idx n_positions, const double* slopes) noexcept nogil:
+cdef void place_wins(Convolver c, Tracing* t, idx pack, idx n_positions, const double* slopes) noexcept nogil:
     """A feature is the root of a mean, and sqrt(a) - sqrt(b) = (a - b) / (sqrt(a) + sqrt(b))."""
-    cdef idx position, i
+    cdef const float* taps = &c.taps[pack, 0, 0]
+    cdef idx dilation = c.dilations[pack], position, i
     cdef double both
     for i in range(2 * LANES):
         both = t.row.features[i] + t.baseline.features[i]
         t.slopes[i] = bounded(slopes[i] / both / n_positions) if both else 0
+    loops_for(False).weigh_wins(t.row.signal, n_positions, dilation, taps, t.slopes, t.row.responses)
+    loops_for(False).weigh_wins(t.baseline.signal, n_positions, dilation, taps, t.slopes, t.baseline.responses)
     for position in range(n_positions):
-        t.amounts[position] = loops_for(False).dot(t.gains + position * 2 * LANES, t.slopes, 2 * LANES)
+        t.amounts[position] = <double>t.row.responses[position] - t.baseline.responses[position]
 
 
 cdef void place_located(Convolver c, Tracing* t, const double* slopes) noexcept nogil:
@@ -214,7 +195,7 @@ cdef void trace_pack(Convolver c, Tracing* t, idx pack, const double[:, ::1] slo
         if c.pooling == FRACTIONS:
             place_fractions(c, t, pack, slide.n_positions, own)
         elif c.pooling == WINS:
-            place_wins(t, slide.n_positions, own)
+            place_wins(c, t, pack, slide.n_positions, own)
         else:
             place_located(c, t, own)
         add_rates(c, t, pack, slide, t.rates + output * 2 * c.n_channels * c.length)

@@ -100,7 +100,25 @@ static void NAME(extreme_responses)(const void *signal_, idx n_positions, idx di
     }
 }
 
-/* Filters are compared with each other, so here a vector holds positions, and not filters. */
+/* Filters are compared with each other, so from here on a vector holds positions, and not filters. */
+typedef struct {
+    VEC responses[RIVALS], highest, high, low; /* a response wins if it is above `high`, or below `low` */
+} NAME(Contest);
+
+INLINE NAME(Contest) NAME(contest)(const REAL *window, idx dilation, const REAL *taps) {
+    NAME(Contest) c;
+    VEC lowest = v_set(-FAINT_RESPONSE);
+    c.highest = v_set(0);
+    EACH_ROW(f, RIVALS) c.responses[f] = v_set(0);
+    UNROLL for (int k = 0; k < TAPS; k++) {
+        VEC values = v_load(window + k * dilation);
+        EACH_ROW(f, RIVALS) c.responses[f] = v_fma(values, v_set(taps[k * LANES + f]), c.responses[f]);
+    }
+    EACH_ROW(f, RIVALS) c.highest = v_max(c.highest, c.responses[f]), lowest = v_min(lowest, c.responses[f]);
+    c.high = v_mul(c.highest, v_set(TIE)), c.low = v_mul(lowest, v_set(TIE));
+    return c;
+}
+
 static void NAME(tally_wins)(const void *signal_, idx n_positions, idx dilation, const void *taps_, void *out_) {
     static const REAL offsets[LANES] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const REAL *signal = signal_, *taps = taps_;
@@ -110,19 +128,31 @@ static void NAME(tally_wins)(const void *signal_, idx n_positions, idx dilation,
         EACH_ROW(f, RIVALS) sums[f] = v_load(out + f * LANES), counts[f] = v_load(out + (LANES + f) * LANES);
         for (idx t = lane; t < n_positions; t += LANES) {
             VEC inside = v_if_lt(v_load(offsets), v_set(n_positions - t), v_set(1));
-            VEC responses[RIVALS], highest = v_set(0), lowest = v_set(-FAINT_RESPONSE);
-            EACH_ROW(f, RIVALS) responses[f] = v_set(0);
-            UNROLL for (int k = 0; k < TAPS; k++) {
-                VEC values = v_load(signal + t + k * dilation);
-                EACH_ROW(f, RIVALS) responses[f] = v_fma(values, v_set(taps[k * LANES + first + f]), responses[f]);
-            }
-            EACH_ROW(f, RIVALS) highest = v_max(highest, responses[f]), lowest = v_min(lowest, responses[f]);
-            VEC prize = v_mul(highest, inside), high = v_mul(highest, v_set(TIE)), low = v_mul(lowest, v_set(TIE));
+            NAME(Contest) c = NAME(contest)(signal + t, dilation, taps + first);
+            VEC prize = v_mul(c.highest, inside);
             EACH_ROW(f, RIVALS) {
-                sums[f] = v_add(sums[f], v_if_lt(high, responses[f], prize));
-                counts[f] = v_add(counts[f], v_if_lt(responses[f], low, inside));
+                sums[f] = v_add(sums[f], v_if_lt(c.high, c.responses[f], prize));
+                counts[f] = v_add(counts[f], v_if_lt(c.responses[f], c.low, inside));
             }
         }
         EACH_ROW(f, RIVALS) v_store(out + f * LANES, sums[f]), v_store(out + (LANES + f) * LANES, counts[f]);
+    }
+}
+
+static void NAME(weigh_wins)(const void *signal_, idx n_positions, idx dilation, const void *taps_,
+                             const void *weights_, void *out_) {
+    const REAL *signal = signal_, *taps = taps_, *weights = weights_;
+    for (idx t = 0; t < n_positions; t += WIDTH) {
+        VEC sum = v_set(0);
+        for (int first = 0; first < LANES; first += RIVALS) {
+            NAME(Contest) c = NAME(contest)(signal + t, dilation, taps + first);
+            VEC highs = v_set(0), lows = v_set(0);
+            EACH_ROW(f, RIVALS) {
+                highs = v_add(highs, v_if_lt(c.high, c.responses[f], v_set(weights[first + f])));
+                lows = v_add(lows, v_if_lt(c.responses[f], c.low, v_set(weights[LANES + first + f])));
+            }
+            sum = v_add(sum, v_add(v_mul(highs, c.highest), lows));
+        }
+        v_store((REAL *)out_ + t, sum);
     }
 }

@@ -95,6 +95,10 @@ typedef struct {
        out[0][filter][t % LANES], and 1 to out[1][filter][t % LANES] of the lowest, if negative. It reads up to LANES
        values too many, which must be finite. */
     void (*tally_wins)(const void *signal, idx n_positions, idx dilation, const void *taps, void *out);
+    /* out[t] = what position t adds to `tally_wins`, summed with weights[2][filter]. It also writes up to LANES values
+       too many. */
+    void (*weigh_wins)(const void *signal, idx n_positions, idx dilation, const void *taps, const void *weights,
+                       void *out);
 
     /* `product`, with row rows[i] of a in place of row i. */
     void (*product_of_rows)(const int64_t *rows, const void *a, idx a_row, idx a_col, idx n_rows, idx depth,
