@@ -139,7 +139,9 @@ def _distil(part: KernelRidge, blends: list[np.ndarray], groups: np.ndarray, see
     lowest = landmarks.min(axis=0, initial=0)
     step = max(float((landmarks - lowest).max(initial=0)), 1e-6 * np.sqrt(index.squared_lengths.mean())) / LEVELS
     levels = np.rint((landmarks - lowest) / step)
-    likeness = Likeness(rows, Kernels(index), lowest + step * levels, draw_strangers(len(rows), blends, seed))
+    likeness = Likeness(
+        rows, Kernels(index, part.products), lowest + step * levels, draw_strangers(len(rows), blends, seed)
+    )
     lines, terms = zip(*map(likeness.fit, part.gammas[curved], part.coefficients[curved]))
     vectors += np.einsum("d,dkj->kj", part.weights[curved], terms)
     intercepts = np.array([line.intercept for line in lines]) + part.intercepts[curved]
@@ -163,7 +165,7 @@ def without_rows(mixture: Mixture, groups: np.ndarray, seed: int, n_threads: int
     if curved := [part for part in kernels if part.gammas.any()]:
         # Every view blends the same rows. Means that overlapped could be solved for them.
         heaviest = max(curved, key=lambda part: part.weights[part.gammas > 0].sum())
-        blends = choose_blends(Kernels(heaviest.indexed[0]).distances, mixture.rows.labels, groups)
+        blends = choose_blends(Kernels(heaviest.indexed[0], heaviest.products).distances, mixture.rows.labels, groups)
     distilled = iter(share_out([partial(_distil, part, blends, groups, seed) for part in kernels], n_threads))
     parts = [next(distilled) if isinstance(part, KernelRidge) else [part] for part in mixture.parts]
     return replace(mixture, parts=tuple(part for own in parts for part in own), rows=None)

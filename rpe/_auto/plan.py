@@ -34,11 +34,11 @@ def plan_views(s: Survey) -> list[ViewPlan]:
     wide, sparse_ridge = s.n_kept > MANY_COLUMNS, SparseRidgeLearner()
     further_kernels = s.kernels() if wide else kernels
     can_rank = not s.ordered and s.group_counts.sum() >= LEAST_ROWS
-    unranked = [sparse_ridge] if s.mostly_zeros or not can_rank else []
+    selective = ([] if can_rank else [sparse_ridge]) + ([] if s.mostly_zeros else lda_2 + qda_3)
     view_plans = [
         fixed(Raw(), further_kernels + pairs),
         fixed(Root(), kernels + ([] if s.ordered else lda_2 + lda_5)),
-        fixed(Standardised(), [*further_kernels, *unranked, *([] if s.mostly_zeros else lda_2), *qda_3]),
+        fixed(Standardised(), further_kernels + selective),
     ]
     if s.mostly_zeros:
         # One kernel beats a mixture whose weights were learnt from a hundred rows: on the ranks of abundances, and on

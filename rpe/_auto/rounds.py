@@ -25,8 +25,8 @@ TRIAL_ROWS, WORTH_A_TRIAL = (250, 800), 1.75
 #: hardly any of its class to go by.
 LEAST_PER_CLASS = 4
 #: A round of 1,000 rows fits this many kernels. The number falls as the rows to the power 1.5, but not below
-#: LEAST_KERNELS. More give a slightly better mixture, and cost time in proportion.
-KERNELS_AT_1000, LEAST_KERNELS = 12, 3
+#: LEAST_KERNELS. The last round has at most MOST_KERNELS. More hardly better the mixture, and cost time in proportion.
+KERNELS_AT_1000, LEAST_KERNELS, MOST_KERNELS = 12, 3, 6
 #: A study of up to MOST_EXACT_ROWS is fitted exactly, and stored whole. A larger one stores N_LANDMARKS rows, for
 #: about the same time. More landmarks follow finer boundaries, and cost their square in time.
 MOST_EXACT_ROWS, N_LANDMARKS = 3000, 1800
@@ -109,9 +109,8 @@ def fit_in_rounds(
     view_plans = plans[0]
     for trial, next_size, next_plan in zip(trials, [*sizes[1:], n], plans[1:]):
         member_sets = fit_members(FitViews(trial, np.arange(len(trial.y)), view_plans, seed), width, runner)
-        view_plans = _narrowed(
-            next_plan, view_plans, shortlist(view_plans, member_sets, trial, count_kernels(next_size))
-        )
+        n_kernels = count_kernels(next_size) if next_size < n else min(count_kernels(n), MOST_KERNELS)
+        view_plans = _narrowed(next_plan, view_plans, shortlist(view_plans, member_sets, trial, n_kernels))
     if len(sample) < n:
         return fit_members(FitViewsInPieces(data, sample, view_plans, seed, kept), width, runner)
     return fit_members(FitViews(replace(data, X=kept.read(data.X)), sample, view_plans, seed), width, runner)

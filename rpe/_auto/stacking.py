@@ -124,8 +124,13 @@ def _mean_weights(
         row_weights=rng.exponential(size=(N_FITS, group_of.max() + 1)).take(group_of, axis=1) * weights,
         ridge=1e-6,  # so that two equal members can be solved for
     )
-    kept = np.where(total >= LEAST_WEIGHT * total.sum(), total, 0)
-    return kept * (total.sum() / kept.sum() / N_FITS) if kept.any() else kept
+    return total / N_FITS * _pruning(total)
+
+
+def _pruning(weights: np.ndarray) -> np.ndarray:
+    """The factors that drop the lightest members, and share their weight among the rest."""
+    kept = weights >= LEAST_WEIGHT * weights.sum()
+    return kept * (weights.sum() / (weights[kept].sum() + 1e-300))
 
 
 def _favour(loss: float, least_loss: float, weights: np.ndarray, n_classes: int) -> float:
@@ -163,6 +168,8 @@ def fit_stack(
         favour = _favour(losses[favourite], losses.min(), weights, data.n_classes)
         outright = favour * (np.arange(len(families)) == favourite)
         found, factors = (1 - favour) * found + outright, (1 - favour) * factors + outright * slopes
+        if favour:
+            found, factors = _pruning(found) * np.array([found, factors])
     return Stack(choices, found, factors, priors - (factors[:, None] * centres).sum(axis=0))
 
 

@@ -45,7 +45,8 @@ LEAST_TO_SKIP = 20
 TIE = 0.005
 #: The median distance is taken among at most this many rows. More would hardly move it.
 MOST_MEASURED = 400
-#: A costly view's rows are kept for distilling, up to this many values. More trade memory for time.
+#: The rows' products, and a costly view's rows, are kept for distilling, up to this many values. More trade memory for
+#: time.
 MOST_KEPT = 2**21
 #: Beyond this many columns, comparing a row with the landmarks is a large part of the cost of fitting it.
 WIDE_VIEW = 200
@@ -106,8 +107,9 @@ def best_ridge(ridges: tuple[float, ...], losses: np.ndarray) -> float:
 class Kernels:
     """Some rows' products and squared distances with each other."""
 
-    def __init__(self, landmarks: Landmarks) -> None:
-        self.lengths, self.products = landmarks.squared_lengths, run_stoppable(landmarks.gram)
+    def __init__(self, landmarks: Landmarks, products: np.ndarray | None = None) -> None:
+        self.lengths = landmarks.squared_lengths
+        self.products = run_stoppable(landmarks.gram) if products is None else products
         self.distances = squared_distances(self.products, self.lengths[:, None], self.lengths)
 
     def _typical_distance(self, step: int) -> float | None:
@@ -131,6 +133,7 @@ class KernelMembers(MemberSet):
     coefficients: list[np.ndarray]
     intercepts: list[np.ndarray]
     viewed: np.ndarray | None = None
+    products: np.ndarray | None = None
 
     def part(self, weights: list[Weight], rows: StoredRows | None) -> Part:
         assert rows is not None
@@ -139,6 +142,7 @@ class KernelMembers(MemberSet):
             view=self.view,
             rows=rows,
             viewed=self.viewed,
+            products=self.products,
             gammas=np.array([self.gammas[i] for i, _ in winners]),
             weights=np.array([weight.factor for _, weight in winners]),
             coefficients=np.array([self.coefficients[i][weight.variant] for i, weight in winners]),
@@ -215,7 +219,7 @@ class KernelLearner(Learner):
         return {name: (self.chosen_ridges[i],) if self.chosen_ridges else ridges for i, name in enumerate(self.widths)}
 
     def values_kept(self, n_rows: int, n_classes: int) -> float:
-        return sum(map(len, self._plan().values())) * 1.5 * n_rows * n_classes
+        return sum(map(len, self._plan().values())) * 1.5 * n_rows * n_classes + min(n_rows**2, MOST_KEPT)
 
     def only(self, losses: dict[int, np.ndarray]) -> Learner:
         plan = list(self._plan().items())
@@ -239,9 +243,10 @@ class KernelLearner(Learner):
             Member(f"{name} kernel", fit.held_out.take(places, axis=1).astype(np.float32), name == self.favourite)
             for name, fit in zip(plan, fits)
         ]
-        keeps = task.view.is_costly and rows.size <= MOST_KEPT
+        viewed = rows if task.view.is_costly and rows.size <= MOST_KEPT else None
+        products = kernels.products if kernels.products.size <= MOST_KEPT else None
         coefficients, intercepts = [fit.coefficients for fit in fits], [fit.intercepts for fit in fits]
-        return KernelMembers(task.view, members, gammas, coefficients, intercepts, rows if keeps else None)
+        return KernelMembers(task.view, members, gammas, coefficients, intercepts, viewed, products)
 
     def regressions(self, sample: Sample) -> list[Regression]:
         ridge_of = {name: ridges[len(ridges) // 2] for name, ridges in self._plan().items()}

@@ -139,7 +139,9 @@ class KernelRidge(KernelPart):
     """Its landmarks are the stored rows, as the view gives them."""
 
     rows: StoredRows
-    viewed: np.ndarray | None = None  # those rows as the view gives them, if the fit still has them. It is not saved.
+    # Those rows as the view gives them, and their products once scaled, if the fit still has them. Neither is saved.
+    viewed: np.ndarray | None = None
+    products: np.ndarray | None = None
 
     def index(self) -> tuple[Landmarks, Scaling]:
         seen = self.view.transform(self.rows.read()) if self.viewed is None else self.viewed

@@ -3,6 +3,7 @@
 from cython.parallel cimport parallel, prange
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memset
 
 from rpe._core.ensemble.bags cimport TRAINING, VALIDATION
 from rpe._core.ensemble.discriminant cimport Gaussians, fit_gaussians, gaussian_votes, open_gaussians
@@ -18,12 +19,19 @@ import numpy as np
 
 cdef enum:
     MOST_SCALED = 1 << 22  # values
+    MOST_IN_COLUMNS = 1 << 20  # values, for each thread
     GROUP_VALUES = 1 << 22  # up to four packs are projected together, while their scratch stays under this
 
 cdef struct Winner:
     double error
     int64_t candidate
     int32_t k
+
+cdef struct Columns:  # those that axis candidates have drawn so far, scaled, since most are drawn many times
+    idx capacity  # 0 if none are kept
+    idx count
+    int32_t* places  # of each column of X, counted from 1; 0 if it is not kept
+    double* values  # [place][row]
 
 cdef struct Work:
     idx group  # candidates projected together
@@ -39,8 +47,18 @@ cdef struct Work:
     void* votes
     double* buffer
     const float* scaled  # X as the search sees it, or NULL
+    Columns columns
     Gaussians gaussians
     Neighbors neighbors
+
+
+cdef Columns open_columns(Arena* arena, Plan plan, Sampler sampler) noexcept nogil:
+    """None are kept if a block reads few of a column's rows, or if most columns would be drawn once."""
+    cdef idx n = plan.bags.n_rows, p = sampler.n_features, capacity = min(p + LANES, MOST_IN_COLUMNS // n)
+    if not sampler.axis or n > 2 * plan.n_kept or capacity < LANES or (capacity < p and sampler.cumulative is None):
+        return Columns(0, 0, NULL, NULL)
+    return Columns(capacity, 0, <int32_t*>take(arena, p, sizeof(int32_t)),
+                   <double*>take(arena, capacity * n, sizeof(double)))
 
 
 cdef Work open_work(Arena* arena, Plan plan, Sampler sampler, const float* scaled) noexcept nogil:
@@ -49,7 +67,7 @@ cdef Work open_work(Arena* arena, Plan plan, Sampler sampler, const float* scale
     cdef idx packs = max(1, min(4, GROUP_VALUES // (plan.d * LANES * max(plan.n_kept, length))))
     work.group = LANES * (1 if sampler.axis else min(packs, (plan.n_candidates + LANES - 1) // LANES))
     work.step = ((plan.n_kept + ROW_BLOCK) | 1) * LANES
-    work.flags, work.scaled = arena.flags, scaled
+    work.flags, work.scaled, work.columns = arena.flags, scaled, open_columns(arena, plan, sampler)
     work.roles = <uint8_t*>take(arena, n, sizeof(uint8_t))
     work.pool = <int64_t*>take(arena, n, sizeof(int64_t))
     work.rows = <int64_t*>take(arena, n, sizeof(int64_t))
@@ -79,18 +97,56 @@ cdef void choose_rows(Work* work, Plan plan, idx block) noexcept nogil:
         work.starts[run + 1] = found
 
 
+cdef const double* kept_column(Work* work, Matrix X, Scaling scaling, idx j) noexcept nogil:
+    cdef Columns* kept = &work.columns
+    cdef idx n = X.rows.n_rows, i, stride
+    cdef const double* values
+    if not kept.places[j]:
+        values = column(X, j, work.buffer, &stride)
+        for i in range(n):
+            kept.values[kept.count * n + i] = (values[i * stride] - scaling.centre[j]) * scaling.scale[j]
+        kept.count += 1
+        kept.places[j] = <int32_t>kept.count
+    return kept.values + (kept.places[j] - 1) * n
+
+
+cdef void gather_kept(Work* work, idx n_rows, Matrix X, Scaling scaling, const int64_t* features, idx count,
+                      real* strip) noexcept nogil:
+    cdef const double* columns[LANES]
+    cdef idx lane, i, row
+    if work.columns.count + LANES > work.columns.capacity:
+        work.columns.count = 0
+        memset(work.columns.places, 0, X.rows.n_columns * sizeof(int32_t))
+    for lane in range(LANES):
+        columns[lane] = kept_column(work, X, scaling, features[min(lane, count - 1)])
+    for i in range(n_rows):
+        row = work.rows[i]
+        for lane in range(LANES):
+            strip[i * LANES + lane] = <real>columns[lane][row]
+
+
+cdef void gather(Work* work, idx n_rows, Matrix X, Scaling scaling, const int64_t* features, idx count,
+                 real* strip) noexcept nogil:
+    """strip[row][lane] = the block's rows of the columns features[:count]."""
+    cdef idx lane, i, j, stride
+    cdef const double* values
+    for lane in range(count):
+        j = features[lane]
+        values = column(X, j, work.buffer, &stride)
+        for i in range(n_rows):
+            strip[i * LANES + lane] = <real>((values[work.rows[i] * stride] - scaling.centre[j]) * scaling.scale[j])
+
+
 cdef void gather_axes(Work* work, Plan plan, Sampler sampler, Matrix X, Scaling scaling, idx block, idx first,
                       idx count, real* out) noexcept nogil:
-    cdef idx lane, a, i, j, stride
-    cdef const double* values
-    cdef real* strip
+    cdef idx lane, a
     for lane in range(count):
-        sampler.draw_axes(block, first + lane, work.features)
-        for a in range(plan.d):
-            j, strip = work.features[a * LANES], out + a * work.step + lane
-            values = column(X, j, work.buffer, &stride)
-            for i in range(plan.n_kept):
-                strip[i * LANES] = <real>((values[work.rows[i] * stride] - scaling.centre[j]) * scaling.scale[j])
+        sampler.draw_axes(block, first + lane, work.features + lane)
+    for a in range(plan.d):
+        if work.columns.capacity:
+            gather_kept(work, plan.n_kept, X, scaling, work.features + a * LANES, count, out + a * work.step)
+        else:
+            gather(work, plan.n_kept, X, scaling, work.features + a * LANES, count, out + a * work.step)
 
 
 cdef inline void move_lane(real* strips, idx step, idx n_rows, idx source, idx target) noexcept nogil:
