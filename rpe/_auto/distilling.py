@@ -95,15 +95,35 @@ class Likeness:
         missed = self.follows * missed + (1 - self.follows) * missed.mean(axis=0)
 
         # Both are then moved to agree at the training rows too. A vector costs what it does in the Gaussian's own
-        # first-order term. Of a wide view, it is sought among the combinations of the rows.
-        linear, length = (self.kernels.products,) * 2 if width > n else (self.rows, np.eye(width))
-        penalty = np.zeros((m + len(length),) * 2)
-        penalty[:m, :m], penalty[m:, m:] = among, length / (2 * gamma * np.median(exact[few]) + 1e-100)
-        unspanned = np.clip(1 - (of_few * near[few]).sum(axis=1).mean(), NUGGET, 1 - exact.mean())
-        step = _ridge(np.hstack([near, linear]), missed, RIDGE * unspanned * penalty)
-        of_landmarks, of_linear = np.split(step.coefficients, [m], axis=1)
-        vectors += matmul(of_linear, self.rows) if width > n else of_linear
-        return self._as_spread(gamma, alpha, Line(beta + of_landmarks, step.intercept), vectors)
+        # first-order term.
+        slope = 2 * gamma * np.median(exact[few]) + 1e-100
+        ridge = RIDGE * np.clip(1 - (of_few * near[few]).sum(axis=1).mean(), NUGGET, 1 - exact.mean())
+        step, of_columns = (self._dual_step if width > n else self._step)(near, among, missed, slope, ridge)
+        return self._as_spread(gamma, alpha, Line(beta + step.coefficients, step.intercept), vectors + of_columns)
+
+    def _step(
+        self, near: np.ndarray, among: np.ndarray, missed: np.ndarray, slope: float, ridge: float
+    ) -> tuple[Line, np.ndarray]:
+        """The ridge regression of `missed` on the kernel with the landmarks and on the rows."""
+        m = len(among)
+        penalty = np.eye(m + self.rows.shape[1]) / slope
+        penalty[:m, :m] = among
+        both = _ridge(np.hstack([near, self.rows]), missed, ridge * penalty)
+        return Line(both.coefficients[:, :m], both.intercept), both.coefficients[:, m:]
+
+    def _dual_step(
+        self, near: np.ndarray, among: np.ndarray, missed: np.ndarray, slope: float, ridge: float
+    ) -> tuple[Line, np.ndarray]:
+        """The same, with one unknown for each row."""
+        spanned = _solve(among, near.T)
+        kernel = matmul(spanned, near.T) + slope * self.kernels.products
+        means = kernel.mean(axis=0)
+        kernel -= np.add.outer(means, means - means.mean())
+        kernel[np.diag_indices(len(kernel))] += ridge
+        duals = _solve(kernel, missed - missed.mean(axis=0))
+        duals -= duals.mean(axis=1, keepdims=True)  # which is zero but for rounding
+        intercept = missed.mean(axis=0) - row_dots(means[None], duals)[0]
+        return Line(matmul(duals, spanned), intercept), slope * matmul(duals, self.rows)
 
     def _as_spread(self, gamma: float, alpha: np.ndarray, line: Line, vectors: np.ndarray) -> tuple[Line, np.ndarray]:
         """A smoother function that agrees at the training rows swings further between them.

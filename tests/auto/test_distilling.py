@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 import rpe
 from reference.samples import blobs
-from rpe._auto.distilling import without_rows
+from rpe._auto.distilling import Likeness, without_rows
 from rpe._auto.model import Mixture
 from rpe._auto.parts.kernel import KernelRidge, LandmarkKernels
 from rpe._auto.parts.part import LinearPart
@@ -78,3 +78,19 @@ def test_among_many_independent_columns_new_rows_score_neither_higher_nor_lower(
     y = np.arange(300) % 2
     X = np.random.default_rng(0).normal(size=(300, 2000)) + 0.05 * y[:, None]
     assert difference(*exact_and_distilled(X[:100], y[:100], [1]), X[100:]) < 0.05
+
+
+def test_a_wide_view_gets_the_likeness_that_a_narrow_one_would(monkeypatch):
+    X, y = blobs(140, 60, gap=3)
+    _, by_rows = exact_and_distilled(X[:40], y[:40], [1])
+    monkeypatch.setattr(Likeness, "_dual_step", Likeness._step)
+    assert difference(exact_and_distilled(X[:40], y[:40], [1])[1], by_rows, X[40:]) < 1e-5
+
+
+def test_a_likeness_varies_as_much_on_new_rows_as_its_kernel():
+    ratios = []
+    for seed in range(4):
+        X, y = blobs(1100, 20, seed=seed)
+        exact, distilled = exact_and_distilled(X[:100], y[:100], [2])
+        ratios.append(distilled.scores(X[100:], 1).std() / exact.scores(X[100:], 1).std())
+    assert np.mean(ratios) == pytest.approx(1, abs=0.08)
