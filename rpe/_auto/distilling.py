@@ -147,7 +147,9 @@ def _linear_part(part: KernelRidge, vectors: np.ndarray, scaling: Scaling, inter
     return LinearPart(part.view, weight, coefficients, intercept / weight - at_centre)
 
 
-def _distil(part: KernelRidge, blends: list[np.ndarray], groups: np.ndarray, seed: int) -> list[Part]:
+def _distil(
+    part: KernelRidge, blends: list[np.ndarray], strangers: np.ndarray, groups: np.ndarray, seed: int
+) -> list[Part]:
     """One linear part holds the linear member and the linear terms of the others."""
     (index, scaling), curved = part.indexed, part.gammas > 0
     rows, straight = index.rows(), part.weights * ~curved
@@ -159,9 +161,7 @@ def _distil(part: KernelRidge, blends: list[np.ndarray], groups: np.ndarray, see
     lowest = landmarks.min(axis=0, initial=0)
     step = max(float((landmarks - lowest).max(initial=0)), 1e-6 * np.sqrt(index.squared_lengths.mean())) / LEVELS
     levels = np.rint((landmarks - lowest) / step)
-    likeness = Likeness(
-        rows, Kernels(index, part.products), lowest + step * levels, draw_strangers(len(rows), blends, seed)
-    )
+    likeness = Likeness(rows, Kernels(index, part.products), lowest + step * levels, strangers)
     lines, terms = zip(*map(likeness.fit, part.gammas[curved], part.coefficients[curved]))
     vectors += np.einsum("d,dkj->kj", part.weights[curved], terms)
     intercepts = np.array([line.intercept for line in lines]) + part.intercepts[curved]
@@ -186,6 +186,9 @@ def without_rows(mixture: Mixture, groups: np.ndarray, seed: int, n_threads: int
         # Every view blends the same rows. Means that overlapped could be solved for them.
         heaviest = max(curved, key=lambda part: part.weights[part.gammas > 0].sum())
         blends = choose_blends(Kernels(heaviest.indexed[0], heaviest.products).distances, mixture.rows.labels, groups)
-    distilled = iter(share_out([partial(_distil, part, blends, groups, seed) for part in kernels], n_threads))
+    strangers = draw_strangers(len(groups), blends, seed)
+    distilled = iter(
+        share_out([partial(_distil, part, blends, strangers, groups, seed) for part in kernels], n_threads)
+    )
     parts = [next(distilled) if isinstance(part, KernelRidge) else [part] for part in mixture.parts]
     return replace(mixture, parts=tuple(part for own in parts for part in own), rows=None)

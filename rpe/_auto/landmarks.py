@@ -68,24 +68,24 @@ def choose_blends(distances: np.ndarray, labels: np.ndarray, groups: np.ndarray)
     return blends
 
 
-def _blend(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean of centred rows, and their differences from it. A long row weighs less, or it would be the mean."""
+def _weights(rows: np.ndarray, blends: list[np.ndarray]) -> list[np.ndarray]:
+    """Of centred rows in their blends. A long row weighs less, or it would be the mean."""
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)) + 1e-100
-    weights = np.minimum(np.sort(lengths)[len(rows) // 2] / lengths, 1)[:, None]
-    mean = (weights * rows).sum(axis=0) / weights.sum()
-    return mean, weights * (rows - mean)
+    return [np.minimum(sorted(own)[len(own) // 2] / own, 1) for own in map(lengths.take, blends)]
 
 
 def draw_landmarks(rows: np.ndarray, blends: list[np.ndarray], groups: np.ndarray, seed: int) -> np.ndarray:
     """The means of centred rows, and then copies of them with Gaussian noise like the rows' differences from them."""
-    (n, width), (means, differences) = rows.shape, zip(*(_blend(rows[blend]) for blend in blends))
+    (n, width), weights = rows.shape, _weights(rows, blends)
+    means = np.array([np.einsum("i,ij->j", own / own.sum(), rows[blend]) for own, blend in zip(weights, blends)])
     n_copies = min(LANDMARKS_PER_ROW * n, MOST_LANDMARKS, max(VALUES_PER_ROW * n, LEAST_VALUES) // width) - len(means)
     if n_copies <= 0:
-        return np.array(means)
-    scatter, owners = np.concatenate(differences), groups[np.concatenate(blends)]
+        return means
+    blended = np.concatenate(blends)
+    scatter = np.concatenate(weights)[:, None] * (rows[blended] - means.repeat(list(map(len, blends)), axis=0))
     rank = min(width, n // 4) if width <= MOST_AXES else min(MOST_AXES, len(np.unique(groups)) // 4)
     components = refine_components(scatter, rough_components(scatter, max(1, rank)))
-    axes, squares = shared_components(scatter, components, owners)
+    axes, squares = shared_components(scatter, components, groups[blended])
     draws = np.random.default_rng(seed).standard_normal((n_copies, len(axes))) * np.sqrt(squares / len(scatter))
     return np.concatenate([means, np.resize(means, (n_copies, width)) + matmul(draws, axes)])
 
