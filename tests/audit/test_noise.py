@@ -3,6 +3,7 @@
 The quick cells are those where settings have met and failed. `pytest -m large tests/audit` crosses them all.
 """
 
+import numpy as np
 import pytest
 
 from reference.audit import EVERY_CELL, on_noise
@@ -10,7 +11,6 @@ from reference.audit import EVERY_CELL, on_noise
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 QUICK = [
-    ("rare", "auto", "balanced"),
     ("rare", "auto", "balanced"),
     ("rare", "lda", "balanced"),
     ("five classes", "auto", "balanced"),
@@ -24,10 +24,11 @@ QUICK = [
 ]
 
 
-@pytest.mark.parametrize(("design", "setting", "class_weight"), QUICK)
-def test_noise_is_at_chance(design, setting, class_weight):
-    area, excess_loss = on_noise(design, setting, class_weight, count=5)
-    assert 0.3 < area < 0.68 and excess_loss < 0.15
+def test_noise_is_at_chance():
+    """One study's AUC has a standard deviation of about 0.1. The bounds are three standard errors of the means."""
+    areas, excess_losses = np.transpose([on_noise(*cell, count=6) for cell in QUICK])
+    assert [cell for cell, area in zip(QUICK, areas) if abs(area - 0.5) > 0.125] == []
+    assert areas.mean() == pytest.approx(0.5, abs=0.04) and excess_losses.max() < 0.1
 
 
 @pytest.mark.large

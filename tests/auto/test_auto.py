@@ -28,13 +28,12 @@ def task(X, y, groups=None):
 
 @pytest.mark.parametrize("kind", [kernel_ridge.KernelLearner(("linear", "Gaussian")), SparseRidgeLearner()])
 def test_twins_give_no_member_away(kind):
-    X, y, subject = replicated(60, 4, p=120, gap=0)
-
-    def best_accuracy(groups):
-        members = kind.fit(task(X, y, groups)).members
+    def best_accuracy(seed, with_groups):
+        X, y, subject = replicated(60, 4, p=120, gap=0, seed=seed)
+        members = kind.fit(task(X, y, subject if with_groups else None)).members
         return max((each.held_out.argmax(axis=2) == y).mean(axis=1).max() for each in members)
 
-    assert best_accuracy(subject) < 0.68 and best_accuracy(None) > 0.8
+    assert np.mean([best_accuracy(seed, True) for seed in range(8)]) < 0.6 and best_accuracy(0, False) > 0.8
 
 
 def test_the_report_lists_only_ensembles_with_weight():

@@ -162,12 +162,12 @@ def test_a_trial_weighs_the_classes_as_the_study_does():
 @pytest.mark.usefixtures("low_row_limits")
 @pytest.mark.parametrize("keep_rows", [True, False])
 def test_rows_beyond_the_stored_ones_lower_the_error_and_the_estimate_is_honest(keep_rows):
-    X = np.random.default_rng(0).normal(size=(5000, 12))
-    y = X.sum(axis=1) + np.random.default_rng(1).normal(size=5000) * 3 > 0
+    X = np.random.default_rng(0).normal(size=(12_000, 12))
+    y = X.sum(axis=1) + np.random.default_rng(1).normal(size=12_000) * 3 > 0
     few, many = (auto(keep_rows=keep_rows).fit(X[:n], y[:n]) for n in (80, 2000))
     accuracy, best = many.score(X[2000:], y[2000:]), np.mean((X[2000:].sum(axis=1) > 0) == y[2000:])
-    assert accuracy > max(few.score(X[2000:], y[2000:]) + 0.02, best - 0.025)
-    assert many.oob_score_ == pytest.approx(accuracy, abs=0.025)
+    assert accuracy > max(few.score(X[2000:], y[2000:]) + 0.02, best - 0.012)
+    assert many.oob_score_ == pytest.approx(accuracy, abs=0.02)
     stored = many.model_._contents.scorer.rows
     assert 78 <= len(stored.values) <= 80 if keep_rows else stored is None
     explanation, logits = many.explain(X[:5]), many.decision_function(X[:5])
@@ -204,7 +204,7 @@ def test_noise_stays_at_chance(design, class_weight, setting):
         fit = auto(class_weight=class_weight, random_state=seed, **OTHER_SETTINGS.get(setting, {}))
         fit.fit(X, label[subject], groups=subject, batches=subject % 3 if "batches" in setting else None)
         areas.append(roc_auc_score(label[subject], fit.oob_decision_function_[:, 1]))
-    assert np.mean(areas) < 0.62
+    assert np.mean(areas) < 0.6
 
 
 @pytest.mark.usefixtures("low_row_limits")

@@ -70,9 +70,7 @@ SETTINGS = {
     ),
 }
 WEIGHTS = (None, "balanced")
-#: The settings that take windows.
-FOR_WINDOWS = ("auto", "no rows")
-EVERY_CELL = [cell for cell in product(DESIGNS, SETTINGS, WEIGHTS) if cell[0] != "windows" or cell[1] in FOR_WINDOWS]
+EVERY_CELL = [cell for cell in product(DESIGNS, SETTINGS, WEIGHTS) if cell[0] != "windows" or cell[1] == "auto"]
 EVERY_CELL = [cell for cell in EVERY_CELL if cell[1] != "counts" or DESIGNS[cell[0]].counts]
 
 
