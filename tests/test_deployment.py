@@ -140,7 +140,7 @@ def test_fork_after_openmp(imported):
     "model",
     [
         "RPEnsembleClassifier(n_candidates=10**9)",
-        "RPEnsembleClassifier('knn', n_candidates=10**9)",
+        pytest.param("RPEnsembleClassifier('knn', n_candidates=10**9)", marks=pytest.mark.large),
         pytest.param("RPEnsembleClassifier(LogisticRegression(), n_candidates=10**9)", marks=pytest.mark.large),
         "BreimanForestClassifier(5000, max_features=None)",
         pytest.param("AveragedClassifier(LogisticRegression(), n_estimators=10**7)", marks=pytest.mark.large),

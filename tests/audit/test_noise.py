@@ -24,6 +24,7 @@ QUICK = [
 ]
 
 
+@pytest.mark.usefixtures("small_mixture")
 def test_noise_is_at_chance():
     """One study's AUC has a standard deviation of about 0.1. The bounds are three standard errors of the means."""
     areas, excess_losses = np.transpose([on_noise(*cell, count=6) for cell in QUICK])

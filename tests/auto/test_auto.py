@@ -130,7 +130,9 @@ def test_two_rows_a_class_of_noise_are_near_even(p):
     assert max(auto().fit(*planted(4, p, 0, seed)).predict_proba(new).max(axis=1).mean() for seed in range(12)) < 0.7
 
 
-@pytest.mark.parametrize(("n", "p", "n_classes"), [(400, 30, 100), (60, 30_000, 2)])
+@pytest.mark.parametrize(
+    ("n", "p", "n_classes"), [pytest.param(400, 30, 100, marks=pytest.mark.large), (60, 30_000, 2)]
+)
 def test_the_memory_guard_counts_near_the_peak(n, p, n_classes, monkeypatch):
     counted, (X, y) = [], blobs(n, p, n_classes)
     monkeypatch.setattr("rpe._auto.members.running.require_memory", lambda n_bytes, _: counted.append(n_bytes))

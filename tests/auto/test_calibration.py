@@ -12,8 +12,15 @@ from rpe._training.data import Training
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-@pytest.mark.parametrize("sizes", [(54, 6), (36, 16, 8)])
-@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("sizes", "weighted"),
+    [
+        ((54, 6), False),
+        ((36, 16, 8), True),
+        pytest.param((54, 6), True, marks=pytest.mark.large),
+        pytest.param((36, 16, 8), False, marks=pytest.mark.large),
+    ],
+)
 @pytest.mark.parametrize("setting", ["plain", "panel", "groups", "batches"])
 def test_on_noise_the_mean_risks_are_the_class_shares(sizes, weighted, setting):
     rng, y, risks = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes), []

@@ -56,4 +56,5 @@ def test_factors_that_act_together_are_found_among_noise():
     X, hidden, _ = factors(700, 300)
     y = hidden.prod(axis=1) > 0
     model = rpe.AutoRPEnsembleClassifier(ordered=False, random_state=0).fit(X[:200], y[:200])
-    assert model.score(X[200:], y[200:]) > 0.7 and model.ensembles_[0]["view"] == "correlated"
+    best = min(model.ensembles_, key=lambda member: member["oob_error"])
+    assert model.score(X[200:], y[200:]) > 0.7 and best["view"] == "correlated"

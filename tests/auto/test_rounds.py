@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import rpe
+from reference.samples import blobs
 from rpe._auto import rounds
 from rpe._auto.survey import Survey, fixed
 from rpe._auto.views.raw import Raw
@@ -25,3 +27,11 @@ def test_a_costly_learner_goes_on_with_its_chosen_members_alone():
     ((name, _, (kernels, ensemble)),) = rounds._narrowed(planned, tried, chosen)
     assert name == "raw" and kernels.widths == ("Gaussian",) and len(kernels.chosen_ridges) == 1
     assert ensemble == planned[0].learners[1] != tried[0].learners[1]
+
+
+def test_the_last_round_fits_few_kernels_however_few_its_rows(monkeypatch):
+    monkeypatch.setattr(rounds, "TRIAL_ROWS", (20, 40))
+    asked, shortlist = [], rounds.shortlist
+    monkeypatch.setattr(rounds, "shortlist", lambda *given: asked.append(given[-1]) or shortlist(*given))
+    rpe.AutoRPEnsembleClassifier(random_state=0).fit(*blobs(80, 10))
+    assert asked == [rounds.count_kernels(40), 6]

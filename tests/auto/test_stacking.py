@@ -82,3 +82,9 @@ def test_the_folds_give_a_favoured_member_its_weight_too():
     stack, held_out = _stack_and_check([MemberSet(Raw(), members)], DATA, 0, 1)
     assert stack.weights.argmax() == 3
     assert np.corrcoef(held_out[:, 1], members[3].held_out[0, :, 1])[0, 1] > 0.95
+
+
+def test_beside_a_favourite_the_lightest_members_are_dropped():
+    families = [member([0.6 if seed else 0.5], seed) for seed in range(12)]
+    plain, favoured = (fit_stack(families, DATA, ROWS, 0, favourite) for favourite in (None, 0))
+    assert np.count_nonzero(plain.factors) == 12 > 4 > np.count_nonzero(favoured.factors)

@@ -12,6 +12,7 @@ from reference.samples import blobs
 X, Y = blobs(60, 3)
 
 
+@pytest.mark.large
 def test_averaging_the_nearest_neighbor_approaches_the_closed_form():
     averaged = rpe.AveragedClassifier(KNeighborsClassifier(1), n_estimators=600, q=0.2, random_state=0).fit(X, Y)
     np.testing.assert_allclose(

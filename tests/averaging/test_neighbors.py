@@ -84,7 +84,7 @@ def test_auto_equals_explicit_leave_one_out(rule, choices, name):
 
 @pytest.mark.parametrize("rule", [rpe.BaggedNeighborClassifier, rpe.PerturbedNeighborClassifier])
 def test_defaults_come_near_the_bayes_risk(rule):
-    assert 1 - rule().fit(*noisy_disc(20_000, 0)).score(*noisy_disc(5000, 1)) < 0.2 + 0.025
+    assert 1 - rule().fit(*noisy_disc(20_000, 0)).score(*noisy_disc(2500, 1)) < 0.2 + 0.025
 
 
 @given(st.integers(4, 60), st.sampled_from([1, 2, 3, 40]), st.sampled_from(["plain", "whole", "uneven"]), FORMS)

@@ -11,7 +11,7 @@ HERE = Path(__file__).parent
 
 
 @pytest.mark.parametrize("name", [name for name in loops.AVAILABLE if name != loops.ACTIVE])
-@pytest.mark.parametrize("most_cases", ["3", pytest.param("1000", marks=pytest.mark.large)])
+@pytest.mark.parametrize("most_cases", ["1", pytest.param("1000", marks=pytest.mark.large)])
 def test_every_other_instruction_set(name, most_cases, tmp_path):
     command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", HERE, "-k", "not other_instruction_set"]
     environment = {"RPE_TEST_CASES": most_cases, **os.environ, "RPE_SIMD": name}

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from reference import blocks as twin
 from reference.samples import blobs
+from rpe._ensemble.screening import Screening
 
 ESTIMATES = [(base, estimate) for base in ("lda", "qda", "knn") for estimate in ("resubstitution", "loo", "split")]
 ESTIMATES.remove(("knn", "resubstitution"))
@@ -83,3 +84,9 @@ def test_float32_ranks_as_float64_does(base, kind):
     default, exact = twin.search(blocks), twin.search(replace(blocks, use_float64=True))
     assert (default.candidates == exact.candidates).mean() >= 0.97
     assert np.abs(default.errors - exact.errors).max() <= 1
+
+
+def test_a_search_may_draw_more_columns_than_it_can_keep():
+    """Of 30,000 rows it keeps 34 columns."""
+    options = {"screening": Screening(offset=1, power=0), "error_estimate": "resubstitution", "n_blocks": 1}
+    assert_first_best_wins(twin.plan(*blobs(30_000, 40), base="lda", projection="axis", n_candidates=20, **options))

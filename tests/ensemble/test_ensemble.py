@@ -176,7 +176,7 @@ def test_refinement_finds_two_features_that_act_through_their_product():
 
 
 @pytest.mark.parametrize("projection", ["haar", "axis"])
-@pytest.mark.parametrize("base", [*BASES, LogisticRegression()])
+@pytest.mark.parametrize("base", [*BASES, pytest.param(LogisticRegression(), marks=pytest.mark.large)])
 def test_importances_find_planted_features_in_any_units(base, projection):
     rows, y = planted(200, 30)
     units = 10.0 ** np.random.default_rng(1).integers(-3, 4, 30)

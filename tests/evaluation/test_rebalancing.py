@@ -59,7 +59,7 @@ def test_folds_that_test_every_class_and_batches_are_left_alone():
     assert training_counts(y, batches=np.arange(12) % 4) == {(3, 6): 2, (6, 3): 2}
 
 
-@pytest.mark.parametrize("sizes", [[1], [1, 2, 5]], ids=str)
+@pytest.mark.parametrize("sizes", [pytest.param([1], marks=pytest.mark.large), [1, 2, 5]], ids=str)
 def test_noise_is_at_chance(sizes):
     groups, aucs = np.repeat(np.arange(12), np.resize(sizes, 12)), []
     for seed in range(30):

@@ -15,6 +15,7 @@ from reference.cohorts import cohort, cohorts
 from rpe._auto.members.learner import Sample, Task, Weight
 from rpe._auto.members.regression import FoldedFit, fit_folded
 from rpe._auto.members.sparse_ridge import SparseRidgeLearner
+from rpe._auto.rows import KeptColumns, StoredRows
 from rpe._auto.survey import Survey
 from rpe._auto.views.standardised import Standardised
 from rpe._checks.batches import check_mixes, encode_batches
@@ -181,7 +182,8 @@ def test_every_learner_sees_only_differences_within_a_batch(learner):
         (members,) = folded.member_sets()
     else:
         members = chosen.fit(Task(view, data, np.arange(240), 0, Runner(1)))
-    part = members.part([Weight(len(each.held_out) - 1, 1.0) for each in members.members], None)
+    stored = StoredRows(rows, labels, KeptColumns(None, 1.0))
+    part = members.part([Weight(len(each.held_out) - 1, 1.0) for each in members.members], stored)
     probes = rows.mean(axis=0) + np.vstack([np.zeros(40), np.eye(40)[:2]])
     at_mean, of_first, of_second = part.class_scores(probes)[:, 1]
     assert of_first - at_mean > 2 * abs(of_second - at_mean)

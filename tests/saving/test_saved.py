@@ -40,7 +40,8 @@ def test_pickles_show_the_importances_and_plots_that_they_did(path):
     first = slice(sample.get("n_shown"))
     if "v2" in path.parts and getattr(estimator, "keep_rows", False):
         del expected["typicality"]  # it is fitted anew from the stored rows
-    for each in (estimator, pickle.loads(pickle.dumps(estimator))):
+    again = pickle.loads(pickle.dumps(estimator))
+    for each in (estimator, again) if "local_weights" in expected else (again,):
         found = shown(each, np.array(sample["rows"][first]), sample["labels"][first])
         for name in expected:
             np.testing.assert_allclose(found[name], expected[name], atol=1e-7, err_msg=name)

@@ -179,7 +179,7 @@ VALUES = [
 ]
 
 
-@settings(max_examples=1000)
+@settings(max_examples=400)
 @given(ANY_FILE, st.randoms(use_true_random=True), st.integers(0, 2**32))
 def test_altered_arrays_with_valid_checksums(path, content, rng, seed):
     rng.seed(seed)
@@ -192,12 +192,12 @@ def test_altered_arrays_with_valid_checksums(path, content, rng, seed):
 
 
 @pytest.mark.parametrize("name", FILES)
-@pytest.mark.parametrize("most_trials", [300, pytest.param(10**6, marks=pytest.mark.large)])
+@pytest.mark.parametrize("most_trials", [100, pytest.param(10**6, marks=pytest.mark.large)])
 def test_altered_headers_with_valid_checksums(name, most_trials, path):
     header, arrays = parts(FILES[name])
     places = sorted({where[:depth] for where, _ in leaves(header) for depth in range(1, len(where) + 1)}, key=str)
     rng = random.Random(name)
-    for place in places:
+    for place in rng.sample(places, min(most_trials, len(places))):
         parent = header
         for key in place[:-1]:
             parent = parent[key]

@@ -23,7 +23,8 @@ NAMES = list("abcdef")
 pytestmark = [pytest.mark.filterwarnings("ignore:Class .* rows or fewer"), pytest.mark.usefixtures("small_mixture")]
 
 
-@each(ALL, large=("foreign", "auto-rows"))
+@pytest.mark.usefixtures("small_mixture")
+@each(ALL, large=("foreign", "auto-rows", "averaged", "qda", "axis-knn", "scale-invariant"))
 def test_scikit_learn_checks(estimator):
     check_estimator(estimator, on_skip=None)
 
@@ -56,7 +57,7 @@ def layouts(values, folder):
     ]
 
 
-@each(ALL)
+@each(ALL, large=("foreign", "auto-rows"))
 def test_every_layout_gives_the_clean_result(estimator, tmp_path):
     train, new = np.round(X * 2), np.round(X_NEW[:50] * 2)
     expected = clone(estimator).fit(train, Y).predict_proba(new)

@@ -106,7 +106,8 @@ def test_scoring_in_blocks(client):
     np.testing.assert_array_equal(scored.compute(), model.predict_proba(X))
 
 
-@pytest.mark.parametrize("victim", ["holds the data", pytest.param("other", marks=pytest.mark.large)])
+@pytest.mark.large
+@pytest.mark.parametrize("victim", ["holds the data", "other"])
 def test_a_worker_is_killed_in_mid_fit(client, victim):
     rows, y = blobs(1000, 30)
     estimator, killed = ensemble("knn", n_estimators=256, n_candidates=30), []
