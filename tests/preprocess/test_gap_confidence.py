@@ -45,3 +45,9 @@ def test_filling_leaves_the_value_of_a_constant_column_alone():
         for missing in ("fill", "refuse")
     )
     np.testing.assert_allclose(filling.predict_proba(new), refusing.predict_proba(new), atol=1e-12)
+
+
+def test_many_columns_of_noise_do_not_stand_in_for_the_few_that_matter():
+    rows, labels = planted(260, 200, gap=2.5)
+    classifier = rpe.AutoRPEnsembleClassifier(random_state=0).fit(rows[:60], labels[:60])
+    assert classifier.predict_proba(np.where(np.arange(200) < 3, np.nan, rows[60:])).max(axis=1).mean() < 0.55

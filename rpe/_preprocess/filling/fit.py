@@ -122,8 +122,12 @@ def fit_imputer(X: Data, n_jobs: int | None, small: bool = False, groups: np.nda
 
 
 def fit_filler(imputer: Imputer, data: Training, importances: np.ndarray, n_jobs: int | None) -> Filler:
-    """The step, once the classifier is fitted and its important features are known. `data` still has its gaps."""
-    reliance = importances if imputer.columns is None else importances[imputer.columns]
+    """The step, once the classifier is fitted and its important features are known. `data` still has its gaps.
+
+    On the training rows every column of noise has a little importance, and many such add up to much. A power leaves
+    them next to none, so a row that has only those is not trusted. A square would stake too much on the first few.
+    """
+    reliance = (importances if imputer.columns is None else importances[imputer.columns]) ** 1.5
     reliance = (reliance / reliance.sum() if reliance.any() else reliance).astype(np.float32).astype(np.float64)
     usual_loss = min(float(imputer.fill(data.X, n_jobs, reliance).lost.mean()), 1.0)
     return Filler(imputer, reliance, usual_loss, np.log(np.maximum(data.priors, 1e-300)))

@@ -105,7 +105,7 @@ class Filler(Step):
     fills = True
 
     imputer: Imputer
-    reliance: np.ndarray  # the classifier's feature importances, for the imputer's columns
+    reliance: np.ndarray  # each of the imputer's columns' share of what the classifier goes by
     usual_loss: float  # the mean of `Imputed.lost` over the training rows, which the probabilities already allow for
     log_priors: np.ndarray
 
