@@ -46,14 +46,14 @@ def _solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
     return run_stoppable(partial(solve_sums, sums, n, n_targets))
 
 
-def _ridge(features: np.ndarray, targets: np.ndarray, penalty: np.ndarray) -> Line:
+def _ridge(features: np.ndarray, targets: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """[target, feature]. The intercept is free, and is not given."""
     (n, width), n_targets = features.shape, targets.shape[1]
     centre, mean = features.mean(axis=0), targets.mean(axis=0)
     sums = as_sums(penalty, width + n_targets)
     add_rows(sums, features, targets - mean, centre, np.ones(n), new_scratch(width + n_targets))
     sums[diagonal_places(width + n_targets)] *= 1 + JITTER
-    coefficients = run_stoppable(partial(solve_sums, sums, width, n_targets))
-    return Line(coefficients, mean - row_dots(centre[None], coefficients)[0])
+    return run_stoppable(partial(solve_sums, sums, width, n_targets))
 
 
 class Likeness:
@@ -89,8 +89,8 @@ class Likeness:
         at_landmarks = np.concatenate([matmul(alpha, near), near[few]])
         beta, of_few = np.split(_solve(among, at_landmarks.T), [len(alpha)])
         missed = matmul(exact, alpha.T) - matmul(near, beta.T)
-        of_rows, of_landmarks = exact.sum(axis=0) * alpha - missed.T, near.sum(axis=0) * beta
-        vectors = 2 * gamma / n * (matmul(of_rows, self.rows) - matmul(of_landmarks, self.landmarks))
+        by_row, by_landmark = exact.sum(axis=0) * alpha - missed.T, near.sum(axis=0) * beta
+        vectors = 2 * gamma / n * (matmul(by_row, self.rows) - matmul(by_landmark, self.landmarks))
         missed -= row_dots(self.rows, vectors)
         missed = self.follows * missed + (1 - self.follows) * missed.mean(axis=0)
 
@@ -98,22 +98,22 @@ class Likeness:
         # first-order term.
         slope = 2 * gamma * np.median(exact[few]) + 1e-100
         ridge = RIDGE * np.clip(1 - (of_few * near[few]).sum(axis=1).mean(), NUGGET, 1 - exact.mean())
-        step, of_columns = (self._dual_step if width > n else self._step)(near, among, missed, slope, ridge)
-        return self._as_spread(gamma, alpha, Line(beta + step.coefficients, step.intercept), vectors + of_columns)
+        of_landmarks, of_columns = (self._dual_step if width > n else self._step)(near, among, missed, slope, ridge)
+        return self._as_spread(gamma, alpha, beta + of_landmarks, vectors + of_columns)
 
     def _step(
         self, near: np.ndarray, among: np.ndarray, missed: np.ndarray, slope: float, ridge: float
-    ) -> tuple[Line, np.ndarray]:
-        """The ridge regression of `missed` on the kernel with the landmarks and on the rows."""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The coefficients of the ridge regression of `missed` on the kernel with the landmarks and on the rows."""
         m = len(among)
         penalty = np.eye(m + self.rows.shape[1]) / slope
         penalty[:m, :m] = among
         both = _ridge(np.hstack([near, self.rows]), missed, ridge * penalty)
-        return Line(both.coefficients[:, :m], both.intercept), both.coefficients[:, m:]
+        return both[:, :m], both[:, m:]
 
     def _dual_step(
         self, near: np.ndarray, among: np.ndarray, missed: np.ndarray, slope: float, ridge: float
-    ) -> tuple[Line, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The same, with one unknown for each row."""
         spanned = _solve(among, near.T)
         kernel = matmul(spanned, near.T) + slope * self.kernels.products
@@ -122,19 +122,20 @@ class Likeness:
         kernel[np.diag_indices(len(kernel))] += ridge
         duals = _solve(kernel, missed - missed.mean(axis=0))
         duals -= duals.mean(axis=1, keepdims=True)  # which is zero but for rounding
-        intercept = missed.mean(axis=0) - row_dots(means[None], duals)[0]
-        return Line(matmul(duals, spanned), intercept), slope * matmul(duals, self.rows)
+        return matmul(duals, spanned), slope * matmul(duals, self.rows)
 
-    def _as_spread(self, gamma: float, alpha: np.ndarray, line: Line, vectors: np.ndarray) -> tuple[Line, np.ndarray]:
+    def _as_spread(
+        self, gamma: float, alpha: np.ndarray, beta: np.ndarray, vectors: np.ndarray
+    ) -> tuple[Line, np.ndarray]:
         """A smoother function that agrees at the training rows swings further between them.
 
-        The probabilities are calibrated for the exact discriminant, so its likeness is scaled to vary as much.
+        The probabilities are calibrated for the exact discriminant, so its likeness gets the same mean and spread.
         """
         exact = matmul(gaussian(self.strangers_to_rows, gamma), alpha.T)
-        like = matmul(gaussian(self.strangers_to_landmarks, gamma), line.coefficients.T)
+        like = matmul(gaussian(self.strangers_to_landmarks, gamma), beta.T)
         like += matmul(self.strangers, row_dots(self.rows, vectors))
         factor = min(1.0, np.sqrt(exact.var(axis=0).sum() / (like.var(axis=0).sum() + 1e-300)))
-        return Line(factor * line.coefficients, line.intercept + (1 - factor) * like.mean(axis=0)), factor * vectors
+        return Line(factor * beta, (exact - factor * like).mean(axis=0)), factor * vectors
 
 
 def _linear_part(part: KernelRidge, vectors: np.ndarray, scaling: Scaling, intercept: np.ndarray) -> LinearPart:

@@ -84,3 +84,12 @@ def test_a_panels_folds_do_not_lean_against_the_class_that_they_hold_out():
     y = np.repeat([0, 1], [17, 3])
     held_out = rpe.AutoRPEnsembleClassifier(max_features=1).fit(np.ones((20, 4)), y).oob_decision_function_
     np.testing.assert_allclose(held_out[:, 1], 0.15)
+
+
+def test_lopsided_batches_are_less_evidence():
+    y = np.arange(40) % 2
+    scores, lopsided = scores_of(np.random.default_rng(0), y, 2), np.where(np.arange(40) < 4, 1 - y, y)
+    even, less = (
+        _trusted_slope(scores, Training(None, y, np.ones(2), batches=b)) for b in (np.arange(40) // 20, lopsided)
+    )
+    assert less < 0.9 * even

@@ -94,3 +94,18 @@ def test_a_likeness_varies_as_much_on_new_rows_as_its_kernel():
         exact, distilled = exact_and_distilled(X[:100], y[:100], [2])
         ratios.append(distilled.scores(X[100:], 1).std() / exact.scores(X[100:], 1).std())
     assert np.mean(ratios) == pytest.approx(1, abs=0.08)
+
+
+def test_a_likeness_has_its_kernels_mean_on_new_rows():
+    X, y = blobs(600, 300, 4)
+    exact, distilled = exact_and_distilled(X[:100], (y[:100] == 0) * 1, [4])
+    scores = exact.scores(X[100:], 1)[:, 1]
+    assert distilled.scores(X[100:], 1)[:, 1].mean() == pytest.approx(scores.mean(), abs=0.1 * scores.std())
+
+
+@pytest.mark.parametrize("kind", [0, 1], ids=["exact", "distilled"])
+def test_the_slopes_of_a_sum_of_outputs_allow_for_the_limit_on_scores(kind):
+    X, y = blobs(46, 5)
+    far, toward = 30 * X[40:], np.tile([-1.0, 1], (6, 1))
+    for part in exact_and_distilled(X[:40], y[:40], [0, 1])[kind].parts:
+        np.testing.assert_allclose(part.slopes(far, X[:1], toward), part.slopes(far, X[:1]), atol=1e-12)

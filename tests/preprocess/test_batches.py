@@ -12,6 +12,7 @@ from sklearn.model_selection import cross_validate
 
 import rpe
 from reference.cohorts import cohort, cohorts
+from rpe._auto.batches import score_other_batches
 from rpe._auto.members.learner import Sample, Task, Weight
 from rpe._auto.members.regression import FoldedFit, fit_folded
 from rpe._auto.members.sparse_ridge import SparseRidgeLearner
@@ -280,3 +281,14 @@ def test_one_batch_and_an_index_in_another_order():
 def test_bad_batches_are_refused(batches, message):
     with pytest.raises(ValueError, match=message):
         fit(X, y, batches)
+
+
+def test_a_subject_in_two_batches_is_left_out_of_the_fit_that_scores_either(monkeypatch):
+    rows, fits = np.arange(200), []
+    subjects = np.where(rows >= 180, rows - 100, rows)
+    data = Training(np.zeros((200, 1)), rows % 2, np.ones(2), subjects, batches=rows // 100)
+    monkeypatch.setattr(
+        "rpe._auto.batches.refitted_scores", lambda _, train, held, *rest: fits.append((train, held)) or 0
+    )
+    score_other_batches(data, np.zeros((200, 2)), None, None)
+    assert [(len(train), len(np.intersect1d(subjects[train], subjects[held]))) for train, held in fits] == [(80, 0)] * 2
