@@ -238,7 +238,7 @@ class Model:
         Warns
         -----
         UserWarning
-            If columns are absent. It says how much of the model's feature importance they hold.
+            If columns are absent. It says how much the model relies on them.
 
         Raises
         ------

@@ -11,6 +11,7 @@ from rpe._inputs.warning import DataWarning, warn
 from rpe._preprocess.counts.model import Proportions
 from rpe._preprocess.filling.model import Filler
 from rpe._preprocess.model import Stage
+from rpe._scoring.explanation import widen
 from rpe._serving.contents import Contents
 
 #: A table of counts is taken to name its taxa in another way if those that it lacks held more than this share of the
@@ -19,20 +20,20 @@ from rpe._serving.contents import Contents
 RENAMED = 0.5
 
 
-def _importances(contents: Contents) -> np.ndarray | None:
-    """Every model that fills gaps knows them, and so does a mixture that holds its rows."""
+def _reliance(contents: Contents, width: int) -> np.ndarray | None:
+    """Each column's share of what the model goes by. One that fills gaps knows it, as does a mixture with its rows."""
     for step in contents.stage.steps:
         if isinstance(step, Filler):
-            return step.reliance
+            return widen(step.reliance, step.imputer.columns, width)
     scorer = contents.scorer
     return scorer.importances if isinstance(scorer, Mixture) and scorer.rows is not None else None
 
 
 def _what_is_absent(contents: Contents, names: list[str], absent: np.ndarray) -> str:
     columns, weight = np.flatnonzero(absent), ""
-    if (importances := _importances(contents)) is not None:
-        columns = columns[np.argsort(-importances[columns], kind="stable")]
-        weight = f", which hold {importances[columns].sum():.1%} of its feature importance"
+    if (reliance := _reliance(contents, len(names))) is not None:
+        columns = columns[np.argsort(-reliance[columns], kind="stable")]
+        weight = f", which hold {reliance[columns].sum():.1%} of what it goes by"
     listed = some((names[j] for j in columns), 5)
     return f"X lacks {len(columns)} of the model's {len(names)} columns{weight}: {listed}."
 

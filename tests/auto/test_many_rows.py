@@ -162,12 +162,16 @@ def test_a_trial_weighs_the_classes_as_the_study_does():
 @pytest.mark.usefixtures("low_row_limits")
 @pytest.mark.parametrize("keep_rows", [True, False])
 def test_rows_beyond_the_stored_ones_lower_the_error_and_the_estimate_is_honest(keep_rows):
-    X = np.random.default_rng(0).normal(size=(12_000, 12))
-    y = X.sum(axis=1) + np.random.default_rng(1).normal(size=12_000) * 3 > 0
-    few, many = (auto(keep_rows=keep_rows).fit(X[:n], y[:n]) for n in (80, 2000))
-    accuracy, best = many.score(X[2000:], y[2000:]), np.mean((X[2000:].sum(axis=1) > 0) == y[2000:])
-    assert accuracy > max(few.score(X[2000:], y[2000:]) + 0.02, best - 0.012)
-    assert many.oob_score_ == pytest.approx(accuracy, abs=0.02)
+    studies = []
+    for rng in map(np.random.default_rng, range(4)):
+        X = rng.normal(size=(12_000, 12))
+        y = X.sum(axis=1) + rng.normal(size=12_000) * 3 > 0
+        few, many = (auto(keep_rows=keep_rows).fit(X[:n], y[:n]) for n in (80, 2000))
+        best = np.mean((X[2000:].sum(axis=1) > 0) == y[2000:])
+        studies.append([few.score(X[2000:], y[2000:]), many.score(X[2000:], y[2000:]), many.oob_score_, best])
+    of_few, of_many, estimate, best = np.mean(studies, axis=0)
+    assert of_many > max(of_few + 0.02, best - 0.012)
+    assert estimate == pytest.approx(of_many, abs=0.015)
     stored = many.model_._contents.scorer.rows
     assert 78 <= len(stored.values) <= 80 if keep_rows else stored is None
     explanation, logits = many.explain(X[:5]), many.decision_function(X[:5])

@@ -47,14 +47,24 @@ def test_a_frame_keeps_its_index_and_gets_the_models_names(classifier):
 
 
 def test_absent_columns_are_gaps_and_their_importance_is_told(classifier):
-    share = classifier.feature_importances_[[0, 11]].sum()
+    reliance = classifier.feature_importances_**1.5
+    share = reliance[[0, 11]].sum() / reliance.sum()
     with pytest.warns(UserWarning, match="2 of the model's 12 columns, which hold") as caught:
         aligned = classifier.model_.align(OTHER.drop(columns=["g0", "g11"]))
-    # The filler's importances come from fewer rows than `feature_importances_`.
-    assert float(re.search(r"hold ([\d.]+)%", str(caught[0].message))[1]) == pytest.approx(100 * share, abs=0.5)
+    assert float(re.search(r"hold ([\d.]+)%", str(caught[0].message))[1]) == pytest.approx(100 * share, abs=0.06)
     assert [each.filename for each in caught] == [__file__]
     assert_array_equal(aligned, np.where(np.arange(12) % 11, X, np.nan))
     assert classifier.score(aligned, y) > 0.9
+
+
+def test_an_absent_marker_is_told_where_the_filler_describes_only_some_columns(monkeypatch):
+    monkeypatch.setattr("rpe._preprocess.filling.fit.MOST_COLUMNS", 20)
+    rng, labels = np.random.default_rng(0), np.arange(80) % 2
+    present = pd.DataFrame(rng.random((80, 300)) < 0.02, dtype=float).add_prefix("g")
+    present["g299"] = 1.0 * labels * (rng.random(80) < 0.9)
+    model = rpe.AutoRPEnsembleClassifier(random_state=0).fit(present, labels).model_
+    with pytest.warns(UserWarning, match=r"which hold 9\d\.\d% of what it goes by: 'g299', 'g0'"):
+        model.align(present.drop(columns=["g0", "g299"]))
 
 
 def test_a_sparse_table_stays_sparse(classifier):
