@@ -88,7 +88,8 @@ class Likeness:
         few = evenly_spaced(n, FEW_ROWS)
         at_landmarks = np.concatenate([matmul(alpha, near), near[few]])
         beta, of_few = np.split(_solve(among, at_landmarks.T), [len(alpha)])
-        missed = matmul(exact, alpha.T) - matmul(near, beta.T)
+        at_rows = matmul(exact, alpha.T)
+        missed = at_rows - matmul(near, beta.T)
         by_row, by_landmark = exact.sum(axis=0) * alpha - missed.T, near.sum(axis=0) * beta
         vectors = 2 * gamma / n * (matmul(by_row, self.rows) - matmul(by_landmark, self.landmarks))
         missed -= row_dots(self.rows, vectors)
@@ -99,7 +100,7 @@ class Likeness:
         slope = 2 * gamma * np.median(exact[few]) + 1e-100
         ridge = RIDGE * np.clip(1 - (of_few * near[few]).sum(axis=1).mean(), NUGGET, 1 - exact.mean())
         of_landmarks, of_columns = (self._dual_step if width > n else self._step)(near, among, missed, slope, ridge)
-        return self._as_spread(gamma, alpha, beta + of_landmarks, vectors + of_columns)
+        return self._as_spread(gamma, alpha, beta + of_landmarks, vectors + of_columns, at_rows, near)
 
     def _step(
         self, near: np.ndarray, among: np.ndarray, missed: np.ndarray, slope: float, ridge: float
@@ -125,17 +126,25 @@ class Likeness:
         return matmul(duals, spanned), slope * matmul(duals, self.rows)
 
     def _as_spread(
-        self, gamma: float, alpha: np.ndarray, beta: np.ndarray, vectors: np.ndarray
+        self,
+        gamma: float,
+        alpha: np.ndarray,
+        beta: np.ndarray,
+        vectors: np.ndarray,
+        at_rows: np.ndarray,
+        near: np.ndarray,
     ) -> tuple[Line, np.ndarray]:
         """A smoother function that agrees at the training rows swings further between them.
 
-        The probabilities are calibrated for the exact discriminant, so its likeness gets the same mean and spread.
+        The probabilities are calibrated for the exact discriminant, so its likeness gets the same mean and spread. The
+        mean is taken at the strangers and at the rows alike: the former are too regular, and the latter have peaks.
         """
+        linear = row_dots(self.rows, vectors)
         exact = matmul(gaussian(self.strangers_to_rows, gamma), alpha.T)
-        like = matmul(gaussian(self.strangers_to_landmarks, gamma), beta.T)
-        like += matmul(self.strangers, row_dots(self.rows, vectors))
+        like = matmul(gaussian(self.strangers_to_landmarks, gamma), beta.T) + matmul(self.strangers, linear)
         factor = min(1.0, np.sqrt(exact.var(axis=0).sum() / (like.var(axis=0).sum() + 1e-300)))
-        return Line(factor * beta, (exact - factor * like).mean(axis=0)), factor * vectors
+        misses = exact - factor * like, at_rows - factor * (matmul(near, beta.T) + linear)
+        return Line(factor * beta, sum(each.mean(axis=0) for each in misses) / 2), factor * vectors
 
 
 def _linear_part(part: KernelRidge, vectors: np.ndarray, scaling: Scaling, intercept: np.ndarray) -> LinearPart:
