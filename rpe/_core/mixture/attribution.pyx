@@ -80,7 +80,7 @@ cdef inline Side* greater(Convolver c, Tracing* t, idx feature) noexcept nogil:
 
 cdef void locate(Convolver c, Tracing* t, idx pack, idx n_positions) noexcept nogil:
     """Finds what every output needs: the features, and where their changes lie."""
-    cdef idx feature, position
+    cdef idx feature
     c.pool(&t.row.work, t.row.signal, pack, t.row.features)
     c.pool(&t.baseline.work, t.baseline.signal, pack, t.baseline.features)
     if c.pooling == WINS:
