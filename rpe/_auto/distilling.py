@@ -143,8 +143,8 @@ class Likeness:
         exact = matmul(gaussian(self.strangers_to_rows, gamma), alpha.T)
         like = matmul(gaussian(self.strangers_to_landmarks, gamma), beta.T) + matmul(self.strangers, linear)
         factor = min(1.0, np.sqrt(exact.var(axis=0).sum() / (like.var(axis=0).sum() + 1e-300)))
-        misses = exact - factor * like, at_rows - factor * (matmul(near, beta.T) + linear)
-        return Line(factor * beta, sum(each.mean(axis=0) for each in misses) / 2), factor * vectors
+        between, on_rows = exact - factor * like, at_rows - factor * (matmul(near, beta.T) + linear)
+        return Line(factor * beta, (between.mean(axis=0) + on_rows.mean(axis=0)) / 2), factor * vectors
 
 
 def _linear_part(part: KernelRidge, vectors: np.ndarray, scaling: Scaling, intercept: np.ndarray) -> LinearPart:
