@@ -42,6 +42,17 @@ jobs:
       - run: ${{ matrix.variables }} pip install -e ".[test]" ${{ matrix.pins }}
       - run: pytest
 
+  benchmarks:
+    # Each runs once, and only its success matters.
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: pip install -e ".[dev]"
+      - run: benchmarks/run-asv --quick --dry-run
+
   large:
     runs-on: ubuntu-latest
     steps:

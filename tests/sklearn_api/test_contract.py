@@ -24,12 +24,12 @@ pytestmark = [pytest.mark.filterwarnings("ignore:Class .* rows or fewer"), pytes
 
 
 @pytest.mark.usefixtures("small_mixture")
-@each(ALL, large=("foreign", "auto-rows", "averaged", "qda", "axis-knn", "scale-invariant"))
+@each(ALL, large=("foreign", "auto-rows", "averaged", "qda", "knn", "axis-knn", "scale-invariant", "layered"))
 def test_scikit_learn_checks(estimator):
     check_estimator(estimator, on_skip=None)
 
 
-@each(ALL)
+@each(ALL, large=("foreign", "auto-rows", "qda", "knn", "axis-knn", "scale-invariant"))
 def test_pipeline_search_with_missing_values(estimator):
     holes = np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X)
     search = GridSearchCV(
@@ -57,7 +57,7 @@ def layouts(values, folder):
     ]
 
 
-@each(ALL, large=("foreign", "auto-rows"))
+@each(ALL, large=("foreign", "auto-rows", "qda", "knn", "axis-knn", "scale-invariant"))
 def test_every_layout_gives_the_clean_result(estimator, tmp_path):
     train, new = np.round(X * 2), np.round(X_NEW[:50] * 2)
     expected = clone(estimator).fit(train, Y).predict_proba(new)

@@ -32,7 +32,7 @@ def tasks_done(client):
     return client.run(lambda dask_worker: dask_worker.state.executed_count)
 
 
-@each([name for name in ALL if name != "layered"])
+@each([name for name in ALL if name != "layered"], large=("qda", "knn", "axis-knn", "auto-rows", "scale-invariant"))
 def test_workers_fit_the_local_model(client, estimator):
     local, before = clone(estimator).fit(X, Y), sum(tasks_done(client).values())
     with joblib.parallel_config(backend="dask"):
