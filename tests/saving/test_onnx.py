@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from packaging.version import Version
 
 import rpe
 from reference.estimators import ensemble, fresh
@@ -220,7 +221,8 @@ def test_ensembles(base, projection, voting, n_classes):
 def test_any_number_of_rows_at_once():
     graph, rows = auto().model_.to_onnx(), holed(NEW, 0.05).astype(np.float32)
     together = run(graph, rows)[1]
-    for some in (slice(0), slice(1), slice(1, 3)):
+    sums_no_rows = Version(onnxruntime.__version__) >= Version("1.32")  # earlier ones give such a sum a wrong shape
+    for some in [slice(0)] * sums_no_rows + [slice(1), slice(1, 3)]:
         np.testing.assert_allclose(run(graph, rows[some])[1], together[some], atol=1e-6)
 
 

@@ -83,8 +83,9 @@ def _inverse(matrices: Tensor, size: int) -> Tensor:
 def _covariance(view: Covariance, rows: Tensor, n_kept: int) -> Tensor:
     (size, n_channels), (places, weights) = view.whitening.shape, view.triangle
     channels = rows.slice(0, n_channels * view.length).reshape(n_channels, view.length)
-    signals = (channels - channels.reduce("Mean")).transpose(0, 2, 1) @ view.whitening.T
-    A = signals.transpose(0, 2, 1) @ signals / view.length
+    # Older releases of onnxruntime fuse a Transpose and a MatMul into an operator that they lack in float64.
+    signals = (channels - channels.reduce("Mean")).op("Einsum", channels.like(view.whitening), equation="rct,sc->rst")
+    A = signals.op("Einsum", signals, equation="rat,rbt->rab") / view.length
     t = (A * np.eye(size)).reduce("Sum").reduce("Mean", axis=1) + QUIET
     tangent = (t.op("Log") + 2) * np.eye(size) - 4 * _inverse(A / t + np.eye(size), size)
     return tangent.reshape(size * size).take(places) * weights
