@@ -93,7 +93,7 @@ def test_a_wild_row_does_not_become_its_landmark_and_noise_does_not_span_the_row
     rows = noise()
     rows[0] *= 1000
     landmarks = draw_landmarks(rows, list(np.arange(40).reshape(8, 5)), np.arange(40), seed=0)
-    assert len(landmarks) == 80 and np.linalg.matrix_rank(landmarks, 1e-6) <= 8 + 10
+    assert len(landmarks) == 2**15 // WIDTH and np.linalg.matrix_rank(landmarks, 1e-6) <= 8 + 10
     assert abs(np.corrcoef(landmarks[0], rows[0])[0, 1]) < 0.6
 
 
