@@ -17,13 +17,13 @@ from rpe._training.splits import edges
 
 #: The fits that are averaged. More make the weights steadier, and cost time in proportion.
 N_FITS = 60
-#: The candidates are the MOST_CANDIDATES members with the lowest held-out loss, and each fit gets 1 / N_PORTIONS of
-#: that many. Smaller sets spread the weight more evenly, which guards against luck but helps mediocre members too.
-MOST_CANDIDATES, N_PORTIONS = 12, 4
-#: A candidate's loss may pass the lowest by SLACK of the loss of guessing, and by the lowest itself, or RIVAL_ROWS /
-#: rows of it if that is less: more rows make a lead more certain. A lone good member is in one fit of N_PORTIONS, and
-#: would be outweighed if poor ones stayed.
-RIVAL_ROWS, SLACK = 100, 0.1
+#: The candidates are the MOST_CANDIDATES members with the lowest held-out loss. Each fit gets 1 / N_PORTIONS of that
+#: many, or one for every ROWS_PER_MEMBER rows if that is more. Smaller sets spread the weight more evenly, which guards
+#: against luck but helps mediocre members too.
+MOST_CANDIDATES, N_PORTIONS, ROWS_PER_MEMBER = 12, 4, 33
+#: A candidate is dropped if its loss is over RIVALRY times the lowest, plus SLACK times the loss of guessing. In a
+#: small study a lone good member is in one fit of N_PORTIONS, and would otherwise be outweighed.
+RIVALRY, SLACK = 2.0, 0.1
 #: A member's scores are rescaled to match the class indicators. That is damped where their sum of squares is below
 #: FAINT of the indicators', or FAINT_IF_FEW / rows ** 2 of it. Lower floors would use fainter signal, but would let a
 #: new row, whose scores may vary far more, get a wild probability.
@@ -103,9 +103,9 @@ def _doubt(loss: float, guessing_loss: float, weights: np.ndarray, n_classes: in
     return (LUCK / max(statistic, LUCK)) ** 2
 
 
-def _candidates(losses: np.ndarray, guessing_loss: float, n_rows: float) -> np.ndarray:
+def _candidates(losses: np.ndarray, guessing_loss: float) -> np.ndarray:
     best = np.sort(np.argsort(losses, kind="stable")[:MOST_CANDIDATES])
-    return best[losses[best] <= (1 + min(RIVAL_ROWS / n_rows, 1)) * losses.min() + SLACK * guessing_loss]
+    return best[losses[best] <= RIVALRY * losses.min() + SLACK * guessing_loss]
 
 
 def _mean_weights(
@@ -113,7 +113,7 @@ def _mean_weights(
 ) -> np.ndarray:
     """For scores[member, row, class]."""
     rng, m = np.random.default_rng(seed), len(scores)
-    size = min(m, MOST_CANDIDATES // N_PORTIONS)
+    size = min(m, max(MOST_CANDIDATES // N_PORTIONS, round(weights.sum() / ROWS_PER_MEMBER)))
     # N_PORTIONS fits share out one shuffle, so that every member has as many chances.
     shuffles = rng.permuted(np.tile(np.arange(m, dtype=np.int64), (N_FITS // N_PORTIONS, 1)), axis=1)
     chosen = shuffles[:, np.arange(N_PORTIONS * size) % m].reshape(N_FITS, size)
@@ -158,7 +158,7 @@ def fit_stack(
     target -= np.average(target, axis=0, weights=weights)
     guessing_loss = float(np.einsum("ik,ik,i->", target, target, weights))
     choices, (centres, slopes, sizes, losses) = _best_variants(families, rows, target, weights, guessing_loss)
-    candidates, found = _candidates(losses, guessing_loss, weights.sum()), np.zeros(len(families))
+    candidates, found = _candidates(losses, guessing_loss), np.zeros(len(families))
     stretched = np.array([slopes[m] * (families[m][choices[m], rows] - centres[m]) for m in candidates])
     found[candidates] = _mean_weights(stretched, target, weights, data.group_of[rows], seed)
     factors, gain = found * slopes, guessing_loss - losses.min()

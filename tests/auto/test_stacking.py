@@ -62,6 +62,13 @@ def test_a_clear_winner_is_not_diluted():
     assert weights[0] / weights.sum() > 0.9
 
 
+def test_more_rows_give_a_leader_more_of_its_due():
+    """Among three members at a time it could get a quarter at most."""
+    families = [member([0.3], 0), *(member([0.5], 1) + member([0.1], seed) / 10 for seed in range(2, 13))]
+    few, many = (fit_stack(families, DATA, ROWS[:n], 0).weights for n in (100, 400))
+    assert few[0] / few.sum() < 0.3 and many[0] / many.sum() > 0.5
+
+
 def test_faint_scores_are_not_stretched_without_bound():
     assert fit_stack([member([0.1], 0) * 1e-4], DATA, ROWS, 0).factors[0] < 1
 
