@@ -22,7 +22,7 @@ SANITIZE = os.environ.get("RPE_SANITIZE") == "1"
 # Free-threaded CPython has no stable ABI, so its wheel serves one version.
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 # Without these, MSVC vectorises the files' plain loops for SSE2. Other compilers read a pragma in each file.
-MSVC_ARCH = {"avx2.c": "/arch:AVX2", "avx512.c": "/arch:AVX512"}
+MSVC_ARCH = {"avx2.c": "/arch:AVX2", "avx512.c": "/arch:AVX512", "avx512_vnni.c": "/arch:AVX512"}
 
 
 def use_openmp() -> bool:

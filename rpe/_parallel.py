@@ -72,13 +72,13 @@ def _joblib_n_jobs() -> int | None:
 
 def count_threads(n_jobs: int | None) -> int:
     """-1 means every core allowed, -2 all but one, and None joblib's setting or else -1. No more are ever used."""
-    if _is_exiting():
-        return 1
-    allowed = allowed_threads()
     if n_jobs is None:
         n_jobs = _joblib_n_jobs() or -1
     if operator.index(n_jobs) == 0:
         raise ValueError("n_jobs must be None or an integer other than 0.")
+    if n_jobs == 1 or _is_exiting():
+        return 1
+    allowed = allowed_threads()
     return min(n_jobs, allowed) if n_jobs > 0 else max(1, allowed + 1 + n_jobs)
 
 

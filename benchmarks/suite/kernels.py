@@ -43,7 +43,7 @@ class Search:
     def setup(self, base: str, projection: str) -> None:
         self.blocks, self.single = planned(base, projection), planned(base, projection, n_candidates=1)
 
-    def time_float32(self, *_: str) -> None:
+    def time_fewer_bits(self, *_: str) -> None:
         self.blocks.search(0, N_BLOCKS, 1, new_flags(N_BLOCKS))
 
     def time_float64(self, *_: str) -> None:

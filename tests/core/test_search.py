@@ -74,16 +74,28 @@ def awkward(kind):
         return X + rng.standard_cauchy(X.shape) / 3, y
     if kind == "spikes":
         return X * np.where(rng.random(X.shape) < 0.01, 200, 1), y
+    if kind == "far pairs of classes":  # too fine for 16 bits, but not for 32
+        X, y = blobs(150, 140, 6)
+        return X + 1500 * (y // 2)[:, None], y
     return X + 1e7 * (np.arange(150) < 70)[:, None], y
 
 
-@pytest.mark.parametrize("kind", ["collinear", "nearly collinear", "cauchy", "spikes", "far clusters"])
+@pytest.mark.parametrize(
+    "kind", ["collinear", "nearly collinear", "cauchy", "spikes", "far pairs of classes", "far clusters"]
+)
 @pytest.mark.parametrize("base", ["lda", "qda", "knn"])
-def test_float32_ranks_as_float64_does(base, kind):
+def test_fewer_bits_rank_as_float64_does(base, kind):
     blocks = twin.plan(*awkward(kind), base=base, d=5, n_blocks=100, n_candidates=20)
     default, exact = twin.search(blocks), twin.search(replace(blocks, use_float64=True))
     assert (default.candidates == exact.candidates).mean() >= 0.97
     assert np.abs(default.errors - exact.errors).max() <= 1
+
+
+@pytest.mark.parametrize("p", [600, 601])
+def test_sums_in_16_bits_carry_over_from_one_stretch_of_columns_to_the_next(p):
+    X, y = blobs(620, p)
+    X = np.tanh(X)  # no value stands out, so a row's length is what could overflow a sum
+    assert_first_best_wins(twin.plan(X, y, base="qda", error_estimate="resubstitution", n_blocks=1, n_candidates=18))
 
 
 def test_a_search_may_draw_more_columns_than_it_can_keep():

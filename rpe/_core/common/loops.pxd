@@ -40,6 +40,9 @@ cdef extern from "loops.h" nogil:
         void weigh_wins(const void*, idx, idx, const void*, const void*, void*) nogil
         void product_of_rows(const int64_t*, const void*, idx, idx, idx, idx, const void*, idx, idx, void*, idx,
                              int) nogil
+        void product_of_pairs(const int64_t*, const void*, idx, idx, idx, idx, const void*, idx, idx, void*, idx,
+                              int) nogil
+        void round_to_pairs(float*, idx, float) nogil
         void dots(const void*, const float*, idx, idx, double*) nogil
         int all_finite(const double*, idx) nogil
         void tally_extent(const double*, idx, double, double*) nogil

@@ -21,7 +21,7 @@ cdef extern from *:
 
 PACK = LANES
 HAS_OPENMP = RPE_OPENMP
-AVAILABLE = ("baseline", "avx2", "avx512")[:rpe_best_isa() + 1]
+AVAILABLE = ("baseline", "avx2", "avx512", "avx512_vnni")[:rpe_best_isa() + 1]
 ACTIVE = os.environ.get("RPE_SIMD") or AVAILABLE[len(AVAILABLE) - 1]
 if ACTIVE not in AVAILABLE:
     raise ValueError(f"RPE_SIMD is {ACTIVE!r}, but this processor runs only {', '.join(AVAILABLE)}.")

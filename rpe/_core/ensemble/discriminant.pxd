@@ -20,6 +20,7 @@ cdef struct Gaussians:
     void* whitened_means  # [d][class], for LDA
     void* whitened  # [d][CHUNK]
     # Only while fitting:
+    double least_variance  # float32 is too coarse for a class with less, in any direction
     const int64_t* sizes
     void* scatters
     void* dof  # [covariance]

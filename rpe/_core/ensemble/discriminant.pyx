@@ -127,6 +127,7 @@ cdef bint factorise_lane(Gaussians* g, real* factors, idx lane, idx n) noexcept 
     for a in range(d):
         if real is float:
             least[a] = FLOAT32_SINGULAR * (total[a * (a + 3) // 2] + centre[a] * centre[a]) + 1e-30
+            least[a] += g.least_variance
         else:
             least[a] = SINGULAR * total[a * (a + 3) // 2] + SINGULAR_OF_MEAN * centre[a] * centre[a]
     for k in range(1 if g.pooled else K):

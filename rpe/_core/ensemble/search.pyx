@@ -10,15 +10,13 @@ from rpe._core.ensemble.discriminant cimport Gaussians, fit_gaussians, gaussian_
 from rpe._core.ensemble.knn cimport Neighbors, least_knn_error, open_neighbors
 from rpe._core.common.loops cimport CHUNK, CHUNK_STEP, LANES, ROW_BLOCK, idx, loops_for, real
 from rpe._core.common.matrix cimport Matrix, column
+from rpe._core.ensemble.narrow cimport NarrowRows, narrow_rows
 from rpe._core.ensemble.plan cimport Plan
-from rpe._core.common.projection cimport DEPTH, HEIGHT, Scaling, multiply, take_row_buffer
+from rpe._core.common.projection cimport Scaling, multiply, take_row_buffer
 from rpe._core.ensemble.sampling cimport Sampler, draw_dense
 from rpe._core.common.workspace cimport DONE, Arena, close_arena, open_arena, stopped, take
 
-import numpy as np
-
 cdef enum:
-    MOST_SCALED = 1 << 22  # values
     MOST_IN_COLUMNS = 1 << 20  # values, for each thread
     GROUP_VALUES = 1 << 22  # up to four packs are projected together, while their scratch stays under this
 
@@ -46,7 +44,6 @@ cdef struct Work:
     void* projected
     void* votes
     double* buffer
-    const float* scaled  # X as the search sees it, or NULL
     Columns columns
     Gaussians gaussians
     Neighbors neighbors
@@ -61,13 +58,13 @@ cdef Columns open_columns(Arena* arena, Plan plan, Sampler sampler) noexcept nog
                    <double*>take(arena, capacity * n, sizeof(double)))
 
 
-cdef Work open_work(Arena* arena, Plan plan, Sampler sampler, const float* scaled) noexcept nogil:
+cdef Work open_work(Arena* arena, Plan plan, Sampler sampler) noexcept nogil:
     cdef Work work
     cdef idx n = plan.bags.n_rows, K = plan.bags.n_classes, length = 0 if sampler.axis else sampler.length
     cdef idx packs = max(1, min(4, GROUP_VALUES // (plan.d * LANES * max(plan.n_kept, length))))
     work.group = LANES * (1 if sampler.axis else min(packs, (plan.n_candidates + LANES - 1) // LANES))
     work.step = ((plan.n_kept + ROW_BLOCK) | 1) * LANES
-    work.flags, work.scaled, work.columns = arena.flags, scaled, open_columns(arena, plan, sampler)
+    work.flags, work.columns = arena.flags, open_columns(arena, plan, sampler)
     work.roles = <uint8_t*>take(arena, n, sizeof(uint8_t))
     work.pool = <int64_t*>take(arena, n, sizeof(int64_t))
     work.rows = <int64_t*>take(arena, n, sizeof(int64_t))
@@ -157,31 +154,8 @@ cdef inline void move_lane(real* strips, idx step, idx n_rows, idx source, idx t
         new[i * LANES] = old[i * LANES]
 
 
-cdef void multiply_scaled(Work* work, idx p, idx n_rows, const float* strips, idx step, idx n_strips,
-                          float* out) noexcept nogil:
-    """As `multiply`, to the last bit, but it reads the rows where they lie."""
-    cdef idx start, top
-    for start from 0 <= start < p by DEPTH:
-        for top from 0 <= top < n_rows by HEIGHT:
-            loops_for(False).product_of_rows(work.rows + top, work.scaled + start, p, 1, min(<idx>HEIGHT, n_rows - top),
-                                             min(<idx>DEPTH, p - start), strips + start * LANES, step, n_strips,
-                                             out + top * LANES, work.step, start > 0)
-
-
-cdef const float[:, ::1] scaled_once(Plan plan, Sampler sampler, Matrix X, Scaling scaling):
-    """Saves every block from scaling its rows again. None if the copy would be large, or of no use."""
-    cdef idx n = X.rows.n_rows, p = X.rows.n_columns, i
-    if sampler.axis or plan.use_float64 or X.rows.starts != NULL or n * p > MOST_SCALED:
-        return None
-    cdef float[:, ::1] out = np.empty((n, p), np.float32)
-    with nogil:
-        for i in range(n):
-            loops_for(False).normalise(X.rows.values + i * p, scaling.centre, scaling.scale, p, &out[i, 0])
-    return out
-
-
-cdef void project_group(Work* work, Plan plan, Sampler sampler, Matrix X, Scaling scaling, idx block, idx first,
-                        idx count, real* out) noexcept nogil:
+cdef void project_group(Work* work, Plan plan, Sampler sampler, Matrix X, Scaling scaling, NarrowRows narrow,
+                        idx block, idx first, idx count, real* out) noexcept nogil:
     """Projects the block's rows by `count` candidates in one product, as out[pack][d][row][lane]."""
     cdef uint32_t[LANES] blocks, candidates
     cdef idx d = plan.d, step = sampler.length * LANES, full = count // LANES, left = count % LANES, done, lane, i
@@ -197,8 +171,8 @@ cdef void project_group(Work* work, Plan plan, Sampler sampler, Matrix X, Scalin
     cdef idx n_strips = full * d + ((columns + LANES - 1) // LANES if columns or not left else d)
     for i in range(left, columns):
         move_lane(strips + full * d * step, step, X.rows.n_columns, i // left * LANES + i % left, i)
-    if real is float and work.scaled != NULL:
-        multiply_scaled(work, X.rows.n_columns, plan.n_kept, <float*>strips, step, n_strips, <float*>out)
+    if real is float and narrow is not None:
+        narrow.multiply(work.rows, plan.n_kept, <float*>strips, step, n_strips, <float*>out, work.step)
     else:
         multiply(&X.rows, scaling, work.rows, 0, plan.n_kept, strips, False, step, n_strips, out, work.step,
                  work.buffer)
@@ -230,8 +204,8 @@ cdef bint gaussian_errors(Work* work, Plan plan, const real* z, int count, doubl
     return True
 
 
-cdef bint search_block(Work* work, Plan plan, Sampler sampler, Matrix X, Scaling scaling, idx block, real* projected,
-                       Winner* winner) noexcept nogil:
+cdef bint search_block(Work* work, Plan plan, Sampler sampler, Matrix X, Scaling scaling, NarrowRows narrow, idx block,
+                       real* projected, Winner* winner) noexcept nogil:
     """False if the block must be searched again in float64."""
     cdef double[LANES] errors
     cdef idx first = 0, done, lane, size
@@ -244,7 +218,7 @@ cdef bint search_block(Work* work, Plan plan, Sampler sampler, Matrix X, Scaling
         if sampler.axis:
             gather_axes(work, plan, sampler, X, scaling, block, first, size, projected)
         else:
-            project_group(work, plan, sampler, X, scaling, block, first, size, projected)
+            project_group(work, plan, sampler, X, scaling, narrow, block, first, size, projected)
         for done from 0 <= done < size by LANES:
             z, count = projected + done // LANES * plan.d * work.step, <int>min(<idx>LANES, size - done)
             if not plan.knn and not gaussian_errors(work, plan, z, count, errors):
@@ -260,11 +234,14 @@ cdef bint search_block(Work* work, Plan plan, Sampler sampler, Matrix X, Scaling
     return True
 
 
-cdef Winner best_candidate(Work* work, Plan plan, Sampler sampler, Matrix X, Scaling scaling, idx block) noexcept nogil:
+cdef Winner best_candidate(Work* work, Plan plan, Sampler sampler, Matrix X, Scaling scaling, NarrowRows narrow,
+                           idx block) noexcept nogil:
     cdef Winner winner
     choose_rows(work, plan, block)
-    if plan.use_float64 or not search_block(work, plan, sampler, X, scaling, block, <float*>work.projected, &winner):
-        search_block(work, plan, sampler, X, scaling, block, <double*>work.projected, &winner)
+    work.gaussians.least_variance = 0 if narrow is None else narrow.least_variance
+    if plan.use_float64 or not search_block(work, plan, sampler, X, scaling, narrow, block, <float*>work.projected,
+                                            &winner):
+        search_block(work, plan, sampler, X, scaling, narrow, block, <double*>work.projected, &winner)
     return winner
 
 
@@ -273,20 +250,17 @@ def search_blocks(Plan plan, Sampler sampler, Matrix X, *, const double[::1] cen
                   uint8_t[::1] flags):
     """Writes the winning candidate, its k and its weighted error count, for blocks from `first_block` on."""
     cdef Scaling scaling = Scaling(&centre[0], &scale[0])
-    cdef const float[:, ::1] scaled = scaled_once(plan, sampler, X, scaling)
-    cdef const float* table = NULL
-    if scaled is not None:
-        table = &scaled[0, 0]
+    cdef NarrowRows narrow = None if sampler.axis or plan.use_float64 else narrow_rows(X, scaling, not plan.knn)
     cdef Arena arena
     cdef Work work
     cdef Winner winner
     cdef idx i
     with nogil, parallel(num_threads=n_threads):
         arena = open_arena(&flags[0])
-        work = open_work(&arena, plan, sampler, table)
+        work = open_work(&arena, plan, sampler)
         for i in prange(winners.shape[0], schedule="dynamic"):
             if not stopped(&flags[0]):
-                winner = best_candidate(&work, plan, sampler, X, scaling, first_block + i)
+                winner = best_candidate(&work, plan, sampler, X, scaling, narrow, first_block + i)
                 winners[i], ks[i], errors[i] = winner.candidate, winner.k, winner.error
                 flags[DONE + i] = 1
         close_arena(&arena)

@@ -16,6 +16,7 @@
 #include "discriminant.h"
 #include "neighbors.h"
 #include "convolution.h"
+#include "pairs.h"
 #undef PICK
 
 #define PICK(f32, f64) f64
@@ -31,7 +32,7 @@
      moments_##p, whiten_##p, separation_##p, downdate_own_##p, downdate_other_##p, to_votes_##p,             \
      distances_##p, smallest_##p, count_labels_##p, count_within_##p, exponentials_##p,                      \
      count_responses_##p, weigh_responses_##p, longest_runs_##p, extreme_responses_##p, tally_wins_##p,    \
-     weigh_wins_##p, product_of_rows_##p, dots_##p,                                                          \
+     weigh_wins_##p, product_of_rows_##p, product_of_pairs, round_to_pairs, dots_##p,                        \
      all_finite, tally_extent, rescale, gather, unit_roots, ramp, widen_ranges, add_powers}
 
 const Loops TABLE_NAME[2] = {TABLE(f32), TABLE(f64)};

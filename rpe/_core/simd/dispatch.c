@@ -4,7 +4,7 @@
 extern const Loops rpe_baseline[2];
 
 #ifdef RPE_X86
-extern const Loops rpe_avx2[2], rpe_avx512[2];
+extern const Loops rpe_avx2[2], rpe_avx512[2], rpe_avx512_vnni[2];
 
 #ifdef _MSC_VER
 #include <intrin.h>
@@ -24,7 +24,8 @@ static int has(unsigned word, unsigned bits) { return (word & bits) == bits; }
 
 int rpe_best_isa(void) {
     const unsigned fma_osxsave_avx = 1u << 12 | 1u << 27 | 1u << 28, avx2 = 1u << 5;
-    const unsigned avx512_f_dq_vl = 1u << 16 | 1u << 17 | 1u << 31, ymm_state = 0x06, zmm_state = 0xe6;
+    const unsigned avx512_f_dq_bw_vl = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31, vnni = 1u << 11;
+    const unsigned ymm_state = 0x06, zmm_state = 0xe6;
     unsigned top[4], basic[4], extended[4];
     identify(0, top);
     identify(1, basic);
@@ -36,10 +37,14 @@ int rpe_best_isa(void) {
        ran before. Until 12.2 it could also lose them in a signal handler. */
     return ISA_AVX2;
 #endif
-    return has(saved_registers(), zmm_state) && has(extended[1], avx512_f_dq_vl) ? ISA_AVX512 : ISA_AVX2;
+    if (!has(saved_registers(), zmm_state) || !has(extended[1], avx512_f_dq_bw_vl)) return ISA_AVX2;
+    return has(extended[2], vnni) ? ISA_AVX512_VNNI : ISA_AVX512;
 }
 
-const Loops *rpe_loops(int isa) { return isa == ISA_AVX512 ? rpe_avx512 : isa == ISA_AVX2 ? rpe_avx2 : rpe_baseline; }
+const Loops *rpe_loops(int isa) {
+    const Loops *tables[] = {rpe_baseline, rpe_avx2, rpe_avx512, rpe_avx512_vnni};
+    return tables[isa];
+}
 
 #else
 

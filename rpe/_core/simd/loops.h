@@ -23,7 +23,7 @@ enum { RIVALS = 8 };
 #define TIE 0.9999f
 #define FAINT_RESPONSE 1e-4f
 enum { VOTE_HARD, VOTE_POSTERIOR, VOTE_PROPORTION };
-enum { ISA_BASELINE, ISA_AVX2, ISA_AVX512 };
+enum { ISA_BASELINE, ISA_AVX2, ISA_AVX512, ISA_AVX512_VNNI };
 
 typedef ptrdiff_t idx;
 
@@ -103,6 +103,11 @@ typedef struct {
     /* `product`, with row rows[i] of a in place of row i. */
     void (*product_of_rows)(const int64_t *rows, const void *a, idx a_row, idx a_col, idx n_rows, idx depth,
                             const void *b, idx b_step, idx n_strips, void *out, idx out_step, int accumulate);
+    /* The same in the float32 table, where each value of a and b is a pair of int16. The sums must fit int32. */
+    void (*product_of_pairs)(const int64_t *rows, const void *a, idx a_row, idx a_col, idx n_rows, idx depth,
+                             const void *b, idx b_step, idx n_strips, void *out, idx out_step, int accumulate);
+    /* Rounds a strip of float32, times `scale`, to int16 in place: rows 2 j and 2 j + 1 become the pairs of row j. */
+    void (*round_to_pairs)(float *strip, idx n_rows, float scale);
     /* out[k] = dot(x, vectors[k]), to the last bit, for vectors in float32. */
     void (*dots)(const void *x, const float *vectors, idx n, idx n_vectors, double *out);
 

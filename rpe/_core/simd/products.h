@@ -1,5 +1,6 @@
 /* Matrix and lane-wise products. Included once per precision. */
 #ifndef TILE_COLUMNS
+enum { PLAIN, B_IN_FLOAT32, PAIRS }; /* what the factors of a product hold */
 #define TILE_ROWS 6
 #if VECTOR_BYTES == 64 || !defined(RPE_X86)
 #define TILE_COLUMNS 4 /* 32 registers */
@@ -11,11 +12,11 @@
         void *out, idx out_step, int accumulate
 #define PRODUCT_ARGUMENTS a, a_row, a_col, n_rows, depth, b, b_step, n_strips, out, out_step, accumulate
 #define TILE(rows, columns) \
-    NAME(tile)(rows, columns, in_float32, chosen, i, column, a, a_row, a_col, depth, b, b_step, out, out_step, accumulate)
+    NAME(tile)(rows, columns, kind, chosen, i, column, a, a_row, a_col, depth, b, b_step, out, out_step, accumulate)
 #endif
 
 /* `rows` x `columns` vectors of the product, held in registers. A column is one vector of a strip. */
-INLINE void NAME(tile)(const int rows, const int columns, const int in_float32, const int64_t *chosen, idx row,
+INLINE void NAME(tile)(const int rows, const int columns, const int kind, const int64_t *chosen, idx row,
                        idx column, const REAL *a, idx a_row, idx a_col, idx depth, const void *b, idx b_step, REAL *out,
                        idx out_step, int accumulate) {
     VEC sums[TILE_ROWS][8], values[8];
@@ -24,26 +25,35 @@ INLINE void NAME(tile)(const int rows, const int columns, const int in_float32, 
         size_t strip = (size_t)(column + c) * WIDTH / LANES, lane = (size_t)(column + c) * WIDTH % LANES;
         from[c] = (idx)strip * b_step + (idx)lane;
         to[c] = (idx)strip * out_step + (idx)lane + row * LANES;
-        UNROLL for (int r = 0; r < rows; r++) sums[r][c] = accumulate ? v_load(out + to[c] + r * LANES) : v_set(0);
+        UNROLL for (int r = 0; r < rows; r++)
+            sums[r][c] = accumulate && kind != PAIRS ? v_load(out + to[c] + r * LANES) : v_set(0);
     }
     UNROLL for (int r = 0; r < rows; r++) starts[r] = (chosen ? (idx)chosen[row + r] : row + r) * a_row;
     for (idx j = 0; j < depth; j++, a += a_col) {
         UNROLL for (int c = 0; c < columns; c++) {
             idx at = from[c] + j * LANES;
-            values[c] = in_float32 ? PICK(v_load, v_widen)((const float *)b + at) : v_load((const REAL *)b + at);
+            values[c] =
+                kind == B_IN_FLOAT32 ? PICK(v_load, v_widen)((const float *)b + at) : v_load((const REAL *)b + at);
         }
         UNROLL for (int r = 0; r < rows; r++) {
             VEC factor = v_set(a[starts[r]]);
-            UNROLL for (int c = 0; c < columns; c++) sums[r][c] = v_fma(factor, values[c], sums[r][c]);
+            UNROLL for (int c = 0; c < columns; c++) {
+                sums[r][c] = kind == PAIRS ? PICK(v_add_pairs, v_fma)(factor, values[c], sums[r][c])
+                                           : v_fma(factor, values[c], sums[r][c]);
+            }
         }
     }
     UNROLL for (int c = 0; c < columns; c++) {
-        UNROLL for (int r = 0; r < rows; r++) v_store(out + to[c] + r * LANES, sums[r][c]);
+        UNROLL for (int r = 0; r < rows; r++) {
+            REAL *place = out + to[c] + r * LANES;
+            if (kind != PAIRS) v_store(place, sums[r][c]);
+            else v_store(place, v_add(PICK(v_from_int32, )(sums[r][c]), accumulate ? v_load(place) : v_set(0)));
+        }
     }
 }
 
 /* Covers as many columns as it can in groups of `columns`, and returns the first that is left. */
-INLINE idx NAME(sweep)(const int columns, const int in_float32, const int64_t *chosen, idx column,
+INLINE idx NAME(sweep)(const int columns, const int kind, const int64_t *chosen, idx column,
                        PRODUCT_PARAMETERS) {
     for (; column + columns <= n_strips * (LANES / WIDTH); column += columns) {
         idx i = 0;
@@ -56,20 +66,22 @@ INLINE idx NAME(sweep)(const int columns, const int in_float32, const int64_t *c
     return column;
 }
 
-INLINE void NAME(sweeps)(const int in_float32, const int64_t *chosen, PRODUCT_PARAMETERS) {
-    idx column = n_rows == 1 ? NAME(sweep)(8, in_float32, chosen, 0, PRODUCT_ARGUMENTS) : 0;
-    column = NAME(sweep)(TILE_COLUMNS, in_float32, chosen, column, PRODUCT_ARGUMENTS);
-    if (LANES / WIDTH < TILE_COLUMNS) column = NAME(sweep)(2, in_float32, chosen, column, PRODUCT_ARGUMENTS);
-    if (LANES / WIDTH < 2) NAME(sweep)(1, in_float32, chosen, column, PRODUCT_ARGUMENTS);
+INLINE void NAME(sweeps)(const int kind, const int64_t *chosen, PRODUCT_PARAMETERS) {
+    idx column = n_rows == 1 ? NAME(sweep)(8, kind, chosen, 0, PRODUCT_ARGUMENTS) : 0;
+    column = NAME(sweep)(TILE_COLUMNS, kind, chosen, column, PRODUCT_ARGUMENTS);
+    if (LANES / WIDTH < TILE_COLUMNS) column = NAME(sweep)(2, kind, chosen, column, PRODUCT_ARGUMENTS);
+    if (LANES / WIDTH < 2) NAME(sweep)(1, kind, chosen, column, PRODUCT_ARGUMENTS);
 }
 
-static void NAME(product)(PRODUCT_PARAMETERS) { NAME(sweeps)(0, NULL, PRODUCT_ARGUMENTS); }
+static void NAME(product)(PRODUCT_PARAMETERS) { NAME(sweeps)(PLAIN, NULL, PRODUCT_ARGUMENTS); }
 
-static void NAME(product_of_rows)(const int64_t *rows, PRODUCT_PARAMETERS) { NAME(sweeps)(0, rows, PRODUCT_ARGUMENTS); }
+static void NAME(product_of_rows)(const int64_t *rows, PRODUCT_PARAMETERS) {
+    NAME(sweeps)(PLAIN, rows, PRODUCT_ARGUMENTS);
+}
 
 static void NAME(product_float32)(PRODUCT_PARAMETERS) {
     if (PICK(1, 0)) NAME(product)(PRODUCT_ARGUMENTS);
-    else NAME(sweeps)(1, NULL, PRODUCT_ARGUMENTS);
+    else NAME(sweeps)(B_IN_FLOAT32, NULL, PRODUCT_ARGUMENTS);
 }
 
 static void NAME(lane_dot)(const void *a_, const void *b_, idx n_rows, double *out) {

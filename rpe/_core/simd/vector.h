@@ -1,5 +1,6 @@
 /* Vector operations by one set of names. They expand late, so they follow body.h's current precision.
- * v_count_if_lt keeps whole numbers in the bits of a vector. */
+ * v_count_if_lt keeps whole numbers in the bits of a vector. So does v_add_pairs, which is for float32 alone: to each
+ * int32 of n it adds the two products of a's and b's int16 in that place. */
 #define PASTE_(a, b, c) a##b##c
 #define PASTE(a, b, c) PASTE_(a, b, c)
 #define WIDTH ((int)(VECTOR_BYTES / sizeof(REAL)))
@@ -66,6 +67,16 @@
 #define TO_REAL(a) PASTE(PASTE(PREFIX, cast, WHOLE), _, SUFFIX)(a)
 #define v_shift_left(a, n) TO_REAL(INT_OP(slli_)(TO_INT(a), n))
 #define v_shift_right(a, n) TO_REAL(INT_OP(srli_)(TO_INT(a), n))
+#ifdef __GNUC__ /* without the empty statement, GCC keeps each sum twice, as integers and as reals, and spills them */
+#define v_from_int32(n) __extension__({ VEC m = n; __asm__("" : "+v"(m)); PASTE(PREFIX, cvtepi32_, ps)(TO_INT(m)); })
+#else
+#define v_from_int32(n) PASTE(PREFIX, cvtepi32_, ps)(TO_INT(n))
+#endif
+#ifdef HAS_VNNI
+#define v_add_pairs(a, b, n) TO_REAL(_mm512_dpwssd_epi32(TO_INT(n), TO_INT(a), TO_INT(b)))
+#else
+#define v_add_pairs(a, b, n) TO_REAL(INT_OP(add_)(TO_INT(n), PASTE(PREFIX, madd_, epi16)(TO_INT(a), TO_INT(b))))
+#endif
 
 #if VECTOR_BYTES == 16
 #define v_fma(a, b, c) v_add(v_mul(a, b), c)
@@ -105,6 +116,12 @@
 #define v_shift_left(a, n) TO_REAL(INT_OP(vshlq_n)(TO_INT(a), n))
 #define v_shift_right(a, n) TO_REAL(INT_OP(vshrq_n)(TO_INT(a), n))
 #define v_count_if_lt(a, b, n) TO_REAL(INT_OP(vsubq)(TO_INT(n), OP(vcltq)(a, b)))
+#define v_from_int32(n) vcvtq_f32_s32(vreinterpretq_s32_f32(n))
+#define v_add_pairs(a, b, n) add_pairs(vreinterpretq_s16_f32(a), vreinterpretq_s16_f32(b), vreinterpretq_s32_f32(n))
+INLINE float32x4_t add_pairs(int16x8_t a, int16x8_t b, int32x4_t n) {
+    int32x4_t low = vmull_s16(vget_low_s16(a), vget_low_s16(b));
+    return vreinterpretq_f32_s32(vaddq_s32(n, vpaddq_s32(low, vmull_high_s16(a, b))));
+}
 #define v_widen(p) vcvt_f64_f32(vld1_f32(p))
 
 #else
