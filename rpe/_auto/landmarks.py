@@ -17,7 +17,7 @@ BLENDED = 5
 LEAST_SUBJECTS = 3
 #: Noisy copies bring the landmarks up to this many for each row, and to at most MOST_LANDMARKS. More follow the kernel
 #: more closely, and cost in the fit, the file and scoring.
-LANDMARKS_PER_ROW, MOST_LANDMARKS = 4, 1200
+LANDMARKS_PER_ROW, MOST_LANDMARKS = 4, 1800
 #: The copies stop at this many values for each row, or LEAST_VALUES. In a wide view, the linear term does their work.
 VALUES_PER_ROW, LEAST_VALUES = 64, 2**15
 #: The noise lies along at most this many axes. In a wider view they are also at most a quarter as many as the subjects,
