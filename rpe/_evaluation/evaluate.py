@@ -14,6 +14,7 @@ from rpe._evaluation.auc import has_lopsided_folds
 from rpe._evaluation.fitting import Answers, answer_fold, fit_fold, gather, take_rows
 from rpe._evaluation.folds import Fold, make_folds, read_cv, warn_of_unlearnt_classes
 from rpe._evaluation.inputs import Inputs, NamedRows, read_inputs
+from rpe._evaluation.parts import is_frozen
 from rpe._evaluation.rebalancing import rebalanced
 from rpe._evaluation.result import Evaluation
 from rpe._evaluation.routing import warn_of_unreached_parts
@@ -21,6 +22,7 @@ from rpe._evaluation.source import Source, name_of, order_of
 from rpe._inputs.index import refuse_other_order
 from rpe._inputs.recordings import by_case
 from rpe._inputs.warning import DataWarning, held_back, warn
+from rpe._model import Model
 from rpe._sklearn import arguments
 
 
@@ -87,6 +89,11 @@ def evaluate(
     >>> result.probabilities.shape
     (100, 2)
     """
+    if isinstance(estimator, Model) or is_frozen(estimator):
+        raise ValueError(
+            "A loaded or frozen model cannot be fitted again in each fold, so no row that it learnt from would be held "
+            "out. To test it on a new cohort, use rpe.validate. To cross-validate, pass an unfitted classifier."
+        )
     if not arguments.is_sklearn_classifier(estimator):
         arguments.refuse("estimator", estimator, "a scikit-learn classifier, or a pipeline or search that ends in one")
     arguments.check_n_jobs(n_jobs)

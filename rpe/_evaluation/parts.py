@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 
@@ -20,6 +21,11 @@ def candidates_of(estimator: Any) -> list[Any]:
                 found += values if isinstance(values, list | tuple) else []
     estimators = [each for each in found if hasattr(each, "get_params") and not isinstance(each, type)]
     return [part for each in estimators for part in parts_of(each)]
+
+
+def is_frozen(estimator: Any) -> bool:
+    """Whether fitting leaves its classifier as it is."""
+    return is_frozen(estimator[-1]) if isinstance(estimator, Pipeline) else isinstance(estimator, FrozenEstimator)
 
 
 def first_reader(estimator: Any) -> Any:

@@ -18,6 +18,16 @@ class Source(NamedTuple):
     n_training_rows: int | None = None  #: of a frozen model that knows
     order: tuple[bytes, bytes] | None = None  #: `order_of` the rows
     was_adapted: bool | None = None  #: to each batch that was left out. None without batches.
+    atypical: float | None = None  #: the share of a cohort that the model found atypical, if that is too many
+
+    @property
+    def caution(self) -> str | None:
+        if self.atypical is None:
+            return None
+        return (
+            f"The model finds {self.atypical:.0%} of the cohort unlike its training samples, where 5% would be usual. "
+            "Some may be blank, in other units or from another batch. They count in every measure."
+        )
 
     @property
     def adapting(self) -> str:

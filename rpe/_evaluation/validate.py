@@ -17,10 +17,11 @@ from rpe._inputs.index import refuse_other_order
 from rpe._inputs.labels import factorize
 from rpe._inputs.recordings import by_case
 from rpe._inputs.table import Data, without_index
-from rpe._inputs.warning import DataWarning, warn
+from rpe._inputs.warning import DataWarning, held_back, warn
 from rpe._inputs.windows import Windows
 from rpe._model import Model
 from rpe._preprocess.windows.fit import tabulate
+from rpe._serving.assessing import LEVEL
 from rpe._sklearn import arguments
 from rpe._sklearn.labels import encode_groups
 from rpe._sklearn.targets import read_target
@@ -28,6 +29,9 @@ from rpe._training.groups import find_copies, join_copies
 
 #: Linking near twins takes time in the square of the rows. In a larger cohort, only identical rows are found.
 MOST_SEARCHED = 10_000
+#: The share of atypical rows may pass its level by this much, since a small fit's threshold is rough, or by three
+#: standard errors if that is more.
+ATYPICAL_SLACK = 0.15
 
 
 def validate(model: Any, X: Any, y: Any, *, groups: Any = None) -> Evaluation:
@@ -93,14 +97,29 @@ def validate(model: Any, X: Any, y: Any, *, groups: Any = None) -> Evaluation:
     )
     own = model if isinstance(model, Model) else getattr(model, "model_", None)
     n_training_rows = own.metadata["n_rows"] if isinstance(own, Model) else None
+    atypical = _undue_atypical_share(model, X, subjects)
+    source = Source(n_rows, name_of(model), True, groups is not None, n_training_rows, order, atypical=atypical)
+    if source.caution:
+        warn(f"{source.caution} `assess` says which they are, and `adapt` corrects for a batch.", DataWarning)
     return Evaluation(
         **metrics.measure_all(held_out, classes),
         p_value=None,
         probabilities=answers.probabilities,
         features=features.of_frozen(model, X, numbers, names, truth, classes),
         _held_out=held_out,
-        _source=Source(n_rows, name_of(model), True, groups is not None, n_training_rows, order),
+        _source=source,
     )
+
+
+def _undue_atypical_share(model: Any, X: Any, subjects: np.ndarray) -> float | None:
+    """None if it is about as usual, or if the model is not rpe's."""
+    own = getattr(model, "model_", model)
+    if not isinstance(own, Model):
+        return None
+    with held_back():  # scoring has said all that concerns the cohort
+        share = float(np.mean((model if hasattr(model, "assess") else own).assess(X).status == "atypical"))
+    standard_error = np.sqrt(LEVEL * (1 - LEVEL) / (subjects.max() + 1))
+    return share if share > LEVEL + max(ATYPICAL_SLACK, 3 * standard_error) else None
 
 
 def _class_numbers(y: Any, classes: np.ndarray, n_rows: int) -> np.ndarray:

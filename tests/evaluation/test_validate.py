@@ -141,6 +141,25 @@ def test_what_cannot_be_validated_is_refused(ensemble, changes, message):
         rpe.validate(**{"model": ensemble.model_, "X": FRAME, "y": y, **changes})
 
 
+def test_a_frozen_model_is_not_cross_validated(ensemble):
+    frozen = ensemble.model_.as_estimator()
+    for each in (ensemble.model_, frozen, make_pipeline("passthrough", frozen)):
+        with pytest.raises(ValueError, match="use rpe.validate"):
+            rpe.evaluate(each, FRAME, y)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("max_features", [None, 3])
+def test_a_cohort_of_many_broken_rows_is_named_in_the_report(max_features, tmp_path):
+    model = rpe.AutoRPEnsembleClassifier(max_features=max_features, random_state=0).fit(*TRAINING)
+    few, half = (X * np.where(count > ROWS, 1000, 1)[:, None] for count in (4, 30))
+    assert rpe.validate(model, few, y)._source.caution is None
+    with pytest.warns(UserWarning, match=r"finds 5\d% of the cohort unlike"):
+        result = rpe.validate(model, half, y)
+    pickle.loads(pickle.dumps(result)).save_report(tmp_path / "report.html")
+    assert "of the cohort unlike its training samples" in (tmp_path / "report.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize("noise", [0, 0.01])
 def test_copies_and_replicates_narrow_nothing(noise):
     subject, rng = np.repeat(ROWS, 3), np.random.default_rng(0)

@@ -56,6 +56,7 @@ def summary(result: Evaluation, k: int | None, measures: dict[str, Estimate], po
         boxes.append(tag("div", tag("span", MEASURES[name][0], at), tag("b", value), tag("small", interval)))
     label = None if k is None else result.classes.tolist()[k]
     sentences = [
+        result._source.caution,
         wording.discrimination(measures["auc"], label) if "auc" in measures else None,
         wording.calibration_of_each(result) if k is None else wording.calibration(result, k),
         wording.in_practice(point, point.prevalence or _share(result, k)) if point and k is not None else None,
