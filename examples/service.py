@@ -1,8 +1,9 @@
 """A scoring service that needs rpe, NumPy and a WSGI server, and never imports scikit-learn.
 
-    RPE_MODEL=model.rpe gunicorn --preload --workers 2 --threads 4 --chdir examples service:application
+    RPE_MODEL=model.rpe gunicorn --preload --workers 2 --threads 4 --pythonpath examples service:application
     curl -d '{"rows": [[5.1, 3.5, 1.4, 0.2]]}' http://127.0.0.1:8000/
 
+A row is a list of values in the model's order or, if the model has feature names, an object with those as its keys.
 The answer is the table of `Model.assess`. Rely on a row's label only if its status is "ok".
 
 With --preload the model is read once, and the workers share its memory.
@@ -17,6 +18,12 @@ import rpe
 
 MODEL = rpe.load(os.environ["RPE_MODEL"])
 MOST_BYTES, MOST_ROWS = 10_000_000, 10_000
+NAMES = [] if MODEL.feature_names_in_ is None else MODEL.feature_names_in_.tolist()
+
+
+def by_position(row: Any) -> Any:
+    """An object with a name too many or too few is left as it is, and so is unreadable."""
+    return [row[name] for name in NAMES] if isinstance(row, dict) and row.keys() == set(NAMES) else row
 
 
 def answer(environ: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -36,10 +43,12 @@ def answer(environ: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if size > MOST_BYTES:
         return "413 Content Too Large", {"error": f"A request may have {MOST_BYTES:,} bytes at most."}
     try:
-        if len(rows := json.loads(body)["rows"]) > MOST_ROWS:
+        if list(request := json.loads(body)) != ["rows"]:
+            raise KeyError
+        if len(rows := request["rows"]) > MOST_ROWS:
             return "413 Content Too Large", {"error": f"A request may have {MOST_ROWS:,} rows at most."}
         # On one thread, since the server's workers already share out the cores.
-        return "200 OK", MODEL.assess(rows, n_jobs=1).table
+        return "200 OK", MODEL.assess(list(map(by_position, rows)), n_jobs=1).table
     except (KeyError, TypeError, RecursionError):
         return "400 Bad Request", {"error": 'The body must be {"rows": [[...], ...]}.'}
     except ValueError as error:

@@ -12,6 +12,7 @@ from pathlib import Path
 from wsgiref.simple_server import make_server
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from reference.estimators import fresh
@@ -20,11 +21,12 @@ from reference.samples import blobs
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="gunicorn needs fork")
 
 X, Y = blobs(120, 10, 3, gap=2.5)
+FRAME = pd.DataFrame(X).add_prefix("g")
 
 
 @pytest.fixture(scope="module")
 def model():
-    return fresh("auto").set_params(missing="fill").fit(X, np.array(["a", "b", "c"])[Y]).model_
+    return fresh("auto").set_params(missing="fill").fit(FRAME, np.array(["a", "b", "c"])[Y]).model_
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +93,13 @@ def test_a_bad_row_gets_a_status_and_the_others_an_answer(model, port):
     assert {name: column[6:] for name, column in answer.items()} == model.assess(X[:3]).table
 
 
+def test_a_row_may_name_its_values_in_any_order(model, port):
+    rows = FRAME.iloc[:3, ::-1].to_dict("records")
+    answer = post(port, json.dumps({"rows": [*rows, rows[0] | {"g10": 0}]}))[1]
+    assert {name: column[:3] for name, column in answer.items()} == model.assess(FRAME[:3]).table
+    assert answer["status"][3] == "unreadable"
+
+
 def test_a_half_empty_row_is_not_ok(port):
     answer = post(port, json.dumps({"rows": [[*row[:5], *[None] * 5] for row in X[:30].tolist()]}))[1]
     assert "ok" not in answer["status"]
@@ -109,7 +118,13 @@ def test_too_many_rows_are_refused(port):
 
 
 @pytest.mark.parametrize(
-    ("body", "message"), [("{", "Expecting"), ("[]", "must be"), ('{"rows": [[1]]}', "1 features")]
+    ("body", "message"),
+    [
+        ("{", "Expecting"),
+        ("[]", "must be"),
+        ('{"rows": [[1]]}', "1 features"),
+        (json.dumps({"columns": list(FRAME)[::-1], "rows": X[:1].tolist()}), "must be"),
+    ],
 )
 def test_bad_requests_get_the_reason(port, body, message):
     status, answer = post(port, body)

@@ -108,6 +108,8 @@ def _check_shape(X: Any, shape: tuple[int, ...]) -> None:
         )
     if len(shape) > 2:
         advice = "give each sample one row"
+    elif isinstance(X, list) and X and isinstance(X[0], dict):
+        advice = "turn the dicts into a data frame, with a column for each feature and no other"
     elif is_sparse(X):
         advice = "pass one row as X.reshape(1, -1), or one feature as X.reshape(-1, 1)"
     else:

@@ -200,6 +200,7 @@ class Opaque:
         (by_column(X), "not dict"),
         (pl.LazyFrame(by_column(X)), "not LazyFrame"),
         ("table.csv", "not str"),
+        (FRAME.to_dict("records"), "dicts into a data frame"),
         ([[1, 2, 3, 4], [1, 2]], "rows of one length"),
     ],
 )
