@@ -84,7 +84,7 @@ def _row_counters(X: Data, y: np.ndarray, names: list[str] | None) -> tuple[np.n
     """The columns to ignore, and what to say of them."""
     if not len(columns := find_row_counters(X, y)):
         return None, None
-    seen = f"Column {_columns(columns, names)} seems to count the rows of a sheet that was sorted by class."
+    seen = f"Column {_columns(columns, names)} seems to count the rows or the subjects."
     if len(columns) == X.shape[1]:
         return None, f"{seen} X has no other column, so it is taken for a measurement."
     return columns, (
