@@ -8,13 +8,12 @@ sum or difference of the means leaves one subject alone.
 import numpy as np
 
 from rpe._core.common.algebra import matmul
+from rpe._training.disclosure import LEAST_SUBJECTS, sizes_for_weights, stand_out
 from rpe._training.low_rank import refine_components, rough_components, shared_components
 
 #: The subjects in a mean. Of independent rows, such a mean correlates 0.45 with each. More hide them better, and leave
 #: fewer landmarks.
 BLENDED = 5
-#: A class of fewer subjects cannot be hidden: its mean is one of them, or gives either away to the other.
-LEAST_SUBJECTS = 3
 #: Noisy copies bring the landmarks up to this many for each row, and to at most MOST_LANDMARKS. More follow the kernel
 #: more closely, and cost in the fit, the file and scoring.
 LANDMARKS_PER_ROW, MOST_LANDMARKS = 4, 1800
@@ -61,8 +60,14 @@ def choose_blends(distances: np.ndarray, labels: np.ndarray, groups: np.ndarray)
         subjects = np.split(rows, np.flatnonzero(np.diff(groups[rows])) + 1)
         if len(subjects) < LEAST_SUBJECTS:  # they cannot be hidden, but their rows still can
             subjects = list(rows[:, None])
-        firsts = np.array([own[0] for own in subjects])
-        for team in _teams(distances[np.ix_(firsts, firsts)]):
+        firsts, sizes = np.array([(own[0], len(own)) for own in subjects]).T
+        teams = _teams(distances[np.ix_(firsts, firsts)])
+        # The class mean less the landmarks would be the subject that stands out, unless others are left with it.
+        if (is_odd := stand_out(sizes)).any() and len(teams) > 1:
+            teams.pop(int(np.argmin([is_odd[team].any() for team in teams])))
+        elif is_odd.any() and not np.ptp(sizes_for_weights(sizes)):
+            blends, teams = [*blends, rows], []
+        for team in teams:
             alone = len(subjects) == len(rows)
             blends += [firsts[team]] if alone else list(_match([subjects[i] for i in team], distances))
     return blends

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rpe._auto.distilling import without_rows
-from rpe._auto.landmarks import LEAST_SUBJECTS
 from rpe._auto.members.learner import MemberSet, Weight
 from rpe._auto.model import Mixture
 from rpe._auto.panel.plan import plan_panel
@@ -24,6 +23,7 @@ from rpe._parallel import share_out
 from rpe._scoring.fields import narrowest
 from rpe._training.data import Training
 from rpe._training.replicate_weights import correlation_within_groups
+from rpe._training.disclosure import LEAST_SUBJECTS
 from rpe._training.runner import Runner
 from rpe._training.splits import deal_folds, part_of
 

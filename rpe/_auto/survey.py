@@ -25,6 +25,7 @@ from rpe._inputs.containers import is_sparse
 from rpe._inputs.layout import Layout
 from rpe._inputs.table import evenly_spaced
 from rpe._training.data import Training
+from rpe._training.disclosure import sample_size
 from rpe._training.splits import evenly_replicated
 
 #: The most rows that a block sees. More cost time in proportion, and members of a few dimensions gain little.
@@ -109,7 +110,7 @@ class Survey:
 def take_survey(data: Training, ordered: bool | None, seed: int) -> tuple[KeptColumns, Survey]:
     (n, p), kept = data.X.shape, choose_columns(data, keep_constant=False)
     rows = evenly_replicated(data)
-    surveyed = rows[evenly_spaced(len(rows), SURVEYED_ROWS)]
+    surveyed = rows[evenly_spaced(len(rows), sample_size(len(rows), SURVEYED_ROWS))]
     some_rows = data.X[surveyed]
     maybe_ordered = False
     if ordered is None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rpe._inputs.table import Data, dense
 from rpe._scoring.moments import moments_of
+from rpe._training.disclosure import sizes_for_weights
 
 #: The pairs of related rows that their correlation is measured on. More would hardly move it.
 MOST_PAIRS = 50
@@ -47,5 +48,5 @@ def replicate_weights(groups: np.ndarray, correlation: float) -> np.ndarray | No
     The weights average 1. None if they would all be equal.
     """
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    weights = 1 / (1 + (sizes[group_of] - 1) * correlation)
+    weights = 1 / (1 + (sizes_for_weights(sizes)[group_of] - 1) * correlation)
     return weights / weights.mean() if np.ptp(weights) else None

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rpe._core.ensemble.bags import Bags
+from rpe._inputs.table import evenly_spaced
 from rpe._training.data import Training
+from rpe._training.disclosure import LEAST_LEFT_OUT, stand_out
 
 #: A row's role in a block, as in _core/ensemble/bags.pxd. An unused row is related to one that the block keeps.
 LEFT_OUT, TRAINING, VALIDATION, UNUSED = range(4)
@@ -153,7 +155,12 @@ def evenly_replicated(data: Training) -> np.ndarray:
     sizes = np.bincount(data.group_of)
     by_class = np.split(sizes[data.cells.groups], np.cumsum(data.group_counts)[:-1])
     most = min(int(np.median(each)) for each in by_class)
-    return thin_runs(np.argsort(data.group_of, kind="stable"), sizes, most)
+    rows = thin_runs(np.argsort(data.group_of, kind="stable"), sizes, most)
+    if len(rows) == len(data.y) or not stand_out(sizes).any():
+        return rows
+    # Whole groups are left out too, so that the rows that are missing are not one subject's.
+    hiding = evenly_spaced(len(sizes), min(LEAST_LEFT_OUT, len(sizes) // 4))
+    return rows[~np.isin(data.group_of[rows], hiding)]
 
 
 def even_quota(counts: np.ndarray, most: int) -> int:

@@ -136,3 +136,48 @@ def test_cross_validation_returns_fits_with_a_class_that_cannot_be_hidden():
     y[:3] = 2
     fits = cross_validate(auto(), X, y, cv=3, return_estimator=True)["estimator"]
     assert all(pickle.loads(pickle.dumps(each)).score(X, y) > 0.7 for each in fits)
+
+
+def stored_means(model, X):
+    """The vectors that are close to the mean of the rows, once they are in its units."""
+    state, p = dict(leaves(model.__getstate__())), X.shape[1]
+    vectors = [each for each in state.values() if isinstance(each, np.ndarray) and each.shape == (p,)]
+    vectors += [each / 2.0 ** np.round(np.log2(each.mean() / X.mean())) for each in vectors if each.mean() > 1e-9]
+    if ("drift", "means") in state:
+        profile = model._contents.typicality.profile
+        vectors.append(profile.centre + model._contents.baseline.training.means[0] / profile.scale)
+    return np.array([each for each in vectors if np.abs(each - X.mean(axis=0)).mean() < 0.3])
+
+
+REPLICATES = {
+    "one extra": [2, *[1] * 59],
+    "one lost": [2, *[3] * 59],
+    "one with most": [3, *[2] * 9, *[1] * 50],
+    "a small study": [2, *[3] * 15],
+    "one row past a sample": [1] * 101,
+    "one row past a larger sample": [1] * 301,
+}
+
+
+@pytest.mark.parametrize("make", [auto, lambda: rpe.RPEnsembleClassifier(n_estimators=16, random_state=0)])
+@pytest.mark.parametrize("design", REPLICATES)
+def test_no_difference_of_stored_means_is_a_subject(design, make):
+    groups, rng = np.repeat(np.arange(len(REPLICATES[design])), REPLICATES[design]), np.random.default_rng(0)
+    subjects = rng.normal(size=(groups.max() + 1, WIDTH))
+    X = 1000 + subjects[groups] + 0.1 * rng.normal(size=(len(groups), WIDTH))
+    means = stored_means(make().fit(X, groups % 2, groups=groups).model_, X)
+    assert len(means) >= 2
+    _, sizes, axes = np.linalg.svd(means - means[0], full_matrices=False)
+    centred = subjects - subjects.mean(axis=0)
+    spanned = np.square(centred @ axes[sizes > 1e-5].T).sum(axis=1) / np.square(centred).sum(axis=1)
+    assert spanned.max() < 0.75**2
+
+
+@pytest.mark.parametrize("design", list(REPLICATES)[:4])
+def test_nor_is_a_class_mean_less_its_landmarks(design):
+    groups = np.repeat(np.arange(len(REPLICATES[design])), REPLICATES[design])
+    X = noise(groups.max() + 1)[groups]
+    blends = choose_blends(cdist(X, X, "sqeuclidean"), groups % 2, groups)
+    means = [X[groups % 2 == 0].mean(axis=0), *(X[blend].mean(axis=0) for blend in blends)]
+    closest = np.linalg.lstsq(np.transpose(means), X[0], rcond=1e-9)[0] @ means
+    assert np.corrcoef(closest, X[0])[0, 1] < 0.75

@@ -9,6 +9,7 @@ from rpe._inputs.table import Data, dense_columns, evenly_spaced, nonzeros_by_co
 from rpe._limits import require_memory
 from rpe._preprocess.filling.model import Filler, Imputer
 from rpe._training.data import Training
+from rpe._training.disclosure import sample_size
 from rpe._training.low_rank import Components, refine_components, rough_components, shared_components
 
 #: More components and rounds impute a little better, and cost time in proportion.
@@ -109,7 +110,7 @@ def fit_imputer(X: Data, n_jobs: int | None, small: bool = False, groups: np.nda
     width, rank = X.shape[1] if columns is None else len(columns), MOST_COMPONENTS
     groups = np.arange(X.shape[0]) if groups is None else groups
     if small:
-        few = evenly_spaced(X.shape[0], FEW_ROWS)
+        few = evenly_spaced(X.shape[0], sample_size(X.shape[0], FEW_ROWS))
         X, groups, rank = X[few], groups[few], min(rank, FEW_LOADINGS // width)
     advice = "Fill the gaps yourself, as with sklearn.impute.SimpleImputer, or drop columns."
     require_memory(8 * 3 * X.shape[0] * width, advice)

@@ -5,6 +5,7 @@ import numpy as np
 from rpe._core.common.moments import moments
 from rpe._inputs.table import dense_columns
 from rpe._training.data import Training
+from rpe._training.disclosure import sample_size
 from rpe._uncertainty.drift.measures import FLAT, channel_summaries
 from rpe._uncertainty.drift.model import Baseline
 from rpe._uncertainty.drift.sample import (
@@ -33,8 +34,8 @@ def _nearness(measures: np.ndarray, subjects: Subjects) -> float:
 
 def fit_baseline(data: Training, profile: Profile) -> Baseline:
     """A table's columns are chosen, centred and scaled as typicality's are, which the file already holds."""
-    rows = some_rows(len(data.y))
-    X = data.with_gaps if len(data.y) <= MOST_ROWS else data.with_gaps[rows]
+    rows = some_rows(len(data.y), sample_size(len(data.y), MOST_ROWS))
+    X = data.with_gaps if len(data.y) == len(rows) else data.with_gaps[rows]
     if data.layout is None:
         values, centre, scale = dense_columns(X, profile.watched), profile.centre, profile.scale
     else:

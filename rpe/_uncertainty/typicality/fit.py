@@ -11,6 +11,7 @@ from rpe._core.typicality.subspace import mean_sizes
 from rpe._inputs.table import Data, dense_columns, evenly_spaced
 from rpe._parallel import share_out
 from rpe._training.data import Training
+from rpe._training.disclosure import sample_size
 from rpe._training.splits import deal_folds, even_quota, sample_rows, thin_runs
 from rpe._uncertainty.ranks import fit_ranks, group_weights
 from rpe._uncertainty.typicality.fit_profile import fit_profile
@@ -35,7 +36,7 @@ def profile_of(
     X: Data, y: np.ndarray, rows: np.ndarray, window: tuple[int, int] | None = None, groups: np.ndarray | None = None
 ) -> Profile:
     """The profile of some rows of X, or of an even sample of them in which small classes are kept whole."""
-    if len(rows) > MOST_PROFILED:
+    if len(rows) > sample_size(len(rows), MOST_PROFILED):
         counts = np.bincount(y[rows])
         quota = even_quota(counts, MOST_PROFILED)
         by_class = (rows[y[rows] == k] for k in np.flatnonzero(counts))
