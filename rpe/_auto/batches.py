@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rpe._auto.mixture import refitted_scores
+from rpe._auto.refitting import refitted_scores
 from rpe._auto.settings import AutoSettings
 from rpe._core.common.algebra import matmul
 from rpe._training.contrasts import class_contrasts
@@ -17,17 +17,22 @@ N_FOLDS = 2
 LEAST_FRACTION, LEAST_CONTRAST = 0.2, 15.0
 
 
+def teach_enough(data: Training, rows: np.ndarray) -> bool:
+    """Whether a fit to these rows alone can stand for one to the study."""
+    least = max(LEAST_FRACTION * data.contrast(), LEAST_CONTRAST)
+    return data.contrast(rows) >= least and len(np.unique(data.y[rows])) == data.n_classes
+
+
 def score_other_batches(data: Training, held_out: np.ndarray, settings: AutoSettings, runner: Runner) -> np.ndarray:
     """Each row's scores from a fit without its batch or its subject.
 
     Where too little would be left to learn from, as when every subject is in every batch, they stay as in `held_out`.
     """
     scores, folds = held_out.copy(), deal_batches(data.batch_of, N_FOLDS)
-    least = max(LEAST_FRACTION * data.contrast(), LEAST_CONTRAST)
     for fold in range(folds.max() + 1):
         held = np.flatnonzero(folds == fold)
         train = np.flatnonzero(~np.isin(data.group_of, data.group_of[held]))
-        if data.contrast(train) >= least and len(np.unique(data.y[train])) == data.n_classes:
+        if teach_enough(data, train):
             scores[held] = refitted_scores(data, train, held, settings, runner)
     return scores
 

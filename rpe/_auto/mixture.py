@@ -22,10 +22,10 @@ from rpe._inputs.table import dense_columns
 from rpe._parallel import share_out
 from rpe._scoring.fields import narrowest
 from rpe._training.data import Training
-from rpe._training.replicate_weights import correlation_within_groups
 from rpe._training.disclosure import LEAST_SUBJECTS
+from rpe._training.replicate_weights import correlation_within_groups
 from rpe._training.runner import Runner
-from rpe._training.splits import deal_folds, part_of
+from rpe._training.splits import deal_folds
 
 #: With fewer rows times classes than this, stacking is mostly Python, and threads would only contend for its lock.
 SERIAL_STACK = 400
@@ -120,18 +120,3 @@ def fit_mixture(data: Training, settings: AutoSettings, runner: Runner) -> Fitte
         if len(exposed := np.flatnonzero(data.group_counts < LEAST_SUBJECTS)):
             mixture = replace(mixture, exposed=exposed.astype(np.int64))
     return FittedMixture(mixture, _report(member_sets, stack, data), held_out, rows)
-
-
-def refitted_scores(
-    data: Training, train: np.ndarray, held: np.ndarray, settings: AutoSettings, runner: Runner
-) -> np.ndarray:
-    """The scores of the `held` rows under a whole fit to the `train` rows.
-
-    They are about the study's priors, and not the fold's, which lean against the rows that it holds out.
-    A class that the training rows lack keeps its prior, since nothing is known of it.
-    """
-    scores = np.tile(data.priors, (len(held), 1))
-    if (part := part_of(data, train, with_X=True)) is not None:
-        mixture = fit_mixture(part, settings, runner.quiet).mixture
-        scores[:, np.unique(data.y[train])] += mixture.scores(data.X[held], runner.n_threads) - part.priors
-    return scores

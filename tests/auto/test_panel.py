@@ -127,6 +127,19 @@ def test_groups_are_held_out_whole():
     assert panel(10).fit(X, y[subject], groups=subject).oob_score_ < 0.75
 
 
+@pytest.mark.filterwarnings("ignore:Batch and class")
+@pytest.mark.parametrize(
+    "cells", [[[25, 25, 0], [0, 25, 25]], [[35, 0], [0, 35], [15, 15]], [[45, 5], [5, 45]], [[40, 10], [10, 40]]]
+)
+@pytest.mark.parametrize(("effect", "low", "high"), [(2, 0.8, 1), (0, 0.3, 0.63)])
+def test_lopsided_batches_get_an_honest_score(cells, effect, low, high):
+    y = np.concatenate([np.repeat(np.arange(len(each)), each) for each in cells])
+    batch, rng = np.repeat(np.arange(len(cells)), np.sum(cells, axis=1)), np.random.default_rng(0)
+    X = rng.normal(size=(100, 100)) + effect * (np.arange(100) // 3 == y[:, None]) + rng.normal(size=(3, 100))[batch]
+    classifier = rpe.AutoRPEnsembleClassifier(max_features=6, random_state=0).fit(X, y, batches=batch)
+    assert low <= classifier.oob_score_ <= high
+
+
 def test_batches_are_centred_before_choosing_and_held_out_whole():
     (X, y), batch = study(120), np.arange(120) // 40
     X[:, REAL] += 30 * batch[:, None]

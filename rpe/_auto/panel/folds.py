@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rpe._auto.mixture import refitted_scores
+from rpe._auto.batches import teach_enough
 from rpe._auto.panel.choice import Chooser
+from rpe._auto.refitting import refitted_scores
 from rpe._auto.settings import AutoSettings
 from rpe._inputs.table import dense_columns
 from rpe._preprocess.fit import through_stage
@@ -37,8 +38,11 @@ class Checked(NamedTuple):
 
 
 def _splits(data: Training, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Whole batches are held out if the others always have enough to teach."""
     if data.batches is not None and data.batches.any():
-        return list(batch_splits(data.batches, data.group_of, data.y))
+        splits = list(batch_splits(data.batches, data.group_of, data.y))
+        if all(teach_enough(data, train) for train, _ in splits):
+            return splits
     folds = deal_folds(data, seed, N_FOLDS if data.n_groups <= MANY_GROUPS else FEW_FOLDS)
     return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
 

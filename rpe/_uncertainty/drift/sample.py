@@ -6,7 +6,6 @@ import numpy as np
 
 from rpe._core.common.algebra import row_dots
 from rpe._inputs.table import evenly_spaced
-from rpe._training.disclosure import sizes_for_weights
 from rpe._uncertainty.drift.measures import MEASURES, measure
 
 #: Of more rows, a random sample is taken. This many already show a shift of a fifth of a standard deviation.
@@ -33,8 +32,7 @@ class Subjects(NamedTuple):
     def of(cls, groups: np.ndarray, are_certain: bool) -> "Subjects":
         """A subject counts once. But inferred groups may be wrong, so they must not move the mean of the rows."""
         _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-        weights = sizes / sizes_for_weights(sizes) if are_certain else sizes
-        return cls(numbers, weights / weights.sum())
+        return cls(numbers, np.full(len(sizes), 1 / len(sizes)) if are_certain else sizes / sizes.sum())
 
     def means(self, measures: np.ndarray) -> np.ndarray:
         """[subject, ...], from [row, ...]."""
