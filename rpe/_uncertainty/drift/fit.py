@@ -5,7 +5,7 @@ import numpy as np
 from rpe._core.common.moments import moments
 from rpe._inputs.table import dense_columns
 from rpe._training.data import Training
-from rpe._training.disclosure import sample_size
+from rpe._training.disclosure import sample_size, sizes_for_weights
 from rpe._uncertainty.drift.measures import FLAT, channel_summaries
 from rpe._uncertainty.drift.model import Baseline
 from rpe._uncertainty.drift.sample import (
@@ -25,6 +25,16 @@ from rpe._uncertainty.typicality.profile import Profile
 NEAREST_PAIRS = 0.02
 
 
+def _subjects(groups: np.ndarray, are_detected: bool) -> Subjects:
+    """As new rows' are, but no weight may single one out."""
+    subjects = Subjects.of(groups, are_certain=not are_detected)
+    if are_detected:
+        return subjects
+    sizes = np.bincount(subjects.numbers)
+    weights = sizes / sizes_for_weights(sizes)
+    return subjects._replace(weights=weights / weights.sum())
+
+
 def _nearness(measures: np.ndarray, subjects: Subjects) -> float:
     some = some_rows(len(measures), N_PROBED_SUBJECTS)
     distances = squared_distances(measures[some])[subjects.numbers[some, None] < subjects.numbers[some]]
@@ -41,7 +51,7 @@ def fit_baseline(data: Training, profile: Profile) -> Baseline:
     else:
         centre, deviation, _ = moments(values := channel_summaries(X, data.layout))
         scale = 1 / (deviation + FLAT)
-    subjects = Subjects.of(data.group_of[rows], are_certain=not data.groups_detected)
+    subjects = _subjects(data.group_of[rows], data.groups_detected)
     training, (columns, probed) = summarise(values, centre, scale, subjects), probe(values, centre, scale)
     return Baseline(
         layout=data.layout,
