@@ -6,6 +6,7 @@ import numpy as np
 
 from rpe._core.common.matrix import Matrix
 from rpe._core.typicality.extent import all_within, extents
+from rpe._inputs.table import dense
 from rpe._preprocess.step import Rows, Trust
 from rpe._scoring.fields import Fields, require
 from rpe._scoring.record import Record
@@ -21,8 +22,10 @@ MARGIN = 3.0
 #: It is also this many times as far from each class's median as the class's 5 % tail is, in logarithms. For a normal
 #: tail that is 6.6 standard deviations. It leaves wide room where sound rows differ greatly in size.
 REACH = 4.0
-#: A sound row of fewer columns than this can hold one value throughout, by chance.
+#: A sound row of fewer columns than this can hold much the same value throughout, by chance.
 LEAST_FOR_SPREAD = 10
+#: But from this many on it does not hold the very same, if no more than MOST_TIED of the rows have any two alike.
+LEAST_FOR_EQUALITY, MOST_TIED = 3, 0.05
 TINY, HUGE = np.finfo(float).tiny, np.finfo(float).max
 
 
@@ -67,6 +70,15 @@ def _bound(values: np.ndarray, y: np.ndarray, side: int) -> float:
     return float(min(bound, HUGE)) if bound > TINY else 0.0
 
 
+def _next_to_no_spread(data: "Training", spreads: np.ndarray) -> float:
+    """The bound for a narrow table. Zero if its rows may be constant."""
+    if data.layout or data.X.shape[1] < LEAST_FOR_EQUALITY:
+        return 0.0
+    ordered = np.sort(dense(data.X), axis=1)
+    tied = (ordered[:, 1:] == ordered[:, :-1]).any(axis=1).mean()
+    return float(1e-9 * np.median(spreads)) if tied <= MOST_TIED else 0.0
+
+
 def fit_guard(data: "Training") -> Guard:
     """Its bounds lie so far beyond the training rows that a sound row, however extreme, is within them."""
     length = data.layout.length if data.layout else data.X.shape[1]
@@ -75,7 +87,7 @@ def fit_guard(data: "Training") -> Guard:
         length=length,
         least_size=_bound(sizes, data.y, -1),
         most_size=_bound(sizes, data.y, 1),
-        least_spread=_bound(spreads, data.y, -1) if length >= LEAST_FOR_SPREAD else 0.0,
+        least_spread=_bound(spreads, data.y, -1) if length >= LEAST_FOR_SPREAD else _next_to_no_spread(data, spreads),
         log_priors=np.log(np.maximum(data.priors, 1e-300)),
     )
 

@@ -49,6 +49,15 @@ def test_a_panel_an_ensemble_and_other_shares_are_guarded_too():
     np.testing.assert_allclose(fit(X).adapt(class_shares=[0.1, 0.9]).predict_proba(0 * X[:1]), [[0.1, 0.9]])
 
 
+@pytest.mark.parametrize(("decimals", "is_broken"), [(6, True), (0, False)])
+def test_a_narrow_row_of_one_value_is_broken_unless_values_often_tie(decimals, is_broken):
+    y = np.arange(80) % 2
+    X = (8 + np.random.default_rng(0).normal(size=(80, 4)) + 2 * y[:, None]).round(decimals)
+    model = rpe.AutoRPEnsembleClassifier(random_state=0).fit(X[np.ptp(X, axis=1) > 0], y[np.ptp(X, axis=1) > 0])
+    constant, nearly = model.predict_proba([[10, 10, 10, 10], [10, 10, 10, 10.001]])[:, 1]
+    assert nearly > 0.9 and (constant < 0.6) == is_broken
+
+
 def test_an_extreme_case_stays_a_sure_one():
     assert fit(draw("centred", 0)).predict_proba(draw("centred", 1) + 8 * (np.arange(40) < 5))[:, 1].min() > 0.5
 
