@@ -10,8 +10,11 @@ from rpe._checks.batches import check_mixes
 from rpe._evaluation.inputs import Inputs
 from rpe._evaluation.parts import candidates_of, parts_of
 from rpe._inputs.cells import some
-from rpe._inputs.warning import warn
+from rpe._inputs.warning import DataWarning, warn
 from rpe._preprocess.batches.matching import LEAST_ROWS
+
+#: The user is told if this fraction of a batch's rows would have to change class for it to be mixed as the others are.
+MOST_DIFFERENCE = 0.25
 
 
 def batches_keyword(estimator: Any, inputs: Inputs) -> str | None:
@@ -35,6 +38,14 @@ def adapt_in_place(fitted: Any, X: Any) -> None:
         fitted.model_ = fitted.model_.adapt(fitted._read(X), class_shares="training")
 
 
+def _differences_in_mix(batches: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each batch, the total variation distance of its class shares from those of all the other rows."""
+    counts = np.zeros((batches.max() + 1, y.max() + 1))
+    np.add.at(counts, (batches, y), 1)
+    own, others = (each / each.sum(axis=1, keepdims=True) for each in (counts, counts.sum(axis=0) - counts + 1e-9))
+    return np.abs(own - others).sum(axis=1) / 2
+
+
 def check_batches(estimator: Any, inputs: Inputs) -> None:
     """Says once, by the batches' own names, what the folds would each find."""
     if (batches := inputs.batches) is None:
@@ -46,6 +57,13 @@ def check_batches(estimator: Any, inputs: Inputs) -> None:
                 "adapted to. Merge each with a similar batch, or leave it out."
             )
         check_mixes(batches, inputs.classes, inputs.codes)
+        if (unlike := _differences_in_mix(batches.codes, inputs.codes) > MOST_DIFFERENCE).any():
+            warn(
+                f"Each batch is adapted as if its classes were mixed as in the others, which is far from true of "
+                f"{some(batches.names[unlike].tolist())}. That adds errors which you can avoid in use, by giving "
+                "`adapt` some labels or the true class_shares.",
+                DataWarning,
+            )
     elif any(isinstance(part, AutoRPEnsembleClassifier) for part in parts_of(estimator) + candidates_of(estimator)):
         warn(
             "Whole batches are left out, but AutoRPEnsembleClassifier is neither fitted with them nor adapted. That "

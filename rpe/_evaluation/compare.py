@@ -142,7 +142,7 @@ def _check_paired(a: Evaluation, b: Evaluation) -> np.ndarray:
     elif (_by_row(first, first.truth) != _by_row(second, second.truth)).any():
         problem = "rows: their labels differ"
     elif not can_merge and not np.array_equal(_by_row(first, first.groups), _by_row(second, second.groups)):
-        problem = "groups. Identical rows count as one group, so the columns of X can change the groups too"
+        problem = "groups. Copies and detected replicates depend on the columns of X, so pass groups yourself"
     elif not same_folds or _known_to_differ(first.training_digest, second.training_digest):
         problem = "folds"
     else:

@@ -146,8 +146,9 @@ class Evaluation(Stored):
         dict of arrays
             The columns are ``stratum``, ``rows``, ``accuracy``, ``balanced_accuracy`` and, if the classifier gives what
             they need, ``auc``, ``brier``, ``calibration_slope`` and ``observed_over_expected``. With over two classes,
-            the last two need a `label`, and ``auc`` is then that label's. The ends of each interval follow, as
-            ``auc_low`` and ``auc_high``. What a stratum cannot give, such as the AUC of one class, is NaN.
+            the last two need a `label`, and ``auc`` is then that label's, but not ``brier``. The ends of each
+            interval follow, as ``auc_low`` and ``auc_high``.
+            What a stratum cannot give, such as the AUC of one class, is NaN.
         """
         names, codes = read_strata(strata, self._source)
         return as_columns(measure_strata(self._held_out, self.classes, names, codes, threshold, label))

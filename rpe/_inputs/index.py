@@ -48,9 +48,10 @@ def refuse_other_order(X: Any, **labels: Any) -> None:
         if len(ids) == len(expected) and ids != expected and (row := _first_misplaced(ids, expected)) is not None:
             examples[name] = f"row {row} is {expected[row]!r} in {leader} and {ids[row]!r} in {name}"
     if examples:
-        first = next(iter(examples))
+        first, are_cases = next(iter(examples)), getattr(X, "ndim", None) == 1  # as a long frame's are by now
+        if_long = f" or, for a long frame, {first}.loc[X.index.unique(level_of_cases)]" * are_cases
         raise ValueError(
             f"The index of {' and of '.join(examples)} has {leader}'s ids in another order: {examples[first]}. To "
-            f"match the rows by id, pass {first}.loc[{leader}.index]. To match them by position, pass "
+            f"match the rows by id, pass {first}.loc[{leader}.index]{if_long}. To match them by position, pass "
             f"{first}.to_numpy()."
         )

@@ -108,7 +108,7 @@ def _for_batch(contents: Contents, summary: Summary, X: Any, y: Any, mix: np.nda
         )
     adapted = _with_intercept(_with_correction(contents, summary, correction), table, reference, certainty)
     if len(failed := np.flatnonzero(~reference.is_sound)):
-        warn(f"Reference row {some(failed.tolist())} is far from the others, and was left out.", DataWarning)
+        warn(f"Reference rows that are far from the others were left out: {some(failed.tolist())}.", DataWarning)
     if n_rows < FEW_ROWS and y is None:
         warn(
             f"Only {n_rows} reference rows, whose classes are taken to be mixed as in class_shares. So few may well be "

@@ -139,9 +139,15 @@ def test_an_index_in_another_order_is_refused():
         rpe.evaluate(GaussianNB(), pd.DataFrame(X), y, batches=pd.Series(BATCHES, index=np.arange(72)[::-1]))
 
 
+def test_a_batch_that_is_not_mixed_as_assumed_is_named():
+    rows = (CODES != 1) | (y == 1)
+    with pytest.warns(UserWarning, match="far from true of 'Oslo'. "):
+        rpe.evaluate(auto(), X[rows], y[rows], batches=BATCHES[rows])
+
+
 def test_the_result_says_who_was_adapted_and_passes_on_what_adapting_found(result):
     failed = np.where(np.arange(len(y))[:, None] == 26, 1000 * X, X)
-    with pytest.warns(UserWarning, match="batch 'Oslo': Reference row 2 is far from the others"):
+    with pytest.warns(UserWarning, match="batch 'Oslo': Reference rows that are far from the others were left out: 2"):
         ours = rpe.evaluate(auto(), failed, y, batches=BATCHES)
     assert str(ours).endswith("mixed as in training.") and str(result).endswith(
         "GaussianNB was not adapted to the batches."

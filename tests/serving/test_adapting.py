@@ -97,7 +97,7 @@ def test_a_batch_like_the_training_rows_changes_nothing(model):
 @pytest.mark.parametrize("failed", [0 * NEW[:2] - 50, 1000 * NEW[:1]])
 def test_failed_reference_rows_are_named_and_change_nothing(model, failed):
     rows, labels = NEW[::4], NAMES[TRUTH[::4]]
-    with pytest.warns(UserWarning, match="Reference row 38.* left out"):
+    with pytest.warns(UserWarning, match="left out: 38"):
         spoilt = model.adapt(np.vstack([rows, failed]), np.append(labels, ["well"] * len(failed)))
     assert_allclose(spoilt.predict_proba(NEW), model.adapt(rows, labels).predict_proba(NEW), atol=0.02)
 
