@@ -59,7 +59,16 @@ def _ridge(features: np.ndarray, targets: np.ndarray, penalty: np.ndarray) -> np
 class Likeness:
     """Fits likenesses of Gaussian discriminants on scaled rows. `landmarks` are in the same units."""
 
-    def __init__(self, rows: np.ndarray, kernels: Kernels, landmarks: np.ndarray, strangers: np.ndarray) -> None:
+    def __init__(
+        self,
+        rows: np.ndarray,
+        groups: np.ndarray,
+        weights: np.ndarray | None,
+        kernels: Kernels,
+        landmarks: np.ndarray,
+        strangers: np.ndarray,
+    ) -> None:
+        self.weights = weights  # of the rows in a mean, so that a class with more replicates does not tilt it
         self.rows, self.kernels, self.landmarks, self.strangers = rows, kernels, landmarks, strangers
         index = index_landmarks(landmarks, Scaling.identity(rows.shape[1]))
         self.among_landmarks = Kernels(index).distances
@@ -73,8 +82,10 @@ class Likeness:
             matmul(strangers, with_landmarks), lengths, index.squared_lengths
         )
 
-        apart = np.sort(kernels.distances[evenly_spaced(len(rows), FEW_ROWS)], axis=1)
-        nearness = 1 - np.median(apart[:, 1]) / (np.median(apart) + 1e-100)
+        # New rows are of new subjects, so they come no nearer than another subject's rows do.
+        apart = kernels.distances[few := evenly_spaced(len(rows), FEW_ROWS)]
+        nearest = np.where(groups[few, None] == groups, np.inf, apart).min(axis=1)
+        nearness = 1 - np.median(nearest) / (np.median(apart) + 1e-100)
         self.follows = np.clip(nearness / NEAR, 0, 1) ** 2
 
     def fit(self, gamma: float, alpha: np.ndarray) -> tuple[Line, np.ndarray]:
@@ -93,7 +104,7 @@ class Likeness:
         by_row, by_landmark = exact.sum(axis=0) * alpha - missed.T, near.sum(axis=0) * beta
         vectors = 2 * gamma / n * (matmul(by_row, self.rows) - matmul(by_landmark, self.landmarks))
         missed -= row_dots(self.rows, vectors)
-        missed = self.follows * missed + (1 - self.follows) * missed.mean(axis=0)
+        missed = self.follows * missed + (1 - self.follows) * np.average(missed, axis=0, weights=self.weights)
 
         # Both are then moved to agree at the training rows too. A vector costs what it does in the Gaussian's own
         # first-order term.
@@ -144,7 +155,8 @@ class Likeness:
         like = matmul(gaussian(self.strangers_to_landmarks, gamma), beta.T) + matmul(self.strangers, linear)
         factor = min(1.0, np.sqrt(exact.var(axis=0).sum() / (like.var(axis=0).sum() + 1e-300)))
         between, on_rows = exact - factor * like, at_rows - factor * (matmul(near, beta.T) + linear)
-        return Line(factor * beta, (between.mean(axis=0) + on_rows.mean(axis=0)) / 2), factor * vectors
+        intercept = (between.mean(axis=0) + np.average(on_rows, axis=0, weights=self.weights)) / 2
+        return Line(factor * beta, intercept), factor * vectors
 
 
 def _linear_part(part: KernelRidge, vectors: np.ndarray, scaling: Scaling, intercept: np.ndarray) -> LinearPart:
@@ -171,7 +183,9 @@ def _distil(
     lowest = landmarks.min(axis=0, initial=0)
     step = max(float((landmarks - lowest).max(initial=0)), 1e-6 * np.sqrt(index.squared_lengths.mean())) / LEVELS
     levels = np.rint((landmarks - lowest) / step)
-    likeness = Likeness(rows, Kernels(index, part.products), lowest + step * levels, strangers)
+    likeness = Likeness(
+        rows, groups, part.rows.weights, Kernels(index, part.products), lowest + step * levels, strangers
+    )
     lines, terms = zip(*map(likeness.fit, part.gammas[curved], part.coefficients[curved]))
     vectors += np.einsum("d,dkj->kj", part.weights[curved], terms)
     intercepts = np.array([line.intercept for line in lines]) + part.intercepts[curved]

@@ -115,8 +115,10 @@ def fit_mixture(data: Training, settings: AutoSettings, runner: Runner) -> Fitte
         rows=rows,
         mean=rows.mean if len(sample) == n else kept.read(data.columns.mean[None])[0],
     )
+    report = _report(member_sets, stack, data)
+    del member_sets  # the landmarks need about as much memory again
     if not settings.keep_rows:
         mixture = without_rows(mixture, data.group_of[sample], seed, runner.n_threads)
         if len(exposed := np.flatnonzero(data.group_counts < LEAST_SUBJECTS)):
             mixture = replace(mixture, exposed=exposed.astype(np.int64))
-    return FittedMixture(mixture, _report(member_sets, stack, data), held_out, rows)
+    return FittedMixture(mixture, report, held_out, rows)

@@ -109,3 +109,16 @@ def test_the_slopes_of_a_sum_of_outputs_allow_for_the_limit_on_scores(kind):
     far, toward = 30 * X[40:], np.tile([-1.0, 1], (6, 1))
     for part in exact_and_distilled(X[:40], y[:40], [0, 1])[kind].parts:
         np.testing.assert_allclose(part.slopes(far, X[:1], toward), part.slopes(far, X[:1]), atol=1e-12)
+
+
+def test_a_class_with_more_replicates_does_not_tilt_the_likeness():
+    rng, tilts = np.random.default_rng(0), []
+    groups = np.repeat(np.arange(30), [5] * 15 + [1] * 15)
+    for seed in range(4):
+        X, new = rng.normal(size=(30, 1200))[groups] + 0.3 * rng.normal(size=(90, 1200)), rng.normal(size=(100, 1200))
+        like, exact = (
+            rpe.AutoRPEnsembleClassifier(keep_rows=each, random_state=seed).fit(X, groups // 15, groups=groups)
+            for each in (False, True)
+        )
+        tilts.append((like.predict_proba(new) - exact.predict_proba(new))[:, 1].mean())
+    assert np.abs(tilts).max() < 0.01
