@@ -13,20 +13,20 @@ import numpy as np
 
 
 cdef inline void merge(const double* halves, idx middle, idx n, double* out) noexcept nogil:
-    """Of the sorted halves[:middle] and halves[middle:n]. It does not branch on a comparison, which is a coin toss."""
-    cdef idx left = 0, right = middle, k = 0
-    cdef bint from_right
-    while left < middle and right < n:
-        from_right = halves[right] < halves[left]
-        out[k] = min(halves[left], halves[right])
-        right += from_right
-        left += 1 - from_right
-        k += 1
-    if left == middle:
-        left = right
-    for k in range(k, n):
-        out[k] = halves[left]
-        left += 1
+    """Of the sorted halves[:middle] and halves[middle:n], whose sizes differ by at most one.
+
+    It works from both ends at once, so neither half can run out. It does not branch on a comparison, which is a coin
+    toss.
+    """
+    cdef idx left = 0, right = middle, last_left = middle - 1, last_right = n - 1, k
+    cdef bint from_right, from_left
+    for k in range(n // 2):
+        from_right, from_left = halves[right] < halves[left], halves[last_left] > halves[last_right]
+        out[k], out[n - 1 - k] = min(halves[left], halves[right]), max(halves[last_left], halves[last_right])
+        left, right = left + 1 - from_right, right + from_right
+        last_left, last_right = last_left - from_left, last_right - 1 + from_left
+    if n % 2:
+        out[n // 2] = halves[left if left <= last_left else right]
 
 
 cdef void merge_sort(double* values, double* spare, idx n) noexcept nogil:
