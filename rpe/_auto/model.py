@@ -113,7 +113,8 @@ class Mixture(SumOfParts):
                 for part in parts:
                     logits += part.class_scores(seen)
                 slopes = reduce(np.add, (part.slopes(seen, baseline, toward) for part in parts))
-                values = values + view.attribute(rows, self.mean[None], slopes)
+                attribute = view.attribute if toward is None else view.attribute_roughly
+                values = values + attribute(rows, self.mean[None], slopes)
             change = as_outputs(logits * self.sharpness - self._base_logits, toward)
             values = np.broadcast_to(values, (*change.shape, rows.shape[1]))
             return settle(values * self.sharpness, change, rows != self.mean)
@@ -140,7 +141,7 @@ class Mixture(SumOfParts):
     ) -> np.ndarray:
         """How far each feature's contributions push some training rows toward their own classes, scaled to sum to 1.
 
-        `quick` traces one sum of the outputs in place of each. Only what `settle` shares out then differs.
+        `quick` traces one sum of the outputs in place of each, and lets the views be rough.
         """
         probes = np.argsort(labels, kind="stable")[
             evenly_spaced(len(rows), max(n_probes, min(self.n_classes, N_PROBES)))

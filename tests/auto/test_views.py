@@ -222,3 +222,11 @@ def test_attributions_add_up_and_no_row_depends_on_another(view):
     np.testing.assert_allclose(values.sum(axis=2), expected, atol=1e-5)
     np.testing.assert_array_equal(view.transform(rows[3:4]), seen[3:4])
     np.testing.assert_array_equal(view.attribute(rows[3:4], baseline, slopes[3:4]), values[3:4])
+
+
+@pytest.mark.parametrize("view", VIEWS, ids=lambda view: view.name)
+def test_rough_attributions_are_right_on_average(view):
+    rows, baseline = ROWS[[0] * 6], ROWS[-1:]
+    slopes = np.tile(np.random.default_rng(0).standard_normal((2, view.width(30))), (6, 1, 1))
+    exact, rough = (each(rows, baseline, slopes).mean(axis=0) for each in (view.attribute, view.attribute_roughly))
+    np.testing.assert_allclose(rough, exact, atol=1e-9)

@@ -15,6 +15,8 @@ from rpe._scoring.record import cached_property
 from rpe._scoring.scorer import score_rows
 
 THRESHOLDED = ("fractions", "runs")
+#: A rough attribution traces one pack in this many. Rows differ far more than such samples of the filters do.
+ROUGH_STRIDE = 3
 
 
 class Filters(View):
@@ -44,12 +46,15 @@ class Filters(View):
         n_kept = rows.shape[1]
         return score_rows(self.convolver.transform, rows, self.width(n_kept), self.cost(n_kept), n_jobs=1)
 
-    def attribute(self, rows: np.ndarray, baseline: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    def attribute(self, rows: np.ndarray, baseline: np.ndarray, slopes: np.ndarray, stride: int = 1) -> np.ndarray:
         out, flags = np.zeros((*slopes.shape[:2], rows.shape[1])), new_flags()
         slopes = np.ascontiguousarray(slopes)
-        attribute(self.convolver, rows=rows, baseline=baseline[0], slopes=slopes, out=out, flags=flags)
+        attribute(self.convolver, rows=rows, baseline=baseline[0], slopes=slopes, stride=stride, out=out, flags=flags)
         check_flags(flags)
         return out
+
+    def attribute_roughly(self, rows: np.ndarray, baseline: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        return ROUGH_STRIDE * self.attribute(rows, baseline, slopes, ROUGH_STRIDE)
 
 
 class ChannelConvolutions(Filters):

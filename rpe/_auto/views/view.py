@@ -49,3 +49,7 @@ class View(Record):
         `baseline` is an array of one row. This default suits a view that treats each column alone.
         """
         return slopes * (self.transform(rows) - self.transform(baseline))[:, None]
+
+    def attribute_roughly(self, rows: np.ndarray, baseline: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """As `attribute`, but it need only be right on average over the rows."""
+        return self.attribute(rows, baseline, slopes)

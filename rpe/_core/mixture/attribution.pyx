@@ -213,8 +213,11 @@ cdef void write_contributions(const double* rates, const double* squares, idx si
 
 
 def attribute(Convolver c, *, const double[:, ::1] rows, const double[::1] baseline, const double[:, :, ::1] slopes,
-              double[:, :, ::1] out, uint8_t[::1] flags):
-    """Splits slopes[row, output] times (a row's features less the baseline's) among out[row, output, column]."""
+              idx stride, double[:, :, ::1] out, uint8_t[::1] flags):
+    """Splits slopes[row, output] times (a row's features less the baseline's) among out[row, output, column].
+
+    A row is traced through one pack in `stride`, and the next row through others.
+    """
     cdef idx size = c.n_channels * c.length, n_outputs = slopes.shape[1], i, j, pack, output
     cdef Arena arena = open_arena(&flags[0])
     cdef Tracing t
@@ -228,7 +231,8 @@ def attribute(Convolver c, *, const double[:, ::1] rows, const double[::1] basel
                     t.squares[j] = (<double>t.row.work.channels[j] - t.baseline.work.channels[j]) ** 2
                 memset(t.rates, 0, n_outputs * 2 * size * sizeof(double))
                 for pack in range(c.taps.shape[0]):
-                    trace_pack(c, &t, pack, slopes[i])
+                    if (pack + i) % stride == 0:
+                        trace_pack(c, &t, pack, slopes[i])
                 for output in range(n_outputs):
                     write_contributions(t.rates + output * 2 * size, t.squares, size, &out[i, output, 0])
         close_arena(&arena)
