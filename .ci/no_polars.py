@@ -32,3 +32,6 @@ class LazyFrame(_Unavailable):
 
 class Series(_Unavailable):
     pass
+
+
+from_pandas = from_arrow = DataFrame

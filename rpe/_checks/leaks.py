@@ -118,7 +118,7 @@ def find_row_counters(X: Data, y: np.ndarray) -> np.ndarray:
         X = dense(X[:, columns])
     # A few rows rule out nearly every column. The rest are read one at a time, so that X is never copied.
     likely = np.flatnonzero(_may_count(X[evenly_spaced(n, LEAST_COUNT)], n))
-    return columns[[j for j in likely if _may_count(X[:, [j]], n)[0] and _is_counter(X[:, j], y)]]
+    return columns[[j for j in likely if _may_count(X[:, [j]], n)[0] and _is_counter(X[:, j], y)]].astype(np.int64)
 
 
 def _is_beyond_chance(by_class: np.ndarray, class_sizes: np.ndarray, n_columns: int) -> bool:
