@@ -23,6 +23,7 @@ from rpe._core.mixture.normal_equations import add_rows, as_sums, diagonal_place
 from rpe._inputs.table import evenly_spaced
 from rpe._parallel import check_stop, run_stoppable, share_out
 from rpe._scoring.scaling import Scaling
+from rpe._training.disclosure import sizes_for_weights
 
 #: What a difference from the exact kernel costs anywhere, beside one at a training row, in units of the share of a
 #: row's kernel that the landmarks miss. Less follows the training rows more closely, and strays between them.
@@ -63,12 +64,11 @@ class Likeness:
         self,
         rows: np.ndarray,
         groups: np.ndarray,
-        weights: np.ndarray | None,
         kernels: Kernels,
         landmarks: np.ndarray,
         strangers: np.ndarray,
     ) -> None:
-        self.weights = weights  # of the rows in a mean, so that a class with more replicates does not tilt it
+        self.peaks_cancel = not np.ptp(sizes_for_weights(np.unique(groups, return_counts=True)[1]))
         self.rows, self.kernels, self.landmarks, self.strangers = rows, kernels, landmarks, strangers
         index = index_landmarks(landmarks, Scaling.identity(rows.shape[1]))
         self.among_landmarks = Kernels(index).distances
@@ -104,7 +104,7 @@ class Likeness:
         by_row, by_landmark = exact.sum(axis=0) * alpha - missed.T, near.sum(axis=0) * beta
         vectors = 2 * gamma / n * (matmul(by_row, self.rows) - matmul(by_landmark, self.landmarks))
         missed -= row_dots(self.rows, vectors)
-        missed = self.follows * missed + (1 - self.follows) * np.average(missed, axis=0, weights=self.weights)
+        missed = self.follows * missed + (1 - self.follows) * missed.mean(axis=0)
 
         # Both are then moved to agree at the training rows too. A vector costs what it does in the Gaussian's own
         # first-order term.
@@ -149,13 +149,14 @@ class Likeness:
 
         The probabilities are calibrated for the exact discriminant, so its likeness gets the same mean and spread. The
         mean is taken at the strangers and at the rows alike: the former are too regular, and the latter have peaks.
+        If some subjects have more replicates, their peaks outweigh the others', and the strangers alone are used.
         """
         linear = row_dots(self.rows, vectors)
         exact = matmul(gaussian(self.strangers_to_rows, gamma), alpha.T)
         like = matmul(gaussian(self.strangers_to_landmarks, gamma), beta.T) + matmul(self.strangers, linear)
         factor = min(1.0, np.sqrt(exact.var(axis=0).sum() / (like.var(axis=0).sum() + 1e-300)))
         between, on_rows = exact - factor * like, at_rows - factor * (matmul(near, beta.T) + linear)
-        intercept = (between.mean(axis=0) + np.average(on_rows, axis=0, weights=self.weights)) / 2
+        intercept = (between.mean(axis=0) + (on_rows if self.peaks_cancel else between).mean(axis=0)) / 2
         return Line(factor * beta, intercept), factor * vectors
 
 
@@ -183,9 +184,7 @@ def _distil(
     lowest = landmarks.min(axis=0, initial=0)
     step = max(float((landmarks - lowest).max(initial=0)), 1e-6 * np.sqrt(index.squared_lengths.mean())) / LEVELS
     levels = np.rint((landmarks - lowest) / step)
-    likeness = Likeness(
-        rows, groups, part.rows.weights, Kernels(index, part.products), lowest + step * levels, strangers
-    )
+    likeness = Likeness(rows, groups, Kernels(index, part.products), lowest + step * levels, strangers)
     lines, terms = zip(*map(likeness.fit, part.gammas[curved], part.coefficients[curved]))
     vectors += np.einsum("d,dkj->kj", part.weights[curved], terms)
     intercepts = np.array([line.intercept for line in lines]) + part.intercepts[curved]
@@ -210,7 +209,8 @@ def without_rows(mixture: Mixture, groups: np.ndarray, seed: int, n_threads: int
         # Every view blends the same rows. Means that overlapped could be solved for them.
         heaviest = max(curved, key=lambda part: part.weights[part.gammas > 0].sum())
         blends = choose_blends(Kernels(heaviest.indexed[0], heaviest.products).distances, mixture.rows.labels, groups)
-    strangers = draw_strangers(len(groups), blends, seed)
+    row_weights = np.ones(len(groups)) if mixture.rows.weights is None else mixture.rows.weights
+    strangers = draw_strangers(row_weights, blends, seed)
     distilled = iter(
         share_out([partial(_distil, part, blends, strangers, groups, seed) for part in kernels], n_threads)
     )

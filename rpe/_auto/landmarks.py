@@ -95,14 +95,16 @@ def draw_landmarks(rows: np.ndarray, blends: list[np.ndarray], groups: np.ndarra
     return np.concatenate([means, np.resize(means, (n_copies, width)) + matmul(draws, axes)])
 
 
-def draw_strangers(n_rows: int, blends: list[np.ndarray], seed: int) -> np.ndarray:
+def draw_strangers(row_weights: np.ndarray, blends: list[np.ndarray], seed: int) -> np.ndarray:
     """weights[stranger, row] that make points like new rows: as spread as the training rows, but close to none.
 
     Each is the mean of a blend, plus a random sum of rows' differences from their means. Half of its variance comes
-    from that blend's rows, which keep it near the data, and half from all.
+    from that blend's rows, which keep it near the data, and half from all. Blends of light rows get fewer strangers.
     """
+    n_rows, edges = len(row_weights), np.cumsum([0, *(row_weights[blend].mean() for blend in blends)])
     draws = np.random.default_rng(seed).standard_normal((N_STRANGERS, n_rows))
-    weights, homes = np.zeros_like(draws), np.arange(N_STRANGERS) * len(blends) // N_STRANGERS
+    homes = np.searchsorted(edges[1:], np.arange(N_STRANGERS) * edges[-1] / N_STRANGERS, side="right")
+    weights = np.zeros_like(draws)
     for number, blend in enumerate(blends):
         own, at_home = draws[:, blend], (homes == number)[:, None] / len(blend)
         weights[:, blend] = at_home + (own - own.mean(axis=1, keepdims=True)) * np.sqrt((at_home + 1 / n_rows) / 2)

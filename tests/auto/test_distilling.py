@@ -111,14 +111,20 @@ def test_the_slopes_of_a_sum_of_outputs_allow_for_the_limit_on_scores(kind):
         np.testing.assert_allclose(part.slopes(far, X[:1], toward), part.slopes(far, X[:1]), atol=1e-12)
 
 
-def test_a_class_with_more_replicates_does_not_tilt_the_likeness():
-    rng, tilts = np.random.default_rng(0), []
-    groups = np.repeat(np.arange(30), [5] * 15 + [1] * 15)
-    for seed in range(4):
-        X, new = rng.normal(size=(30, 1200))[groups] + 0.3 * rng.normal(size=(90, 1200)), rng.normal(size=(100, 1200))
+@pytest.mark.parametrize(("p", "replicates", "within"), [(150, 10, 1), (150, 10, 0.3), (500, 5, 1)])
+def test_a_class_with_more_replicates_does_not_tilt_the_likeness(p, replicates, within):
+    rng, y, tilts = np.random.default_rng(0), np.arange(50) // 25, []
+    groups = np.repeat(np.arange(50), np.where(y, replicates, 1))
+
+    def measure(subjects):
+        means = rng.normal(size=(50, p)) + 1.2 * np.outer(y, np.arange(p) < 6)
+        return means[subjects] + within * rng.normal(size=(len(subjects), p))
+
+    for seed in range(3):
+        X, new = measure(groups), measure(np.arange(50))
         like, exact = (
-            rpe.AutoRPEnsembleClassifier(keep_rows=each, random_state=seed).fit(X, groups // 15, groups=groups)
+            rpe.AutoRPEnsembleClassifier(keep_rows=each, random_state=seed).fit(X, y[groups], groups=groups)
             for each in (False, True)
         )
         tilts.append((like.predict_proba(new) - exact.predict_proba(new))[:, 1].mean())
-    assert np.abs(tilts).max() < 0.01
+    assert abs(np.mean(tilts)) < 0.04

@@ -90,3 +90,17 @@ def test_the_weight_of_a_dropped_member_goes_to_the_others(monkeypatch):
     monkeypatch.setattr(stacking, "LEAST_WEIGHT", 0)
     whole = stack_weights(repeats=1)
     assert np.count_nonzero(pruned) < np.count_nonzero(whole) and pruned.sum() == pytest.approx(whole.sum())
+
+
+@pytest.mark.parametrize("n_batches", [1, 3])
+def test_a_nearly_square_table_of_noise_gives_no_confidence(n_batches):
+    y, rng, found = np.arange(90) % 2, np.random.default_rng(0), []
+    batches = None if n_batches == 1 else np.arange(90) // 30
+    for seed in range(12):
+        X, new = rng.normal(size=(2, 90, 89 - n_batches))
+        X += 0 if batches is None else rng.normal(size=(3, X.shape[1]))[batches]
+        model = rpe.AutoRPEnsembleClassifier(random_state=seed).fit(X, y, batches=batches).model_
+        model = model if batches is None else model.adapt(new, class_shares="training")
+        found.append([model.predict_set(new).mean(), (model.typicality(new) < 0.05).mean()])
+    covered, refused = np.mean(found, axis=0)
+    assert covered > 0.86 and refused < 0.08

@@ -203,3 +203,10 @@ def test_the_fit_sees_the_gaps_of_windows_although_they_are_bridged():
 def test_degenerate_training_sets(estimator, X):
     values = estimator.fit(X, np.arange(len(X)) % 2, groups=np.zeros(len(X))).typicality(np.vstack([X, X + 5]))
     assert ((values > 0) & (values <= 1)).all()
+
+
+@pytest.mark.parametrize("gaps", [np.arange(120) % 2 == 1, np.arange(120) % 3 == 1, np.arange(120) % 6 < 3])
+def test_regular_gaps_do_not_make_a_row_atypical(gaps):
+    X, new = np.random.default_rng(0).normal(size=(2, 60, 120))
+    model = rpe.AutoRPEnsembleClassifier(random_state=0).fit(X, np.arange(60) % 2)
+    assert np.mean(model.typicality(np.where(gaps, np.nan, new)) < 0.05) < 0.15

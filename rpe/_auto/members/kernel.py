@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rpe._auto.members.baselines import Baselines
+from rpe._auto.members.baselines import FREE, Baselines
 from rpe._auto.members.learner import Learner, Line, Member, MemberSet, Regression, Sample, Task, Weight
 from rpe._auto.members.linear import LinearRegression
 from rpe._auto.parts.kernel import KernelRidge, gaussian, kernel_values, squared_distances
@@ -41,6 +41,10 @@ RIDGES = (1e-6, 1e-4, 1e-2, 1e-1, 1.0)
 NEGLIGIBLE_RESIDUAL = 0.02
 #: With fewer rows, skipping a ridge saves no time, and small differences between ridges move the probabilities.
 LEAST_TO_SKIP = 20
+#: With about as many columns as rows, a small ridge leaves a linear kernel's held-out residuals so few degrees of
+#: freedom that by luck they may all be small. Within NEARLY_SQUARE columns of that, a ridge must leave LEAST_FREEDOM,
+#: or a third of the rows.
+NEARLY_SQUARE, LEAST_FREEDOM = 25, 40
 #: Held-out losses within this fraction of each other are a tie. More would favour large ridges, which blur fine detail.
 TIE = 0.005
 #: The median distance is taken among at most this many rows. More would hardly move it.
@@ -62,6 +66,18 @@ class RidgeFits(NamedTuple):
 
 def _unit(kernel: np.ndarray) -> float:
     return float(kernel.diagonal().mean() - kernel.mean())
+
+
+def testable_ridges(kernel: np.ndarray, baselines: Baselines, ridges: tuple[float, ...]) -> tuple[float, ...]:
+    """Each of the rising ridges or, if it leaves too little freedom, the next that does not."""
+    unit = _unit(kernel)
+    with_intercepts = baselines.with_intercepts(kernel + FREE * unit, unit)
+    eigenvalues = np.maximum(np.linalg.eigvalsh(with_intercepts), 0)
+    residuals = 1 / (eigenvalues + np.array(ridges)[:, None] * unit + 1e-100)
+    freedom = residuals.sum(axis=1) ** 2 / np.square(residuals).sum(axis=1)
+    least = np.array(ridges)[freedom < min(LEAST_FREEDOM, len(kernel) / 3)].max(initial=0)
+    floor = next((ridge for ridge in ridges if ridge > least), ridges[-1])
+    return tuple(max(ridge, floor) for ridge in ridges)
 
 
 def fit_discriminants(
@@ -235,6 +251,8 @@ class KernelLearner(Learner):
         batches = None if data.batches is None else data.batches[order]
         baselines = Baselines(np.eye(data.n_classes)[data.y[order]], weights, np.bincount(data.group_of), batches)
         gammas = kernels.gammas(tuple(plan))
+        if gammas and "linear" in plan and abs(rows.shape[1] - len(rows) + len(data.rows_by_batch)) <= NEARLY_SQUARE:
+            plan["linear"] = testable_ridges(kernels.products, baselines, plan["linear"])
         fits = [
             fit_discriminants(kernels.values(gamma), baselines, weights, ridges)
             for gamma, ridges in zip(gammas, plan.values())

@@ -1,6 +1,6 @@
 """Summarises each channel of a row in ways that show an instrument's faults. A table's row is one channel."""
 
-from libc.math cimport INFINITY, asinh, fabs, log, sqrt
+from libc.math cimport INFINITY, asinh, fabs, isnan, log, sqrt
 
 from rpe._core.common.loops cimport idx, loops_for
 
@@ -17,6 +17,9 @@ cdef double FLAT = 1e-4
 cdef double CHANCE_TIES = 0.02
 #: The lag of the second roughness. Beside lag 1, it tells a fast oscillation from noise.
 cdef idx SLOW_LAG = 3
+#: Regular gaps can leave no neighbours, which would pass for perfect smoothness. They are closed, if this many values
+#: are left.
+cdef idx LEAST_CLOSED = 16
 
 
 cdef idx drop_gaps(const double* values, idx n, double* out) noexcept nogil:
@@ -72,6 +75,16 @@ cdef idx count_equal(const double* values, idx n, double target) noexcept nogil:
     return count
 
 
+cdef bint has_neighbours(const double* values, idx n) noexcept nogil:
+    """Whether the gaps leave a second difference, and a difference at SLOW_LAG."""
+    cdef bint bend = False, slow = False
+    cdef idx j
+    for j in range(n - SLOW_LAG):
+        bend |= not isnan(values[j] + values[j + 1] + values[j + 2])
+        slow |= not isnan(values[j] + values[j + SLOW_LAG])
+    return bend and slow
+
+
 cdef inline double log_fraction(double ties, double chances) noexcept nogil:
     return log(max(ties, 0) / max(chances, 1) + CHANCE_TIES)
 
@@ -80,6 +93,8 @@ cdef double summarise_channel(const double* channel, idx length, double unit, co
                               double* out) noexcept nogil:
     """All but ROW_SIZE, from the values that it has. Returns their mean square."""
     cdef idx n = drop_gaps(channel, length, spare), n_steps, j
+    if LEAST_CLOSED <= n < length and not has_neighbours(channel, length):
+        return summarise_channel(spare, n, unit, ones, spare + length, out)
     cdef double flat = FLAT * unit, mean = loops_for(True).dot(spare, ones, n) / max(n, 1), spread, step, bottom, top
     find_range(spare, n, &bottom, &top)
     out[AT_TOP] = log_fraction(count_equal(spare, n, top) - 1, n - 1)
@@ -111,7 +126,7 @@ def summarise_channels(const double[:, ::1] rows, const double[::1] units, idx l
     """
     cdef idx n_channels = units.shape[0], i, c
     cdef double[:, :, ::1] out = np.empty((rows.shape[0], n_channels, N_SUMMARIES))
-    cdef double[::1] ones = np.ones(length), spare = np.empty(length)
+    cdef double[::1] ones = np.ones(length), spare = np.empty(2 * length)
     cdef double squares
     with nogil:
         for i in range(rows.shape[0]):

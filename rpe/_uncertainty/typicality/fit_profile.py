@@ -23,6 +23,9 @@ MOST_WATCHED = 2**14
 CONSTANT_DEVIATION = 0.1
 #: In units of the rows' mean squared length. It is small, so that the training rows' ridge scores lie near their class.
 RIDGE = 0.001
+#: This much of the squared length of the rows' noise is added to it. Otherwise, with about as many rows as columns, the
+#: scores of new rows would vary far more than under the folds' profiles, which have fewer rows.
+NOISE_RIDGE = 0.1
 #: Rounds of filling the gaps and finding the axes again. Each costs about as much as finding them once.
 N_FILLS = 4
 #: The least deviation of each summary, in their order. Some never vary in training, as the spread of normalised rows.
@@ -103,7 +106,8 @@ def _fit_subspace(
             fill_z_scores(Z, *found)
     gram, priors = _gram(Z), Y.mean(axis=0)
     axes, variances, noise = _principal_axes(Z, gram, n_values, groups)
-    factor = algebra.cholesky(gram + (RIDGE * gram.diagonal().mean() + 1e-6) * np.eye(len(Z)))
+    ridge = RIDGE * gram.diagonal().mean() + NOISE_RIDGE * noise * Z.shape[1] + 1e-6
+    factor = algebra.cholesky(gram + ridge * np.eye(len(Z)))
     assert factor is not None
     return Subspace(
         centre=centre,
