@@ -44,7 +44,7 @@ def with_gaps(X, fraction, seed=0):
 @pytest.mark.parametrize(("n", "p", "gaps"), [(100, 4, 0), (80, 70, 0), (50, 1100, 0), (40, 100, 0.7)])
 def test_ordinary_rows_are_refused_at_no_more_than_the_chosen_rate(n, p, gaps):
     new, values = with_gaps(blobs(200, p, seed=99)[0], gaps, seed=99), []
-    for seed in range(8):
+    for seed in range(32 if gaps else 8):  # with gaps, the mean of eight fits varies by 0.03
         X, y = blobs(n, p, seed=seed)
         values.append(typicality_of(with_gaps(X, gaps, seed), y, seed=seed)(new))
     assert np.min(values) > 0 and np.max(values) <= 1

@@ -48,7 +48,7 @@ def test_the_subspace_is_that_of_pca_and_ridge_regression():
     Z, subspace = (X - X.mean(axis=0)) / X.std(axis=0), fit_profile(X, y).z_scores
     np.testing.assert_allclose(subspace.axes @ subspace.axes.T, np.eye(14), atol=1e-5)
     assert np.sum((np.linalg.svd(Z)[2][:3] @ subspace.axes.T) ** 2) == pytest.approx(3, abs=1e-3)
-    ridge = Ridge(0.001 * 90).fit(Z, np.eye(3)[y])
+    ridge = Ridge((0.001 + 0.05 * subspace.noise) * 90).fit(Z, np.eye(3)[y])
     np.testing.assert_allclose(subspace.coefficients, ridge.coef_, atol=1e-5)
 
 

@@ -25,7 +25,7 @@ CONSTANT_DEVIATION = 0.1
 RIDGE = 0.001
 #: This much of the squared length of the rows' noise is added to it. Otherwise, with about as many rows as columns, the
 #: scores of new rows would vary far more than under the folds' profiles, which have fewer rows.
-NOISE_RIDGE = 0.1
+NOISE_RIDGE = 0.05
 #: Rounds of filling the gaps and finding the axes again. Each costs about as much as finding them once.
 N_FILLS = 4
 #: The least deviation of each summary, in their order. Some never vary in training, as the spread of normalised rows.
