@@ -292,3 +292,11 @@ def test_a_subject_in_two_batches_is_left_out_of_the_fit_that_scores_either(monk
     )
     score_other_batches(data, np.zeros((200, 2)), None, None)
     assert [(len(train), len(np.intersect1d(subjects[train], subjects[held]))) for train, held in fits] == [(80, 0)] * 2
+
+
+@pytest.mark.parametrize(("n_wide", "differ"), [(1, False), (20, True)])
+def test_one_wide_column_among_thousands_does_not_make_batches_differ(n_wide, differ):
+    rows, batches = np.random.default_rng(0).normal(size=(60, 2000)), np.arange(60) // 20
+    rows[:20, :n_wide] = 200 * (rows[:20, :n_wide] - rows[:20, :n_wide].mean(axis=0))
+    corrected = correct_batches(Training(rows, np.arange(60) % 2, np.ones(2), batches=batches))
+    assert (corrected.batches is not None) == differ

@@ -24,6 +24,8 @@ from rpe._training.replicate_weights import intraclass_correlation, replicate_we
 #: Batches whose means vary by less than this fraction of what chance gives were centred by the caller. Their rows then
 #: give each other away, unless each batch has its intercept.
 CENTRED = 0.7
+#: A batch whose means agree with the others' may have this fraction of its spreads off by more than SLIGHT_STRETCH.
+SLIGHT_STRETCH, STRETCHED_BY_CHANCE = 1.5, 0.001
 #: Of the test for batches that differ in their mix of classes.
 LEVEL = 0.05
 
@@ -58,14 +60,21 @@ def _common_target(moments: list[Moments]) -> Target:
     return Target(whole.mean, within * np.sqrt(whole.counts / freedom), floors)
 
 
+def _is_slight(correction: BatchCorrection, certainty: float) -> bool:
+    """Whether it moves no mean, and changes spreads no more than heavy tails do by chance in a few rows."""
+    is_stretched = (correction.scale > SLIGHT_STRETCH) | (correction.scale < 1 / SLIGHT_STRETCH)
+    is_moved = certainty or (correction.origin != correction.destination).any()
+    return bool(not is_moved and is_stretched.mean() <= STRETCHED_BY_CHANCE)
+
+
 def _find_corrections(X: Data, by_batch: list[np.ndarray], groups: np.ndarray) -> list[BatchCorrection] | None:
     """None if the batches differ as a random division of one study would: by no more than chance, and by no less."""
     batches = [_measure(X, rows, groups) for rows in by_batch]
     target, total = _common_target([each.moments for each in batches]), sum(1 / each.looseness for each in batches)
     # The target is partly each batch, and so nearer to it than to a new one.
     batches = [each._replace(looseness=max(each.looseness - 1 / total, 1e-12)) for each in batches]
-    corrections, varies = [match(each, target)[0] for each in batches], target.deviation > 0
-    if all(each.changes_nothing for each in corrections) and varies.any():
+    matches, varies = [match(each, target) for each in batches], target.deviation > 0
+    if all(_is_slight(*each) for each in matches) and varies.any():
         shifts = np.array(
             [(each.moments.mean / 2 - target.mean / 2)[varies] / target.deviation[varies] for each in batches]
         )
@@ -74,7 +83,7 @@ def _find_corrections(X: Data, by_batch: list[np.ndarray], groups: np.ndarray) -
     require_memory(
         12 * X.shape[0] * np.isnan(target.floors).sum(), "Correcting batches makes X dense. Use fewer columns."
     )
-    return corrections
+    return [correction for correction, _ in matches]
 
 
 def _apply(X: Data, by_batch: list[np.ndarray], corrections: list[BatchCorrection]) -> Data:
