@@ -19,6 +19,9 @@ BLENDED = 5
 LANDMARKS_PER_ROW, MOST_LANDMARKS = 4, 1800
 #: The copies stop at this many values for each row, or LEAST_VALUES. In a wide view, the linear term does their work.
 VALUES_PER_ROW, LEAST_VALUES = 64, 2**15
+#: But hundreds of rows can show a curved boundary in a wide view whose rows vary along few axes, which hold FEW_AXES
+#: of the scatter. There the copies go on to a value for each row and every ROWS_PER_VALUE rows.
+FEW_AXES, ROWS_PER_VALUE = 0.6, 3
 #: The noise lies along at most this many axes. In a wider view they are also at most a quarter as many as the subjects,
 #: so that they cannot span them.
 MOST_AXES = 32
@@ -83,14 +86,20 @@ def draw_landmarks(rows: np.ndarray, blends: list[np.ndarray], groups: np.ndarra
     """The means of centred rows, and then copies of them with Gaussian noise like the rows' differences from them."""
     (n, width), weights = rows.shape, _weights(rows, blends)
     means = np.array([np.einsum("i,ij->j", own / own.sum(), rows[blend]) for own, blend in zip(weights, blends)])
-    n_copies = min(LANDMARKS_PER_ROW * n, MOST_LANDMARKS, max(VALUES_PER_ROW * n, LEAST_VALUES) // width) - len(means)
-    if n_copies <= 0:
+    usual, most = (
+        min(LANDMARKS_PER_ROW * n, MOST_LANDMARKS, max(per_row * n, LEAST_VALUES) // width) - len(means)
+        for per_row in (VALUES_PER_ROW, max(VALUES_PER_ROW, n // ROWS_PER_VALUE))
+    )
+    if most <= 0:
         return means
     blended = np.concatenate(blends)
     scatter = np.concatenate(weights)[:, None] * (rows[blended] - means.repeat(list(map(len, blends)), axis=0))
     rank = min(width, n // 4) if width <= MOST_AXES else min(MOST_AXES, len(np.unique(groups)) // 4)
     components = refine_components(scatter, rough_components(scatter, max(1, rank)))
     axes, squares = shared_components(scatter, components, groups[blended])
+    n_copies = most if squares.sum() > FEW_AXES * np.einsum("ij,ij->", scatter, scatter) else usual
+    if n_copies <= 0:
+        return means
     draws = np.random.default_rng(seed).standard_normal((n_copies, len(axes))) * np.sqrt(squares / len(scatter))
     return np.concatenate([means, np.resize(means, (n_copies, width)) + matmul(draws, axes)])
 

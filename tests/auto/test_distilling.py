@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 import rpe
 from reference.samples import blobs
 from rpe._auto.distilling import Likeness, without_rows
+from rpe._auto.landmarks import draw_landmarks
 from rpe._auto.model import Mixture
 from rpe._auto.parts.kernel import KernelRidge, LandmarkKernels
 from rpe._auto.parts.part import LinearPart
@@ -128,3 +129,10 @@ def test_a_class_with_more_replicates_does_not_tilt_the_likeness(p, replicates, 
         )
         tilts.append((like.predict_proba(new) - exact.predict_proba(new))[:, 1].mean())
     assert abs(np.mean(tilts)) < 0.04
+
+
+@pytest.mark.parametrize(("n_axes", "count"), [(5, 400), (300, 128)])
+def test_a_wide_view_of_many_rows_gets_more_copies_only_if_they_vary_along_few_axes(n_axes, count):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(600, n_axes)) @ rng.normal(size=(n_axes, 300))
+    assert len(draw_landmarks(rows, list(np.arange(600).reshape(-1, 5)), np.arange(600), 0)) == count
