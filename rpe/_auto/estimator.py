@@ -31,8 +31,8 @@ NOT_WITH_COUNTS = (
 class AutoRPEnsembleClassifier(ProjectingClassifier):
     """A weighted sum of simple classifiers, each fitted to a view of the data. It has nothing to tune.
 
-    The weights come from the members' held-out scores. On average, kernel ridge regressions hold about 85 % of the
-    weight, and random projection ensembles about 12 %.
+    The weights come from the members' held-out scores. On average, kernel ridge regressions hold about 89 % of the
+    weight, and random projection ensembles about 10 %.
 
     X is a table, or windows: an array or xarray of (rows, channels, time) whose short rows end in NaN, or a list of
     (channels, time) arrays. The features that are counted and named are then the channels.
