@@ -92,7 +92,7 @@ def test_the_weight_of_a_dropped_member_goes_to_the_others(monkeypatch):
     assert np.count_nonzero(pruned) < np.count_nonzero(whole) and pruned.sum() == pytest.approx(whole.sum())
 
 
-@pytest.mark.parametrize("n_batches", [1, 3])
+@pytest.mark.parametrize("n_batches", [1, pytest.param(3, marks=pytest.mark.large)])
 def test_a_nearly_square_table_of_noise_gives_no_confidence(n_batches):
     y, rng, found = np.arange(90) % 2, np.random.default_rng(0), []
     batches = None if n_batches == 1 else np.arange(90) // 30
