@@ -155,8 +155,10 @@ class Likeness:
         exact = matmul(gaussian(self.strangers_to_rows, gamma), alpha.T)
         like = matmul(gaussian(self.strangers_to_landmarks, gamma), beta.T) + matmul(self.strangers, linear)
         factor = min(1.0, np.sqrt(exact.var(axis=0).sum() / (like.var(axis=0).sum() + 1e-300)))
-        between, on_rows = exact - factor * like, at_rows - factor * (matmul(near, beta.T) + linear)
-        intercept = (between.mean(axis=0) + (on_rows if self.peaks_cancel else between).mean(axis=0)) / 2
+        intercept = (exact - factor * like).mean(axis=0)
+        if self.peaks_cancel:
+            on_rows = at_rows - factor * (matmul(near, beta.T) + linear)
+            intercept = (intercept + on_rows.mean(axis=0)) / 2
         return Line(factor * beta, intercept), factor * vectors
 
 

@@ -23,11 +23,11 @@ def _as_adapted(data: Training, part: Training, known: np.ndarray, held: np.ndar
     training, Y = dense(part.X), np.eye(part.n_classes)[part.y]
     differences = sum(matmul(Y[rows].T, training[rows] - training[rows].mean(axis=0)) for rows in part.rows_by_batch)
     effects = class_contrasts(part.cell_sizes(np.ones(len(Y))), np.asarray(differences))
-    X = np.array(dense(data.X[held]))
+    X, centre = np.array(dense(data.X[held])), training.mean(axis=0)
     for batch in np.unique(data.batches[held]):
         rows = data.rows_by_batch[batch]
         mix = (data.y[rows, None] == known).mean(axis=0, keepdims=True)
-        target = training.mean(axis=0) + matmul(mix, effects)[0]
+        target = centre + matmul(mix, effects)[0]
         X[data.batches[held] == batch] += target - dense(data.X[rows]).mean(axis=0)
     return X
 

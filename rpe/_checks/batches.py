@@ -19,6 +19,12 @@ class Batches(NamedTuple):
     names: np.ndarray
     codes: np.ndarray  # each row's position among them
 
+    def class_counts(self, y: np.ndarray, n_classes: int) -> np.ndarray:
+        """[batch, class]"""
+        counts = np.zeros((len(self.names), n_classes))
+        np.add.at(counts, (self.codes, y), 1)
+        return counts
+
 
 def encode_batches(batches: Any, n_rows: int) -> Batches | None:
     if batches is None:
@@ -44,8 +50,7 @@ def refuse_under_cross_validation() -> None:
 
 def check_mixes(batches: Batches, classes: np.ndarray, y: np.ndarray) -> None:
     """`y` holds positions in `classes`."""
-    counts = np.zeros((len(batches.names), len(classes)))
-    np.add.at(counts, (batches.codes, y), 1)
+    counts = batches.class_counts(y, len(classes))
     if len(counts) == 1:
         warn(
             "batches names only one batch, so the held-out scores cannot say what to expect in another. Leave batches "

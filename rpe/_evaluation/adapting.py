@@ -38,10 +38,8 @@ def adapt_in_place(fitted: Any, X: Any) -> None:
         fitted.model_ = fitted.model_.adapt(fitted._read(X), class_shares="training")
 
 
-def _differences_in_mix(batches: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _differences_in_mix(counts: np.ndarray) -> np.ndarray:
     """For each batch, the total variation distance of its class shares from those of all the other rows."""
-    counts = np.zeros((batches.max() + 1, y.max() + 1))
-    np.add.at(counts, (batches, y), 1)
     own, others = (each / each.sum(axis=1, keepdims=True) for each in (counts, counts.sum(axis=0) - counts + 1e-9))
     return np.abs(own - others).sum(axis=1) / 2
 
@@ -57,9 +55,10 @@ def check_batches(estimator: Any, inputs: Inputs) -> None:
                 "adapted to. Merge each with a similar batch, or leave it out."
             )
         check_mixes(batches, inputs.classes, inputs.codes)
-        if (unlike := _differences_in_mix(batches.codes, inputs.codes) > MOST_DIFFERENCE).any():
+        counts = batches.class_counts(inputs.codes, len(inputs.classes))
+        if (unlike := _differences_in_mix(counts) > MOST_DIFFERENCE).any():
             warn(
-                f"Each batch is adapted as if its classes were mixed as in the others, which is far from true of "
+                "Each batch is adapted as if its classes were mixed as in the others, which is far from true of "
                 f"{some(batches.names[unlike].tolist())}. That adds errors which you can avoid in use, by giving "
                 "`adapt` some labels or the true class_shares.",
                 DataWarning,

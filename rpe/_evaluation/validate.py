@@ -96,8 +96,10 @@ def validate(model: Any, X: Any, y: Any, *, groups: Any = None) -> Evaluation:
         **answers._asdict(),
     )
     own = model if isinstance(model, Model) else getattr(model, "model_", None)
-    n_training_rows = own.metadata["n_rows"] if isinstance(own, Model) else None
-    atypical = _undue_atypical_share(model, X, subjects)
+    n_training_rows = atypical = None
+    if isinstance(own, Model):
+        n_training_rows = own.metadata["n_rows"]
+        atypical = _undue_atypical_share(model if hasattr(model, "assess") else own, X, subjects)
     source = Source(n_rows, name_of(model), True, groups is not None, n_training_rows, order, atypical=atypical)
     if source.caution:
         warn(f"{source.caution} `assess` says which they are, and `adapt` corrects for a batch.", DataWarning)
@@ -112,12 +114,9 @@ def validate(model: Any, X: Any, y: Any, *, groups: Any = None) -> Evaluation:
 
 
 def _undue_atypical_share(model: Any, X: Any, subjects: np.ndarray) -> float | None:
-    """None if it is about as usual, or if the model is not rpe's."""
-    own = getattr(model, "model_", model)
-    if not isinstance(own, Model):
-        return None
+    """None if it is about as usual."""
     with held_back():  # scoring has said all that concerns the cohort
-        share = float(np.mean((model if hasattr(model, "assess") else own).assess(X).status == "atypical"))
+        share = float(np.mean(model.assess(X).status == "atypical"))
     standard_error = np.sqrt(LEVEL * (1 - LEVEL) / (subjects.max() + 1))
     return share if share > LEVEL + max(ATYPICAL_SLACK, 3 * standard_error) else None
 

@@ -68,7 +68,7 @@ def _unit(kernel: np.ndarray) -> float:
     return float(kernel.diagonal().mean() - kernel.mean())
 
 
-def testable_ridges(kernel: np.ndarray, baselines: Baselines, ridges: tuple[float, ...]) -> tuple[float, ...]:
+def _testable_ridges(kernel: np.ndarray, baselines: Baselines, ridges: tuple[float, ...]) -> tuple[float, ...]:
     """Each of the rising ridges or, if it leaves too little freedom, the next that does not."""
     unit = _unit(kernel)
     with_intercepts = baselines.with_intercepts(kernel + FREE * unit, unit)
@@ -252,7 +252,7 @@ class KernelLearner(Learner):
         baselines = Baselines(np.eye(data.n_classes)[data.y[order]], weights, np.bincount(data.group_of), batches)
         gammas = kernels.gammas(tuple(plan))
         if gammas and "linear" in plan and abs(rows.shape[1] - len(rows) + len(data.rows_by_batch)) <= NEARLY_SQUARE:
-            plan["linear"] = testable_ridges(kernels.products, baselines, plan["linear"])
+            plan["linear"] = _testable_ridges(kernels.products, baselines, plan["linear"])
         fits = [
             fit_discriminants(kernels.values(gamma), baselines, weights, ridges)
             for gamma, ridges in zip(gammas, plan.values())
