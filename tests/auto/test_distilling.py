@@ -7,13 +7,15 @@ from scipy.spatial.distance import cdist
 import rpe
 from reference.samples import blobs
 from rpe._auto.distilling import Likeness, without_rows
-from rpe._auto.landmarks import draw_landmarks
+from rpe._auto.landmarks import draw_landmarks, draw_strangers
+from rpe._auto.members.kernel import Kernels
 from rpe._auto.model import Mixture
 from rpe._auto.parts.kernel import KernelRidge, LandmarkKernels
 from rpe._auto.parts.part import LinearPart
-from rpe._auto.rows import KeptColumns, StoredRows
+from rpe._auto.rows import KeptColumns, StoredRows, index_landmarks
 from rpe._auto.views.filters import draw_convolutions
 from rpe._auto.views.standardised import Standardised
+from rpe._scoring.scaling import Scaling
 
 
 def exact_and_distilled(X, y, widths, view=None):
@@ -136,3 +138,16 @@ def test_a_wide_view_of_many_rows_gets_more_copies_only_if_they_vary_along_few_a
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(600, n_axes)) @ rng.normal(size=(n_axes, 300))
     assert len(draw_landmarks(rows, list(np.arange(600).reshape(-1, 5)), np.arange(600), 0)) == count
+
+
+def test_blends_of_light_rows_get_fewer_strangers():
+    strangers = draw_strangers(np.repeat([3.0, 1.0], 5), [np.arange(5), np.arange(5, 10)], 0)
+    assert strangers[:, :5].sum(axis=1).mean() == pytest.approx(0.75)
+
+
+def test_replicates_are_not_taken_for_near_neighbours():
+    rng, groups = np.random.default_rng(0), np.arange(60) // 3
+    rows = rng.normal(size=(20, 500))[groups] + 0.1 * rng.normal(size=(60, 500))
+    kernels = Kernels(index_landmarks(rows, Scaling.identity(500)))
+    grouped, alone = (Likeness(rows, each, kernels, rows[:4], np.eye(60)).follows for each in (groups, np.arange(60)))
+    assert grouped < 0.1 and alone == 1
